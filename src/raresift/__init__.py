@@ -1,0 +1,1 @@
+"""Find rare events of interest in unlabelled detector output."""
