@@ -1,0 +1,1 @@
+"""Files in and out. Import from the submodules: `schema` is cheap, the others load Polars."""

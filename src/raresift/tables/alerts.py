@@ -1,0 +1,169 @@
+"""Alert logs: from one line per alert to one row per entity and window."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.tables import limits
+from raresift.tables.notices import notice, plural, quoted
+from raresift.tables.schema import Column, Schema, fold
+from raresift.tables.table import Table
+from raresift.tables.texts import as_text, to_names
+
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hour", "hours"), 3_600),
+    **dict.fromkeys(("d", "day", "days"), 86_400),
+    **dict.fromkeys(("w", "week", "weeks"), 604_800),
+}
+_LONGEST_WINDOW = 366 * 86_400
+_CLASH = " (alert)"
+
+
+def parse_window(window: str | int) -> int:
+    """Give a window's length in seconds.
+
+    >>> parse_window("5m"), parse_window("1h")
+    (300, 3600)
+    """
+    match = re.fullmatch(r"([0-9]{1,9}) ?([a-z]+)", f"{window}s" if isinstance(window, int) else fold(window))
+    seconds = int(match[1]) * _UNITS.get(match[2], 0) if match else 0
+    if not 0 < seconds <= _LONGEST_WINDOW:
+        raise InputError(
+            f"--window {quoted(window)} is not a length from a second to a year. Write it like 30s, 5m, 1h or 1d."
+        )
+    return seconds
+
+
+def alert_lines(table: Table, detector: str) -> Table:
+    """Leave out the lines that name no alert, such as Suricata's flow records."""
+    named = to_names(table.cells(detector).values).is_not_null()
+    if named.all():
+        return table
+    skipped = (~named).arg_true()
+    notice(
+        f"Skipped {plural(len(skipped), 'line')} with nothing in {quoted(detector)}, "
+        f"the first at {table.where(skipped[0])}."
+    )
+    return table.filter(named)
+
+
+def merge_lines(stored: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """Give the lines of `new` that `stored` lacks. Repeats within a file are real; overlap counts once."""
+    if stored.is_empty() or new.is_empty():
+        return new
+    earlier, later = {}, {}
+    for at, values in enumerate(new):
+        pair = stored.get_column(values.name), values
+        same_type = pair[0].dtype == pair[1].dtype and not values.dtype.is_nested()
+        earlier[str(at)], later[str(at)] = pair if same_type else map(as_text, pair)
+    lines = pl.concat([pl.DataFrame(earlier), pl.DataFrame(later)])
+    return new.filter(_first_brought(lines, [stored.height, new.height]).slice(stored.height))
+
+
+def without_overlap(lines: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Apply the rule of `merge_lines` between the files of one table."""
+    if len(table.parts) < 2 or lines.is_empty():
+        return lines
+    keys = {
+        str(at): as_text(values) if values.dtype.is_nested() else values for at, values in enumerate(lines)
+    }
+    keep = _first_brought(pl.DataFrame(keys), [len(part.numbers) for part in table.parts])
+    if repeated := lines.height - int(keep.sum()):
+        notice(f"{table.name}: counted once {plural(repeated, 'line')} that an earlier file also has.")
+    return lines.filter(keep)
+
+
+def _first_brought(lines: pl.DataFrame, file_heights: list[int]) -> pl.Series:
+    """Number the copies of each line within its file; the nth copy is new if no earlier file had an nth."""
+    file = pl.Series("file", np.repeat(np.arange(len(file_heights)), file_heights))
+    numbered = lines.with_row_index("line").select(pl.col("line").first().over(lines.columns), file)
+    copy = pl.int_range(pl.len()).over("line", "file")
+    return (
+        numbered.select("line", copy=copy).select(pl.struct("line", "copy").is_first_distinct()).to_series()
+    )
+
+
+def window_ids(lines: pl.DataFrame, schema: Schema) -> pl.Series:
+    """The id of the row that each line belongs to."""
+    keys = _keys(lines, schema).drop("kind")
+    windows = keys.unique().with_columns(id=_row_id())
+    return keys.join(windows, on=["start", "entity"], nulls_equal=True, maintain_order="left")["id"]
+
+
+def to_rows(lines: pl.DataFrame, schema: Schema, kinds: Iterable[str] = ()) -> tuple[pl.DataFrame, Schema]:
+    """Count each kind of alert per entity and window.
+
+    `kinds` are the detector names of earlier rows: they come first, and are zero where absent.
+    """
+    counts = _keys(lines, schema).drop_nulls("kind").group_by("start", "entity", "kind").len()
+    windows = counts.select("start", "entity").unique().sort("start", "entity").with_row_index("row")
+    columns = [
+        Column("id", "id", "built from entity and window"),
+        Column(_key_name(schema.time), "time", "start of the window"),
+    ]
+    values = [windows.select(_row_id()).to_series(), windows["start"]]
+    if schema.entity is not None:
+        columns.append(Column(_key_name(schema.entity), "entity", schema.find(schema.entity).why))
+        values.append(windows["entity"])
+
+    reserved = {fold(column.name) for column in columns}
+    name_of = {kind: _kind_name(kind, reserved) for kind in counts["kind"].unique()}
+    earlier = [kind + _CLASH if fold(kind) in reserved else kind for kind in kinds]
+    names = list(dict.fromkeys([*earlier, *sorted(name_of.values())]))
+    _check_kinds(len(names), schema)
+    place = {name: at for at, name in enumerate(names)}
+    counts = counts.join(windows, on=["start", "entity"], nulls_equal=True)
+    kind_places = counts["kind"].replace_strict(
+        {kind: place[name] for kind, name in name_of.items()}, return_dtype=pl.Int64
+    )
+    matrix = np.zeros((len(names), windows.height))
+    if counts.height:
+        matrix[kind_places.to_numpy(), counts["row"].to_numpy()] = counts["len"].to_numpy()
+    columns += [Column(name, "count", "alerts of this kind in the window") for name in names]
+    values += [pl.Series(row) for row in matrix]
+    frame = pl.DataFrame({column.name: cells for column, cells in zip(columns, values, strict=True)})
+    return frame, Schema(tuple(columns), schema.options)
+
+
+def _check_kinds(count: int, schema: Schema) -> None:
+    assert schema.log is not None
+    if count > limits.KINDS_OF_ALERT:
+        raise InputError(
+            f"Column {quoted(schema.log.detector)} names {count:,} kinds of alert, and the limit is "
+            f"{limits.KINDS_OF_ALERT:,}. Give --detector the rule's name or number, not the full message."
+        )
+
+
+def _keys(lines: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    assert schema.log is not None and schema.time is not None
+    time = lines.get_column(schema.time).alias("")
+    length = schema.log.window_seconds * 1_000_000
+    nobody = pl.repeat(None, lines.height, dtype=pl.String, eager=True)
+    return pl.DataFrame(
+        {
+            "start": (time.cast(pl.Int64) // length * length).cast(time.dtype),
+            "entity": nobody if schema.entity is None else lines.get_column(schema.entity),
+            "kind": lines.get_column(schema.log.detector),
+        }
+    )
+
+
+def _row_id() -> pl.Expr:
+    start = pl.col("start").dt.to_string("%Y-%m-%dT%H:%M:%SZ")
+    return pl.concat_str("entity", start, separator="@", ignore_nulls=True)
+
+
+def _key_name(name: str | None) -> str:
+    assert name is not None
+    return f"data.{name}" if fold(name) == "id" else name
+
+
+def _kind_name(kind: str, reserved: set[str]) -> str:
+    """A name that depends on no other kind, so that it is the same tomorrow."""
+    stem = re.sub(f"({re.escape(_CLASH)})+$", "", kind)
+    return kind + _CLASH if fold(stem) in reserved else kind

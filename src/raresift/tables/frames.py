@@ -1,0 +1,70 @@
+"""Typed sources: Polars frames, pandas frames and Parquet."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.tables.layout import check_distinct, check_width
+from raresift.tables.table import Part, Table
+
+
+def read_parquet(source: Path | bytes, name: str) -> Table:
+    try:
+        data = io.BytesIO(source) if isinstance(source, bytes) else source
+        frame = pl.read_parquet(data, glob=False, hive_partitioning=False)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(
+            f"{name} cannot be read as Parquet ({str(error).splitlines()[0]}). Export or copy it again."
+        ) from None
+    return replace(read_polars(frame, name), parts=(Part(name, range(1, frame.height + 1)),))
+
+
+def read_polars(frame: pl.DataFrame, name: str = "the data") -> Table:
+    if any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
+        leaves = [leaf for values in frame for leaf in _leaves(values.name, values)]
+        check_distinct([path for path, _ in leaves], name)
+        frame = pl.DataFrame(dict(leaves))
+    check_width(frame.width, name)
+    return Table.of(frame, name)
+
+
+def read_pandas(frame: Any) -> Table:
+    """Convert column by column, because Polars needs pyarrow for most pandas types."""
+    columns = [(_label(label), frame.iloc[:, at]) for at, label in enumerate(frame.columns)]
+    taken = {name for name, _ in columns}
+    index = [
+        (str(label), frame.index.get_level_values(at).to_series())
+        for at, label in enumerate(frame.index.names)
+        if label is not None and str(label) not in taken
+    ]
+    check_distinct([name for name, _ in index + columns], "the data")
+    return read_polars(pl.DataFrame({name: _from_pandas(values) for name, values in index + columns}))
+
+
+def _leaves(path: str, values: pl.Series) -> list[tuple[str, pl.Series]]:
+    if not isinstance(values.dtype, pl.Struct):
+        return [(path, values)]
+    fields = values.alias("").struct.unnest()
+    return [leaf for field in fields for leaf in _leaves(f"{path}.{field.name}", field)]
+
+
+def _label(label: object) -> str:
+    return ".".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
+
+
+def _from_pandas(values: Any) -> pl.Series:
+    if getattr(values.dtype, "tz", None) is not None:
+        return _from_pandas(values.dt.tz_convert("UTC").dt.tz_localize(None)).dt.replace_time_zone("UTC")
+    if values.dtype.kind in "mM":
+        return pl.Series(values.to_numpy().astype(f"{values.dtype.kind}8[us]"))
+    if type(values.dtype).__module__.startswith("numpy") and values.dtype.kind in "biuf":
+        return pl.Series(values.to_numpy(), nan_to_null=True)
+    items = [None if absent else item for item, absent in zip(values.tolist(), values.isna(), strict=True)]
+    kinds = {type(item) for item in items if item is not None}
+    if kinds in ({bool}, {int}, {float}, {int, float}):
+        return pl.Series(items, dtype=pl.Float64 if float in kinds else None)
+    return pl.Series([None if item is None else str(item) for item in items], dtype=pl.String)

@@ -1,0 +1,9 @@
+"""The most that raresift reads. docs/inputs.md states the same figures."""
+
+COLUMNS = 20_000
+CATEGORIES = 10_000
+KINDS_OF_ALERT = 5_000
+CELL_CHARACTERS = 1_000_000
+LINE_CHARACTERS = 10_000_000
+JSON_DEPTH = 32
+WORKBOOK_BYTES = 1_000_000_000

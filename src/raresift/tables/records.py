@@ -1,0 +1,132 @@
+"""JSON Lines and JSON arrays, with nested keys flattened to dotted names.
+
+The json module keeps each number as written. Polars would settle on one type per key, and round a long id.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.tables import limits
+from raresift.tables.layout import check_width
+from raresift.tables.notices import notice, quoted
+from raresift.tables.schema import fold
+from raresift.tables.table import Part, Table
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+_NOT_SPACE = re.compile(r"\S")
+_TOO_DEEP = f"is nested deeper than the limit of {limits.JSON_DEPTH} levels. Export flatter records."
+
+
+def read_records(text: str, name: str) -> Table:
+    columns: dict[str, tuple[str, list[int], list[str | None]]] = {}
+    numbers: list[int] = []
+    key_of, unit = cache(fold), "line"
+    for record, unit, number in _records(text, name):
+        place, row = f"{name}, {unit} {number}", len(numbers)
+        if not isinstance(record, dict):
+            raise InputError(f'{place} is not a JSON object. Write each row as {{"column": value}}.')
+        for path, value in _leaves(record, "", 1, place):
+            if key_of(path) not in columns:
+                columns[key_of(path)] = (path.strip(), [], [])
+                check_width(len(columns), name)
+            _, rows, values = columns[key_of(path)]
+            if rows and rows[-1] == row:
+                raise InputError(f"{place} has two keys that both read as {quoted(path)}. Rename one.")
+            rows.append(row)
+            values.append(value)
+        numbers.append(number)
+    frame = pl.DataFrame(
+        {
+            path: _column(rows, values, len(numbers), f"{name}, key {quoted(path)}")
+            for path, rows, values in columns.values()
+        }
+    )
+    return Table(
+        frame, name, (Part(name, pl.Series(numbers, dtype=pl.Int64), unit),), decimal_point="certain"
+    )
+
+
+def _column(rows: list[int], values: list[str | None], height: int, place: str) -> pl.Series:
+    try:
+        present = pl.Series(values, dtype=pl.String)
+    except (UnicodeError, TypeError):
+        raise InputError(
+            f"{place} holds half of a \\u surrogate pair, which is not text. Remove it."
+        ) from None
+    if len(rows) == height:
+        return present
+    return present.gather(pl.repeat(None, height, dtype=pl.Int64, eager=True).scatter(rows, range(len(rows))))
+
+
+def _records(text: str, name: str) -> Iterator[tuple[Any, str, int]]:
+    items = 0
+    for document, line, alone in _documents(text, name):
+        if alone and isinstance(document, dict):
+            lists = [key for key, value in document.items() if value and isinstance(value, list)]
+            if len(lists) == 1 == len(document):
+                notice(f"{name}: read the rows listed under {quoted(lists[0])}.")
+                document = document[lists[0]]
+        if isinstance(document, list):
+            for record in document:
+                items += 1
+                yield record, "item", items
+        else:
+            yield document, "line", line
+
+
+def _documents(text: str, name: str) -> Iterator[tuple[Any, int, bool]]:
+    """Each top-level value, its line, and whether it is the only one."""
+    start, line, first = 0, 1, True
+    found = _NOT_SPACE.search(text)
+    while found:
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            document, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            at = error.lineno if found.group() == "[" else line
+            raise InputError(
+                f"{name}, line {at} is not valid JSON ({error.msg.removesuffix(' at').lower()}). "
+                "Mend or delete it; a log that is still being written may end in half a line."
+            ) from None
+        except RecursionError:
+            raise InputError(f"{name}, line {line} {_TOO_DEEP}") from None
+        found = _NOT_SPACE.search(text, end)
+        alone = first and not found
+        if end - start > limits.LINE_CHARACTERS and not alone and isinstance(document, dict):
+            raise InputError(
+                f"{name}, line {line} is longer than the limit of {limits.LINE_CHARACTERS:,} characters. "
+                "Export it without its longest keys."
+            )
+        yield document, line, alone
+        first = False
+
+
+def _leaves(record: dict[str, Any], prefix: str, depth: int, place: str) -> Iterator[tuple[str, str | None]]:
+    if depth > limits.JSON_DEPTH:
+        raise InputError(f"{place} {_TOO_DEEP}")
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.", depth + 1, place)
+            continue
+        text = value if isinstance(value, str) else _text(value)
+        if len(text) > limits.CELL_CHARACTERS:
+            raise InputError(
+                f"{place}: {quoted(prefix + key)} is longer than the limit of {limits.CELL_CHARACTERS:,} "
+                "characters. Export the records without it."
+            )
+        yield prefix + key, text or None
+
+
+def _text(value: list[Any] | bool | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,119 @@
+"""What each column is for, and how the files were read. Plain data: no Polars."""
+
+import difflib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from raresift.errors import InputError
+from raresift.tables.notices import quoted, some
+
+NUMBER_ROLES = ("flag", "count", "measure")
+DETECTOR_ROLES = (*NUMBER_ROLES, "category", "level")
+KEY_ROLES = ("id", "time", "entity")
+ROLES = (*KEY_ROLES, *DETECTOR_ROLES, "context", "ignore")
+
+
+def fold(name: str) -> str:
+    """The key by which columns are matched.
+
+    >>> fold(" Failed Logins ")
+    'failed logins'
+    """
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def find_name(name: str, names: Sequence[str], place: str = "The data") -> str:
+    """Give the one of `names` that the user means by `name`."""
+    if name in names:
+        return name
+    by_key = {fold(known): known for known in reversed(names)}
+    if fold(name) in by_key:
+        return by_key[fold(name)]
+    close = difflib.get_close_matches(fold(name), by_key, n=1)
+    hint = f"Did you mean {quoted(by_key[close[0]])}? " if close else ""
+    raise InputError(
+        f"{place} has no column {quoted(name)}. {hint}Its columns are {some(map(quoted, names), 12)}."
+    )
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file cannot say about itself."""
+
+    encoding: str = "utf-8-sig"
+    sheet: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    timezone: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {quoted(self.decimal)}.")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    role: str
+    why: str = ""
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AlertLog:
+    """The input has one line per alert; `detector` is the column that names its kind."""
+
+    detector: str
+    window_seconds: int
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    options: ReadOptions = field(default_factory=ReadOptions)
+    log: AlertLog | None = None
+
+    @property
+    def id(self) -> str | None:
+        return next(iter(self._names("id")), None)
+
+    @property
+    def time(self) -> str | None:
+        return next(iter(self._names("time")), None)
+
+    @property
+    def entity(self) -> str | None:
+        return next(iter(self._names("entity")), None)
+
+    @property
+    def detectors(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.role in DETECTOR_ROLES)
+
+    @property
+    def context(self) -> tuple[str, ...]:
+        return self._names("context")
+
+    def find(self, name: str) -> Column:
+        names = [column.name for column in self.columns]
+        return self.columns[names.index(find_name(name, names))]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "columns": [{**asdict(column), "levels": list(column.levels)} for column in self.columns],
+            "options": asdict(self.options),
+            "log": asdict(self.log) if self.log else None,
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Schema":
+        columns = tuple(
+            Column(**{**column, "levels": tuple(column["levels"])}) for column in saved["columns"]
+        )
+        return cls(
+            columns, ReadOptions(**saved["options"]), AlertLog(**saved["log"]) if saved["log"] else None
+        )
+
+    def _names(self, role: str) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if column.role == role)

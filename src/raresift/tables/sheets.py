@@ -1,0 +1,75 @@
+"""Tags from a sheet that an expert filled in."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.tables.formulas import unguard
+from raresift.tables.layout import check_distinct
+from raresift.tables.read import Source, read
+from raresift.tables.schema import ReadOptions, fold
+from raresift.tables.table import Table
+from raresift.tables.texts import as_text, to_ids
+from raresift.tables.times import to_times
+
+_COLUMNS = ("id", "tag", "note", "reviewer", "time")
+_DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class SheetTag:
+    """`note` and `reviewer` are None if the sheet lacks the column, and empty if the cell is."""
+
+    id: str
+    tag: str
+    note: str | None
+    reviewer: str | None
+    time: datetime | None
+    where: str
+
+
+def read_tags(source: Source, options: ReadOptions = _DEFAULTS) -> list[SheetTag]:
+    """Give the rows that have a tag, in the sheet's order. No other column is looked at."""
+    table = read(source, options, only=_COLUMNS)
+    found = [name for name in table.frame.columns if fold(name) in _COLUMNS]
+    check_distinct(found, table.name)
+    names = {fold(name): name for name in found}
+    for needed in ("id", "tag"):
+        if needed not in names:
+            raise InputError(
+                f"{table.name} has no column {needed!r}. A tag sheet needs the columns id and tag, "
+                "as `raresift queue` writes them."
+            )
+    tagged = as_text(table.cells(names["tag"]).values).str.strip_chars() != ""
+    table = table.filter(tagged.fill_null(False))
+    absent = [None] * table.frame.height
+    if "id" in names:
+        cells = table.cells(names["id"])
+        cells.refuse(
+            as_text(cells.values).is_null(), "stands where this tag's id should be. Put the id back."
+        )
+        to_ids(cells, unique=False)
+    text = {key: _as_typed(table, name) for key, name in names.items() if key != "time"}
+    times = to_times(table.cells(names["time"]), options).to_list() if "time" in names else absent
+    notes, reviewers = text.get("note", absent), text.get("reviewer", absent)
+    return [
+        SheetTag(
+            text["id"][row],
+            text["tag"][row].strip(),
+            notes[row],
+            reviewers[row],
+            times[row],
+            table.where(row),
+        )
+        for row in range(table.frame.height)
+    ]
+
+
+def _as_typed(table: Table, name: str) -> list[str]:
+    text = as_text(table.cells(name).values).fill_null("")
+    from_csv = pl.Series(
+        [part.is_csv for part in table.parts for _ in range(len(part.numbers))], dtype=pl.Boolean
+    )
+    return unguard(text).zip_with(from_csv, text).to_list()

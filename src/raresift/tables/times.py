@@ -1,0 +1,271 @@
+"""Times as logs and spreadsheets write them, to instants in UTC."""
+
+import re
+import zoneinfo
+from dataclasses import replace
+
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.tables.notices import quoted
+from raresift.tables.numerals import MISSING_WORDS
+from raresift.tables.schema import ReadOptions
+from raresift.tables.table import Cells
+from raresift.tables.texts import as_text, to_names
+
+INSTANT = pl.Datetime("us", "UTC")
+_WALL_CLOCK = pl.Datetime("us")
+
+_ISO_FORMATS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
+_PARTS = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>.*?)"
+    r"(?:(?:[T ,:_@]|at )+(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-5][0-9]|60)(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)? ?"
+    r"(?<utc>Z|UTC|GMT)?(?:(?<sign>[-+])(?<hours>[01]?[0-9]):?(?<minutes>[0-5][0-9])?)?)?$"
+)
+_DAY_AND_MONTH = r"^[0-9]{1,2}-[0-9]{1,2}-([0-9]{2}|[0-9]{4})$"
+_PLAIN_DATES = {
+    r"^\d{4}-\d\d?-\d\d?$": "%Y-%m-%d",
+    r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
+    r"^\d\d?-[A-Za-z]+-\d\d$": "%d-%B-%y",
+    r"^[A-Za-z]+-\d\d?-\d{4}$": "%B-%d-%Y",
+}
+_EXCEL_DAYS_TO_1970 = 25_569
+
+
+def to_times(cells: Cells, options: ReadOptions) -> pl.Series:
+    """Convert a column to instants. A time without an offset is in `options.timezone`, or else UTC."""
+    values = cells.values
+    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
+        return values.dt.convert_time_zone("UTC").cast(INSTANT)
+    if values.dtype in (pl.Datetime, pl.Date, pl.Null):
+        return _in_zone(cells, values.cast(_WALL_CLOCK), options.timezone)
+    instants, wall_clock = _read(cells, options.date_format)
+    return (
+        instants if wall_clock is None else instants.fill_null(_in_zone(cells, wall_clock, options.timezone))
+    )
+
+
+def settled_date_format(cells: Cells) -> str | None:
+    """The order of day and month, if this column proves it, for later files that do not."""
+    if cells.values.dtype != pl.String or not cells.values.str.contains(r"^\s*\d\d?[-/.]").any():
+        return None
+    orders = _possible_orders(_parts(to_names(cells.values).unique())["date"])
+    return orders[0].replace("-", "/") + "/%Y" if len(orders) == 1 else None
+
+
+def looks_like_times(text: pl.Series) -> pl.Series:
+    """Which values are written like a date or a time of day, whether or not they can be read?"""
+    parts = _parts(text.str.strip_chars())
+    dated = parts["date"].str.contains("|".join([_DAY_AND_MONTH, *_PLAIN_DATES]))
+    dated &= ~text.str.contains(r"^\d\d?\.\d\.\d\d$")  # a version number
+    named = parts["date"].str.contains("[A-Za-z]")
+    dated &= ~named | parts["date"].str.contains("(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+    clock = r"^([^:]{0,24}[ T])?\d\d?:\d\d:\d\d([.,]\d+)?( ?[A-Z]{1,4})?( \d{4})?$|^\d\d?:\d\d( ?[AP]M)?$"
+    return dated | text.str.contains(clock)
+
+
+def check_timezone(name: str | None) -> None:
+    if name is not None and _fixed_offset(name) is None:
+        try:
+            zoneinfo.ZoneInfo(name)
+            pl.Series(dtype=_WALL_CLOCK).dt.replace_time_zone(name)
+        except (KeyError, ValueError, OSError, pl.exceptions.PolarsError):
+            raise InputError(
+                f"--timezone {quoted(name)} is unknown. Give a name such as Europe/Berlin, or an offset "
+                "such as +01:00."
+            ) from None
+
+
+def _read(cells: Cells, date_format: str | None) -> tuple[pl.Series, pl.Series | None]:
+    """Give the instants, and for the rows that state no offset the time on the clock."""
+    text = as_text(cells.values)
+    stated = None if date_format in (None, "excel", "%s") else date_format
+    numbers = text.cast(pl.Float64, strict=False)
+    if not stated and numbers.null_count() == text.null_count() and numbers.is_finite().all():
+        return _from_numbers(cells, text, date_format)
+    text = text.str.strip_chars()
+    text = text.set(text.str.to_lowercase().is_in([*MISSING_WORDS, "nat"]).fill_null(False), None)
+    instants, wall_clock = _empty(len(text), INSTANT), _empty(len(text), _WALL_CLOCK)
+    left = text
+    for pattern in ([stated] if stated else []) + list(_ISO_FORMATS):
+        if left.count() and (pattern == stated or _parsed(left.drop_nulls().head(1), pattern).count()):
+            parsed = _parsed(left, pattern)
+            if parsed.dtype == INSTANT:
+                instants = instants.fill_null(parsed)
+            else:
+                wall_clock = wall_clock.fill_null(parsed)
+            left = left.set(parsed.is_not_null(), None)
+    if not left.count():
+        return instants, wall_clock
+    if left.str.contains(r"^-?[0-9]+([.,][0-9]+)?$").sum() > text.count() / 2:
+        bad = ~left.str.contains(r"^-?[0-9]+([.,][0-9]+)?$")
+        cells.refuse(bad, "is not a time like the numbers in the other rows. Mend or empty the cell.")
+        more_instants, more_wall_clock = _from_numbers(cells, left.str.replace(",", "."), date_format)
+    else:
+        more_instants, more_wall_clock = _from_spellings(cells, left, stated)
+    if more_wall_clock is not None:
+        wall_clock = wall_clock.fill_null(more_wall_clock)
+    return instants.fill_null(more_instants), wall_clock
+
+
+def _empty(length: int, dtype: pl.DataType) -> pl.Series:
+    return pl.repeat(None, length, dtype=dtype, eager=True).alias("")
+
+
+def _parsed(text: pl.Series, pattern: str) -> pl.Series:
+    try:
+        parsed = text.str.to_datetime(pattern.replace(".%f", "%.f"), time_unit="us", strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"--date-format {quoted(pattern)} cannot be used ({str(error).splitlines()[0]}). "
+            "Write it like '%d/%m/%Y %H:%M'."
+        ) from None
+    return parsed.set((parsed.dt.year() < 1000).fill_null(False), None)  # %Y also takes 26, as the year 26
+
+
+def _from_numbers(
+    cells: Cells, text: pl.Series, date_format: str | None
+) -> tuple[pl.Series, pl.Series | None]:
+    numbers = text.cast(pl.Float64)
+    none = _empty(len(text), INSTANT)
+    size = numbers.abs()
+    cells.refuse(size >= 9e18, "is too large to be a time. Mend or empty the cell.")
+    if date_format == "excel" and (size < 1e6).all():
+        return none, (((numbers - _EXCEL_DAYS_TO_1970) * 86_400e3).round().cast(pl.Int64) * 1000).cast(
+            _WALL_CLOCK
+        )
+    if date_format != "%s":
+        for scale, pattern in ((1e6, "%Y%m%d"), (1e12, "%Y%m%d%H%M%S")):
+            if numbers.is_between(19 * scale, 21 * scale).all():
+                compact = text.str.to_datetime(pattern, time_unit="us", strict=False)
+                if compact.null_count() == text.null_count():
+                    return none, compact
+        if numbers.is_between(30_000, 60_000).all():
+            cells.refuse(
+                numbers != numbers.floor(),
+                "could be a spreadsheet's day number or seconds. Pass --date-format excel or --date-format %s.",
+            )
+    number, whole = pl.col("number"), pl.col("whole")
+    microseconds = (
+        pl.when(number.abs() < 1e11)
+        .then((number * 1e6).round().cast(pl.Int64, strict=False))
+        .when(number.abs() < 1e14)
+        .then((number * 1e3).round().cast(pl.Int64, strict=False))
+        .when(number.abs() < 1e17)
+        .then(whole)
+        .otherwise(whole // 1000)
+    )
+    frame = pl.DataFrame({"number": numbers, "whole": numbers.cast(pl.Int64)})
+    if (size >= 2**53).any():
+        frame = frame.with_columns(whole=text.cast(pl.Int64, strict=False).fill_null(frame["whole"]))
+    instants = frame.select(microseconds).to_series().alias("")
+    cells.refuse(instants < -3e16, "is too far back to be a time. Mend or empty the cell.")
+    return instants.cast(INSTANT), None
+
+
+def _parts(text: pl.Series) -> pl.DataFrame:
+    text = text.str.replace_all(r"\s+", " ").str.replace(
+        r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)", "${1}-${2}-${3}T${4}:${5}:${6}"
+    )
+    date = pl.col("date").str.replace(r"(\d)(st|nd|rd|th)\b", "${1}").str.replace_all("[-/., ]+", "-")
+    return text.str.extract_groups(_PARTS).struct.unnest().with_columns(date)
+
+
+def _dates(text: pl.Series, shape: str, pattern: str) -> pl.Series:
+    fitting = text.set(~text.str.contains(shape).fill_null(False), None)
+    return fitting.str.to_date(pattern, strict=False)
+
+
+def _in_order(text: pl.Series, order: str) -> pl.Series:
+    long = _dates(text, r"^\d\d?-\d\d?-\d{4}$", order + "-%Y")
+    return long.fill_null(_dates(text, r"^\d\d?-\d\d?-\d\d$", order + "-%y"))
+
+
+def _possible_orders(dates: pl.Series) -> list[str]:
+    """The orders of day and month that read the most dates."""
+    read = {order: _in_order(dates, order).count() for order in ("%d-%m", "%m-%d")}
+    return [order for order, count in read.items() if count == max(read.values())]
+
+
+def _from_spellings(cells: Cells, text: pl.Series, stated: str | None) -> tuple[pl.Series, pl.Series]:
+    parts = _parts(text)
+    written = parts["date"]
+    orders = _possible_orders(written.unique())
+    if stated and (order := re.match(r"%-?([dm]).%-?[dm].%[yY]", stated)):
+        orders = ["%d-%m" if order[1] == "d" else "%m-%d"]
+    elif len(orders) > 1 and text.str.contains(r"^\d\d?\.\d\d?\.\d{4}").sum() == text.count():
+        orders = ["%d-%m"]  # Nobody writes the month first with dots.
+    dates = _in_order(written, orders[0])
+    cells.refuse(
+        dates != _in_order(written, orders[-1]),
+        "could have the day or the month first, and no row settles it. "
+        "Pass --date-format '%d/%m/%Y' or --date-format '%m/%d/%Y'.",
+    )
+    for shape, pattern in _PLAIN_DATES.items():
+        dates = dates.fill_null(_dates(written, shape, pattern))
+
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64).fill_null(0)
+
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + (half == "p") * 12)
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    clock = pl.duration(hours=hour, minutes=number("minute"), seconds=number("second"), microseconds=fraction)
+    offset = pl.duration(
+        minutes=(number("hours") * 60 + number("minutes")) * (1 - 2 * (pl.col("sign") == "-"))
+    )
+    zoned = pl.col("utc").is_not_null() | pl.col("sign").is_not_null()
+    local = pl.when(number("hour") <= 24).then(pl.col("date").cast(_WALL_CLOCK) + clock)
+    times = parts.with_columns(date=dates).select(
+        instant=pl.when(zoned)
+        .then(local - offset.fill_null(pl.duration(minutes=0)))
+        .dt.replace_time_zone("UTC"),
+        wall_clock=pl.when(~zoned).then(local),
+    )
+    expected = f"does not fit --date-format {stated!r}" if stated else "is not a time that raresift can read"
+    cells.refuse(
+        text.is_not_null() & times["instant"].is_null() & times["wall_clock"].is_null(),
+        f"{expected}. Mend the cell, or describe the column with --date-format, as in '%d/%m/%Y %H:%M'.",
+    )
+    return times["instant"].alias(""), times["wall_clock"].alias("")
+
+
+def _fixed_offset(zone: str) -> int | None:
+    """Minutes east of UTC, for a zone given as +01:00."""
+    match = re.fullmatch(r"(?:UTC|GMT)?(?:([-+])([01]?\d):?([0-5]\d)?)?", zone, re.I)
+    if match is None:
+        return None
+    return (-1 if match[1] == "-" else 1) * (int(match[2] or 0) * 60 + int(match[3] or 0))
+
+
+def _in_zone(cells: Cells, wall_clock: pl.Series, zone: str | None) -> pl.Series:
+    check_timezone(zone)
+    minutes = _fixed_offset(zone or "UTC")
+    if minutes is not None:
+        return (wall_clock.cast(pl.Int64) - minutes * 60_000_000).cast(INSTANT)
+    early = wall_clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    late = wall_clock.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
+    fix = "Write the times with their UTC offsets, or pass a fixed offset such as --timezone +01:00."
+    cells = replace(cells, values=as_text(cells.values))
+    cells.refuse(
+        early.is_null() & wall_clock.is_not_null(), f"never happened in {zone}: the clocks skipped it. {fix}"
+    )
+    twice = (early != late).fill_null(False)
+    if twice.any():
+        # Rows in time order settle the repeated hour: the clock steps back once that night.
+        night = pl.DataFrame({"clock": wall_clock, "twice": twice}).select(
+            back=(pl.col("clock") < pl.col("clock").shift())
+            .fill_null(False)
+            .cum_sum()
+            .over(pl.col("clock").dt.date(), "twice"),
+            night=pl.col("clock").dt.date(),
+            twice="twice",
+        )
+        steps = night.select(pl.col("back").max().over("night", "twice")).to_series()
+        early = late.zip_with(twice & (night["back"] > 0), early)
+        unsettled = twice & (steps != 1) if early.drop_nulls().is_sorted() else twice
+        cells.refuse(
+            unsettled, f"happened twice in {zone}, and the order of the rows does not say which. {fix}"
+        )
+    return early.dt.convert_time_zone("UTC")
