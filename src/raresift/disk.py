@@ -16,7 +16,9 @@ def staged(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
     try:
         if not path.parent.is_dir():
-            raise StorageError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
+            raise StorageError(
+                f"Cannot write {path}: the folder {path.parent} does not exist. Create it first."
+            )
         yield draft
         _flush(draft)
         draft.replace(path)

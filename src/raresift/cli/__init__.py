@@ -1,0 +1,64 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import os
+import sys
+
+import typer
+
+from raresift import __version__
+from raresift.cli import examples, paper, results, setup, tags, terminal
+from raresift.errors import RaresiftError
+
+app = typer.Typer(
+    help="Find rare events of interest in detector output, from a few of an expert's tags. "
+    "New here? Run `raresift demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    examples.demo,
+    setup.init,
+    setup.add,
+    tags.queue,
+    tags.tag,
+    tags.status,
+    setup.tune,
+    results.score,
+    results.explain,
+    results.export,
+    examples.simulate,
+    paper.paper,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"raresift {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", help="Show the version.", callback=_show_version),
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with terminal.messages():
+        try:
+            app(arguments, prog_name="raresift")
+        except RaresiftError as error:
+            terminal.say(f"Error: {error}")
+            sys.exit(2)
+        except OSError as error:
+            # Standard output on a full disk, for one. Its buffer must not be flushed again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            terminal.say(
+                f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+            )
+            sys.exit(2)

@@ -1,0 +1,1 @@
+"""The loop: queue, tag, refit, score."""

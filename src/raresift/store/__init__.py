@@ -1,0 +1,1 @@
+"""The project folder: rows in Parquet, settings and tags in SQLite."""

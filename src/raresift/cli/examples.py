@@ -1,0 +1,100 @@
+"""Commands with a simulated expert: demo, simulate and paper."""
+
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import raresift
+from raresift.cli.options import AsJson, Data, layout, reading, takes
+from raresift.cli.results import show_explanation
+from raresift.cli.setup import show_roles
+from raresift.cli.terminal import show, show_table
+from raresift.tables.notices import plural
+
+if TYPE_CHECKING:
+    from raresift.project.simulation import Simulation
+
+DEMO_TAGS = 60
+
+
+def demo(
+    keep: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Keep the project here, to try it further.")
+    ] = None,
+) -> None:
+    """Run the whole flow on made-up alerts, with a simulated expert."""
+    from raresift.model.model import notable
+    from raresift.project import simulation
+    from raresift.project.demo_data import demo_alerts
+
+    alerts = demo_alerts()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        raresift.Project.create(
+            keep or Path(scratch) / "demo", alerts, entity="host", ignore="truth"
+        ) as project,
+    ):
+        show(
+            f"All data here is made up: {alerts.height:,} rows of alerts, with a few attacks "
+            "among rare chores."
+        )
+        show("\n1. Each column gets a role.\n")
+        show_roles(project.schema)
+        show("\n2. The first cards show what is unusual.\n")
+        show_table(("id", "why", "reason"), ((card.id, card.why, card.reason) for card in project.queue(3)))
+        show(f"\n3. A simulated expert tags {DEMO_TAGS} cards.\n")
+        _show_simulation(simulation.simulate(project, simulation.known_classes(project, "truth"), DEMO_TAGS))
+        found = notable([project.score()], project.settings.classes).filter(decided_by="network").head(3)
+        show("\n4. The network labels the rest. Its likeliest events:\n")
+        columns = ("id", "host", "probability", "reason")
+        show_table(columns, found.select(columns).iter_rows())
+        show("\n5. Every label can be explained.\n")
+        for id in found["id"].head(1):
+            show_explanation(project.explain(id))
+    show("\nNow on your own table: `raresift init PROJECT DATA`.")
+
+
+@takes(layout, reading)
+def simulate(
+    data: Data,
+    truth: Annotated[str, Option(metavar="COLUMN", help="The answers: 0 and 1, or class names.")],
+    tags: Annotated[int, Option(metavar="N", min=0, help="How many cards to answer.")] = 100,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Replay the real loop with known answers."""
+    from raresift.project import simulation
+
+    options["ignore"] = [*options.get("ignore", ()), truth]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        raresift.Project.create(Path(scratch) / "simulation", data, **options) as project,
+    ):
+        result = simulation.simulate(project, simulation.known_classes(project, truth), tags)
+    if as_json:
+        print(json.dumps(asdict(result) | {"unread": result.unread.statistics()}, indent=2))
+    else:
+        _show_simulation(result)
+
+
+def _show_simulation(result: "Simulation") -> None:
+    found, unread = result.found[-1] if result.found else 0, result.unread
+    show(
+        f"{plural(len(result.found), 'card')} found {found:,} of the {plural(result.events, 'event')} "
+        f"in {plural(result.rows, 'row')}."
+    )
+    if unread.events:
+        show(
+            f"Of the {unread.events:,} left among the unread rows, the labels catch "
+            f"{unread.true_positives:,}, "
+            f"with {plural(unread.false_positives, 'false alarm')}."
+        )
+        show(
+            f"On those rows: precision {unread.precision:.2f}, recall {unread.recall:.2f}, F1 "
+            f"{unread.f1:.2f}, "
+            f"average precision {result.average_precision:.2f}."
+        )

@@ -1,0 +1,93 @@
+"""Arguments that several commands share."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from raresift.errors import InputError
+
+ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
+Data = Annotated[list[Path], Argument(metavar="DATA...", help="Files, folders, or - for standard input.")]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Write a .csv, .xlsx, .parquet or .jsonl file.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Classes = Annotated[str | None, Option(metavar="A,B,C", help="The classes, the uninteresting one first.")]
+Method = Annotated[str | None, Option(metavar="NAME", help="paper.")]
+Roles = Annotated[
+    list[str] | None,
+    Option(
+        "--role",
+        metavar="COLUMN=ROLE",
+        help="detector, flag, count, measure, category, time, entity, context or ignore. Repeatable.",
+    ),
+]
+Levels = Annotated[
+    list[str] | None,
+    Option("--levels", metavar="COLUMN=A,B,C", help="Ordered text, lowest first. Repeatable."),
+]
+
+
+def pairs(given: Sequence[str] | None, option: str) -> dict[str, str]:
+    """NAME=VALUE arguments. The name may itself hold an equals sign.
+
+    >>> pairs(["proto=udp=2"], "--weight")
+    {'proto=udp': '2'}
+    """
+    for item in given or ():
+        if "=" not in item:
+            raise InputError(f"{option} takes a name and a value, joined by =. Got {item!r}.")
+    return dict(item.rsplit("=", 1) for item in given or ())
+
+
+def reading(
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Of text files, if not UTF-8.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if unclear.")] = None,
+    date_format: Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y %H:%M.")] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="Of times with no offset. Default: UTC.")
+    ] = None,
+) -> dict[str, Any]:
+    return _given(locals())
+
+
+def layout(
+    id: Annotated[str | None, Option(metavar="COLUMN", help="Names each row. Default: its number.")] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="When each row happened.")] = None,
+    entity: Annotated[str | None, Option(metavar="COLUMN", help="Whose row it is: a host, a pump.")] = None,
+    context: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Shown, but not read by the model.")
+    ] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Neither shown nor read.")] = None,
+    roles: Roles = None,
+    levels: Levels = None,
+    classes: Classes = None,
+    method: Method = None,
+) -> dict[str, Any]:
+    return _given(locals()) | {"roles": pairs(roles, "--role"), "levels": pairs(levels, "--levels")}
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def takes(*groups: Callable[..., dict[str, Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of `groups`. Those that the user set arrive in its `**options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            for group in groups:
+                given |= group(**{name: given.pop(name) for name in inspect.signature(group).parameters})
+            command(**given)
+
+        listed = [p for f in (command, *groups) for p in inspect.signature(f).parameters.values()]
+        listed = [p.replace(kind=p.KEYWORD_ONLY) for p in listed if p.kind != p.VAR_KEYWORD]
+        run.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in listed}
+        return run
+
+    return decorate

@@ -1,0 +1,112 @@
+"""Commands that give results: score, explain and export."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import raresift
+from raresift.cli.options import AsJson, Out, ProjectPath, reading, takes
+from raresift.cli.terminal import cell, deliver, say, show, show_table
+from raresift.errors import InputError
+
+if TYPE_CHECKING:
+    from raresift.model.explanation import Explanation
+
+ON_SCREEN = ("probability", "label", "decided_by", "ambiguous", "reason")
+MOST_LINES = 12
+
+
+@takes(reading)
+def score(
+    source: Annotated[Path, Argument(metavar="PROJECT|MODEL", help="A project's folder, or a saved model.")],
+    data: Annotated[
+        list[Path] | None, Argument(metavar="[DATA...]", help="New rows. Default: the project's.")
+    ] = None,
+    events: Annotated[
+        bool, Option("--events", help="Only events and ambiguous rows, likeliest first.")
+    ] = False,
+    out: Out = None,
+    **options: Any,
+) -> None:
+    """Label a project's rows, or new ones."""
+    from raresift.model.model import notable
+    from raresift.project.outputs import check_output
+
+    if out:
+        check_output(out, [*(data or ()), *([source] if source.is_file() else ())])
+    if source.is_file() or source.suffix == ".json":
+        model = raresift.Model.load(source)
+        if not data:
+            raise InputError(f"A model holds no rows. Name the data too: `raresift score {source} DATA`.")
+    else:
+        with raresift.Project.open(source) as project:
+            if out:
+                project.check_output(out)
+            fit = project.fit()
+        model = fit.model()
+    parts = model.score_in_parts(data, **options) if data else fit.score_in_parts()
+    deliver([notable(parts, model.classes)] if events else parts, out, ON_SCREEN)
+
+
+def explain(
+    project: ProjectPath,
+    id: Annotated[str, Argument(metavar="ID", help="The row's id.")],
+    as_json: AsJson = False,
+) -> None:
+    """Say why a row has its label."""
+    with raresift.Project.open(project) as opened:
+        explanation = opened.explain(id)
+    if as_json:
+        print(json.dumps(asdict(explanation), indent=2, default=str))
+    else:
+        show_explanation(explanation)
+
+
+def show_explanation(row: "Explanation") -> None:
+    deciders = {"tag": "a tag", "twin": "a twin's tag", "filter": "the filter", "network": "the network"}
+    verdict = (
+        f"is {row.label}, decided by {deciders[row.decided_by]}" if row.decided_by else "has no label yet"
+    )
+    show(f"Row {row.id} {verdict}{', and ambiguous' if row.ambiguous else ''}.")
+    show(f"Reason: {row.reason}")
+    if row.context:
+        show("Context: " + ", ".join(f"{name} {cell(value)}" for name, value in row.context.items()))
+
+    side = "under" if row.novelty < row.threshold else "at or above"
+    show(f"\nFilter: novelty {row.novelty:.4g}, {side} the threshold of {row.threshold:.4g}.")
+    lines: list[tuple[object, ...]] = [
+        (f.detector, f.value, f.usual, f.rarity, f.novelty) for f in row.findings
+    ]
+    if rest := row.findings[MOST_LINES:]:
+        lines[MOST_LINES:] = [(f"{len(rest)} more", "", "", "", sum(f.novelty for f in rest))]
+    if lines:
+        show_table(("detector", "value", "usual", "how rare", "novelty"), lines)
+
+    if row.log_odds is None:
+        show("\nNetwork: none yet. It needs a tagged event.")
+        return
+    show(f"\nNetwork: probability {row.probability:.3g} of an event; the level is {row.level:g}.")
+    terms = list(row.terms)
+    if len(terms) > MOST_LINES + 1:
+        smallest = sorted(terms[1:], key=lambda term: -abs(term.log_odds))[MOST_LINES - 1 :]
+        others = replace(
+            terms[0], term=f"{len(smallest)} smaller terms", log_odds=sum(t.log_odds for t in smallest)
+        )
+        terms = [*(term for term in terms if term not in smallest), others]
+    steps = [*((term.term, term.log_odds) for term in terms), ("total", row.log_odds)]
+    show_table(("evidence", "log-odds"), ((name, f"{odds:+.3f}") for name, odds in steps), right=["log-odds"])
+    for gap in row.gaps[:MOST_LINES]:
+        show(f"{gap.detector} is missing; most likely about {gap.likeliest} ({gap.probability:.0%}).")
+
+
+def export(
+    project: ProjectPath,
+    file: Annotated[Path, Argument(metavar="FILE", help=".json: the model. A table's ending: the tags.")],
+) -> None:
+    """Save the model, or the tags."""
+    with raresift.Project.open(project) as opened:
+        opened.export(file)
+    say(f"Wrote {file}.")

@@ -1,0 +1,130 @@
+"""Commands that set a project up: init, add and tune."""
+
+import shlex
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import raresift
+from raresift.cli.options import (
+    Classes,
+    Data,
+    Levels,
+    Method,
+    ProjectPath,
+    Roles,
+    layout,
+    pairs,
+    reading,
+    takes,
+)
+from raresift.cli.terminal import say, show, show_table
+from raresift.tables.notices import plural, some
+
+if TYPE_CHECKING:
+    from raresift.tables.schema import Schema
+
+MOST_COLUMNS_LISTED = 60
+
+
+@takes(layout, reading)
+def init(project: ProjectPath, data: Data, **options: Any) -> None:
+    """Copy rows into a new project, and show the role of each column."""
+    with raresift.Project.create(project, data, **options) as opened:
+        show_roles(opened.schema)
+        detectors = plural(len(opened.schema.detectors), "detector")
+        show(f"\nCreated {project}: {plural(len(opened.rows), 'row')}, {detectors}.")
+    name = shlex.quote(str(project))
+    say(
+        f"Change a role with `raresift tune {name} --role COLUMN=ROLE`. Next: `raresift queue "
+        f"{name} --out cards.xlsx`."
+    )
+
+
+def show_roles(schema: "Schema") -> None:
+    """Every column on a line, or for a wide table the detectors of each kind together."""
+    if len(schema.columns) <= MOST_COLUMNS_LISTED:
+        show_table(("column", "role", "why"), ((c.name, c.role, c.why) for c in schema.columns))
+        return
+    detectors = set(schema.detectors)
+    lines = [(c.name, c.role, c.why) for c in schema.columns if c not in detectors]
+    for role, group in groupby(sorted(schema.detectors, key=lambda c: c.role), lambda c: c.role):
+        columns = list(group)
+        lines.append(
+            (some((c.name for c in columns), 3), role, some(dict.fromkeys(c.why for c in columns), 2))
+        )
+    show_table(("column", "role", "why"), lines)
+
+
+@takes(reading)
+def add(project: ProjectPath, data: Data, **options: Any) -> None:
+    """Bring in more rows. Tags stay."""
+    with raresift.Project.open(project) as opened:
+        added = opened.add(data, **options)
+        show(f"Added {plural(added, 'row')}. The project now has {len(opened.rows):,}.")
+
+
+def tune(
+    project: ProjectPath,
+    threshold: Annotated[
+        str | None,
+        Option(metavar="SCORE|SHARE%", help="Dismiss rows under this novelty, or this share of rows."),
+    ] = None,
+    k: Annotated[
+        str | None, Option(metavar="K", help="How much rarity counts in the paper's filter.")
+    ] = None,
+    weight: Annotated[
+        list[str] | None, Option(metavar="DETECTOR=W", help="An a-priori weight; 0 mutes. Repeatable.")
+    ] = None,
+    direction: Annotated[
+        list[str] | None,
+        Option(metavar="DETECTOR=low", help="Which values alarm: high, low or both. Repeatable."),
+    ] = None,
+    level: Annotated[
+        str | None, Option(metavar="P", help="The probability from which a row is an event.")
+    ] = None,
+    roles: Roles = None,
+    levels: Levels = None,
+    classes: Classes = None,
+    method: Method = None,
+) -> None:
+    """Show or change the settings. Tags stay.
+
+    The word `default` resets a threshold, a direction or the level.
+    """
+    changes = {
+        "threshold": threshold,
+        "k": k,
+        "weights": pairs(weight, "--weight"),
+        "directions": pairs(direction, "--direction"),
+        "level": level,
+        "roles": pairs(roles, "--role"),
+        "levels": pairs(levels, "--levels"),
+        "classes": classes,
+        "method": method,
+    }
+    with raresift.Project.open(project) as opened:
+        if any(value not in (None, {}) for value in changes.values()):
+            opened.tune(**changes)
+        fit = opened.fit()
+    settings, bench = fit.settings, fit.bench
+    lost = int(bench.sifter.set_aside[bench.sifter.pool.of_row[fit.read_rows[fit.read_classes > 0]]].sum())
+    effect = f"sets aside {bench.set_aside:,} of {plural(len(bench.rows), 'row')}"
+    effect += f", with {plural(lost, 'tagged event')} among them" if lost else ""
+    effect += "" if bench.sifter.filter_is_final else ", until there is a network"
+    show_table(
+        ("setting", "value"),
+        [
+            ("method", settings.method),
+            ("classes", ", ".join(settings.classes)),
+            ("threshold", f"{bench.sifter.threshold:.4g} ({effect})"),
+            ("k", f"{settings.k:g}"),
+            ("level", f"{fit.model('filter').scorer.level:g}"),
+            *((f"weight of {name}", f"{value:g}") for name, value in settings.weights.items()),
+            *((f"direction of {name}", way) for name, way in settings.directions.items()),
+        ],
+    )
+    if roles or levels:
+        show()
+        show_roles(bench.rows.schema)

@@ -1,0 +1,91 @@
+"""Commands for tagging in a sheet: queue, tag and status."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import raresift
+from raresift.cli.options import AsJson, Out, ProjectPath, reading, takes
+from raresift.cli.terminal import deliver, say, show, show_table
+from raresift.tables.notices import plural
+
+Reviewer = Annotated[str, Option(metavar="NAME", help="Who gave the tags.")]
+Count = Annotated[int, Option("-n", metavar="N", min=1, help="How many cards.")]
+
+
+def queue(project: ProjectPath, n: Count = 20, out: Out = None) -> None:
+    """Write the next cards as a sheet to tag."""
+    with raresift.Project.open(project) as opened:
+        cards = opened.queue(n)
+        if len(cards) < n:
+            say(f"Note: {plural(len(cards), 'card')} left to read.")
+        hand_out(opened, cards, out)
+
+
+def hand_out(project: "raresift.Project", cards: list["raresift.Card"], out: Path | None) -> None:
+    sheet = project.sheet(cards)
+    if not out:
+        deliver([sheet], None, on_screen=("why", "reason", "twins"))
+        return
+    project.write_sheet(sheet, out)
+    say(
+        f"Wrote {plural(len(cards), 'card')} to {out}. Put {', '.join(project.settings.classes)} "
+        "or unsure in "
+        "the tag column, then read it in with `raresift tag`."
+    )
+
+
+@takes(reading)
+def tag(
+    project: ProjectPath,
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A sheet with id and tag; perhaps note, reviewer, time.")
+    ],
+    reviewer: Reviewer = "",
+    settle: Annotated[bool, Option("--settle", help="Replace other reviewers' tags on these rows.")] = False,
+    **options: Any,
+) -> None:
+    """Read tags from a sheet: all of them, or none."""
+    with raresift.Project.open(project) as opened:
+        stored = opened.import_tags(file, reviewer, settle=settle, **options)
+        facts = opened.status()
+    show(
+        f"Stored {plural(stored, 'new tag')}. "
+        f"In all: {plural(facts['tags'], 'tag')}, {plural(facts['events'], 'event')}."
+    )
+    if not stored:
+        say("Note: every tag in the sheet was empty or already stored.")
+    if facts["disagreements"]:
+        say(
+            f"Note: reviewers disagree on {plural(len(facts['disagreements']), 'row')}. See "
+            "`raresift status`."
+        )
+
+
+def status(project: ProjectPath, as_json: AsJson = False) -> None:
+    """Show the counts, and what to do next."""
+    with raresift.Project.open(project) as opened:
+        facts = opened.status()
+    facts["next"] = facts["next"].replace("PROJECT", shlex.quote(str(project)))
+    if as_json:
+        print(json.dumps(facts, indent=2))
+        return
+    by_class = ", ".join(
+        f"{count:,} {name}" for name, count in {**facts["classes"], "unsure": facts["unsure"]}.items()
+    )
+    show(f"rows    {facts['rows']:,} ({plural(facts['detectors'], 'detector')}, {facts['method']} method)")
+    show(f"tags    {facts['tags']:,} ({by_class})")
+    show(f"events  {facts['events']:,} tagged")
+    show(f"cards   {facts['cards_waiting']:,} unread")
+    if facts["disagreements"]:
+        show("\nReviewers disagree:")
+        said = [
+            (d["id"], who or "(no name)", tag)
+            for d in facts["disagreements"]
+            for who, tag in d["tags"].items()
+        ]
+        show_table(("id", "reviewer", "tag"), said)
+    show(f"\n{facts['next']}")

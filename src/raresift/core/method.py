@@ -1,0 +1,43 @@
+"""What a method must do: score novelty, choose cards, and turn tags into a network."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from raresift.core.arrays import Floats, Mask
+from raresift.core.network import Network
+from raresift.core.novelty import Direction, Filter, Threshold
+from raresift.core.pool import Pool, Votes
+from raresift.core.states import Scale
+
+Why = Literal["likely event", "unusual", "exploring", "second twin"]
+
+
+@dataclass(frozen=True)
+class Pick:
+    pattern: int
+    why: Why
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """What the user may set. None leaves the choice to the method."""
+
+    weights: Floats
+    directions: Sequence[Direction | None]
+    k: float = 1.0
+    threshold: Threshold | None = None
+
+
+class Method(Protocol):
+    scales: tuple[Scale, ...]
+    filter: Filter
+    default_level: float
+    # Whether the default threshold binds the network, as one that the user set always does.
+    filter_is_final: bool
+
+    def picks(self, pool: Pool, votes: Votes, waiting: Mask) -> Iterator[Pick]:
+        """The waiting patterns, in the order in which the expert should see them."""
+
+    def train(self, pool: Pool, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
+        """The network, and the patterns that it learned from."""

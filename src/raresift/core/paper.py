@@ -1,0 +1,48 @@
+"""The paper's method: a weighted vote, cards in order of novelty, and a TAN fitted by counting."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from raresift.core.arrays import Mask
+from raresift.core.counts import PairCounts
+from raresift.core.method import Pick, Tuning
+from raresift.core.network import Network, fit_network, learn_tree
+from raresift.core.novelty import voting_filter
+from raresift.core.pool import UNDECIDED, Pool, Votes
+from raresift.core.states import Tally, fit_scales, sizes_of
+
+
+class PaperMethod:
+    default_level = 0.5
+    filter_is_final = True
+
+    def __init__(self, tallies: Sequence[Tally], tuning: Tuning) -> None:
+        self.scales = fit_scales(tallies)
+        self.filter = voting_filter(tallies, tuning.k, tuning.weights, tuning.directions)
+
+    def picks(self, pool: Pool, votes: Votes, waiting: Mask) -> Iterator[Pick]:
+        order = np.argsort(-pool.novelty, kind="stable")
+        return (Pick(int(pattern), "unusual") for pattern in order[waiting[order]])
+
+    def train(self, pool: Pool, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
+        """Learn from tagged rows, their twins, and the rows that the filter set aside."""
+        rows = np.zeros((len(pool), votes.classes))
+        rows[votes.patterns] = votes.tags
+        unread = pool.twins.copy()
+        unread[votes.patterns] -= votes.tags.sum(axis=1) + votes.unsure
+        implied = np.where(set_aside, 0, UNDECIDED)
+        agreed = votes.verdicts != UNDECIDED
+        implied[votes.patterns[agreed]] = votes.verdicts[agreed]
+        labelled = np.flatnonzero(implied != UNDECIDED)
+        rows[labelled, implied[labelled]] += unread[labelled]
+
+        patterns, y = np.nonzero(rows)
+        sizes = sizes_of(self.scales)
+        counts = PairCounts.of(pool.states[patterns], sizes, y, votes.classes, rows[patterns, y])
+        network = fit_network(counts, learn_tree(counts))
+        # An event class with no tag would have flat tables, and so claim every odd row.
+        untagged = counts.class_rows == 0
+        for table in network.log_tables:
+            table[untagged] = table[0]
+        return network, np.asarray(rows.any(axis=1))

@@ -1,0 +1,84 @@
+"""How good labels and rankings are, where the truth is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from raresift.core.arrays import Floats, Ints, Mask
+
+
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+@dataclass(frozen=True)
+class Confusion:
+    true_negatives: int
+    false_positives: int
+    false_negatives: int
+    true_positives: int
+
+    @classmethod
+    def of(cls, truth: Mask, flagged: Mask) -> "Confusion":
+        return cls(*np.bincount(2 * truth.astype(int) + flagged, minlength=4).tolist())
+
+    @property
+    def events(self) -> int:
+        return self.true_positives + self.false_negatives
+
+    @property
+    def others(self) -> int:
+        return self.true_negatives + self.false_positives
+
+    @property
+    def precision(self) -> float:
+        return _share(self.true_positives, self.true_positives + self.false_positives)
+
+    @property
+    def recall(self) -> float:
+        return _share(self.true_positives, self.events)
+
+    @property
+    def f1(self) -> float:
+        return _share(2 * self.precision * self.recall, self.precision + self.recall)
+
+    def statistics(self) -> dict[str, float]:
+        """The paper's Table 2."""
+        return {
+            "accuracy": _share(self.true_positives + self.true_negatives, self.events + self.others),
+            "precision": self.precision,
+            "recall": self.recall,
+            "f1": self.f1,
+            "false_positive_rate": _share(self.false_positives, self.others),
+            "true_negative_rate": _share(self.true_negatives, self.others),
+            "false_negative_rate": _share(self.false_negatives, self.events),
+        }
+
+
+def by_confidence(truth: Mask, flagged: Mask, probability: Floats) -> dict[str, Confusion]:
+    """The paper's Table 3: outcomes by the probability of the label that was given."""
+    confidence = np.where(flagged, probability, 1 - probability)
+    bands = np.searchsorted([0.5, 0.6, 0.7, 0.8, 0.9], confidence)
+    names = ("50% or less", "50% to 60%", "60% to 70%", "70% to 80%", "80% to 90%", "over 90%")
+    return {
+        names[band]: Confusion.of(truth[bands == band], flagged[bands == band])
+        for band in range(5, -1, -1)
+        if band or (bands == 0).any()
+    }
+
+
+def sweep(truth: Mask, score: Floats) -> tuple[Floats, Ints, Ints]:
+    """For each distinct score from the top: it, and the events and other rows at or above it."""
+    levels, places = np.unique(-score, return_inverse=True)
+    events, others = (np.bincount(places[rows], minlength=len(levels)) for rows in (truth, ~truth))
+    return -levels, np.cumsum(events), np.cumsum(others)
+
+
+def average_precision(truth: Mask, score: Floats) -> float:
+    _, events, others = sweep(truth, score)
+    return _share(float(np.diff(events, prepend=0) @ (events / (events + others))), int(truth.sum()))
+
+
+def ranking(probability: Floats, novelty: Floats) -> Floats:
+    """One score that orders rows by probability, then puts those without one in order of novelty."""
+    return np.where(np.isnan(probability), -1 / (1 + novelty), probability)

@@ -1,0 +1,77 @@
+"""A method at work on one table: tags in, cards and a scorer out."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from raresift.core.arrays import Floats, Ints, Mask, chunks, log_sum_exp
+from raresift.core.inference import log_joint
+from raresift.core.method import Method, Pick, Tuning
+from raresift.core.novelty import Threshold
+from raresift.core.paper import PaperMethod
+from raresift.core.pool import Pool, Votes
+from raresift.core.scorer import Scorer
+from raresift.core.states import Tally
+from raresift.errors import InputError
+
+METHODS: dict[str, Callable[[Sequence[Tally], Tuning], Method]] = {"paper": PaperMethod}
+# An event tag that would label this many rows is checked on a second of them.
+MANY_TWINS = 10
+
+Depth = Literal["filter", "network", "whole"]
+
+
+class Sifter:
+    def __init__(self, method: str, tallies: Sequence[Tally], tuning: Tuning, rows: Iterable[Floats]) -> None:
+        if method not in METHODS:
+            raise InputError(f"{method!r} is not a method. Choose {' or '.join(METHODS)}.")
+        self.method = METHODS[method](tallies, tuning)
+        self.pool = Pool.gather(rows, self.method.scales, self.method.filter)
+        self.threshold = (tuning.threshold or Threshold()).on(self.pool.novelty, self.pool.twins)
+        self.set_aside: Mask = self.pool.novelty < self.threshold
+        self.filter_is_final = self.method.filter_is_final or tuning.threshold is not None
+
+    def votes(self, rows: Ints, y: Ints, classes: int) -> Votes:
+        return Votes.of(self.pool.of_row[rows], y, classes)
+
+    def waiting(self, votes: Votes) -> Mask:
+        """Patterns that could still become cards."""
+        waiting = ~self.set_aside if self.filter_is_final else np.ones(len(self.pool), bool)
+        waiting[votes.patterns] = False
+        return waiting
+
+    def picks(self, votes: Votes) -> Iterator[Pick]:
+        read_once = votes.tags.sum(axis=1) + votes.unsure == 1
+        unchecked = votes.has_event & read_once & (self.pool.twins[votes.patterns] >= MANY_TWINS)
+        yield from (Pick(int(pattern), "second twin") for pattern in votes.patterns[unchecked])
+        yield from self.method.picks(self.pool, votes, self.waiting(votes))
+
+    def twin_rows(self, pattern: int) -> Ints:
+        return np.flatnonzero(self.pool.of_row == pattern)
+
+    def unread_row(self, pattern: int, read: Ints) -> int:
+        """The row that stands for a pattern on a card. A second look goes to the twin furthest away."""
+        first = int(self.pool.first_row[pattern])
+        return first if first not in read else int(np.setdiff1d(self.twin_rows(pattern), read)[-1])
+
+    def scorer(self, votes: Votes, level: float | None = None, *, depth: Depth = "whole") -> Scorer:
+        """Cards need less than labels do: only the "filter", or the "network" without its worst fit."""
+        network, least = None, -np.inf
+        if depth != "filter" and votes.has_event.any():
+            network, trained = self.method.train(self.pool, votes, self.set_aside & self.filter_is_final)
+            if depth == "whole":
+                seen = self.pool.states[trained]
+                least = min(log_sum_exp(log_joint(network, seen[part])).min() for part in chunks(*seen.shape))
+        return Scorer(
+            scales=self.method.scales,
+            filter=self.method.filter,
+            threshold=self.threshold,
+            filter_is_final=self.filter_is_final,
+            classes=votes.classes,
+            level=level or self.method.default_level,
+            network=network,
+            least_log_likelihood=float(least),
+            tagged_keys=self.pool.keys[votes.patterns[votes.decided]],
+            tagged_classes=votes.verdicts[votes.decided],
+        )

@@ -1,0 +1,161 @@
+"""How a detector's values become a few states."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from raresift.core.arrays import Floats, Ints, Mask
+
+MISSING = -1  # as a state; it indexes the padding at the end of a look-up table
+UNSEEN = -1.0  # as a value: the code of a category that training never saw
+
+# Each share cuts off both tails.
+TAIL_SHARES = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5)
+MOST_STATES = 100
+# Pair counts grow with the square of all states together, so very wide tables get coarser ones.
+STATE_BUDGET = 8_000
+BELOW_ZERO = -float(np.finfo(float).tiny)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The distinct known values of one detector, ascending, and how many rows hold each."""
+
+    values: Floats
+    rows: Floats
+    categorical: bool = False  # the values are then 0, 1, ... from the commonest category down
+
+    @classmethod
+    def of(cls, column: Floats, weights: Floats | None = None, categorical: bool = False) -> "Tally":
+        known = ~np.isnan(column)
+        if weights is None:
+            values, counts = np.unique(column[known], return_counts=True)
+            return cls(values.astype(float) + 0.0, counts.astype(float), categorical)
+        known &= weights > 0
+        values, places = np.unique(column[known], return_inverse=True)
+        return cls(
+            values.astype(float) + 0.0,
+            np.bincount(places, weights[known], len(values)).astype(float),
+            categorical,
+        )
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally.of(np.r_[self.values, other.values], np.r_[self.rows, other.rows], self.categorical)
+
+    @property
+    def is_flag(self) -> bool:
+        return not self.categorical and len(self.values) <= 2 and bool(np.isin(self.values, (0, 1)).all())
+
+    @property
+    def median(self) -> float:
+        if not len(self.values):
+            return 0.0
+        return float(self.values[np.searchsorted(np.cumsum(self.rows), self.rows.sum() / 2)])
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """One detector's states. A value is in state k when exactly k cuts lie below it."""
+
+    cuts: Floats
+    rows: Floats  # training rows per state
+    typical: Floats  # a value that stands for each state
+    usual: int  # the state of the median, or of the commonest category
+    low: float
+    high: float
+    categorical: bool
+
+    @classmethod
+    def cut(cls, tally: Tally, cuts: Floats) -> "Scale":
+        states = np.searchsorted(cuts, tally.values)
+        rows = np.bincount(states, tally.rows, len(cuts) + 1).astype(float)
+        typical = np.r_[cuts, cuts[-1] + 1] if len(cuts) else np.zeros(1)
+        middles = np.searchsorted(np.cumsum(tally.rows), (np.cumsum(rows) - rows / 2)[rows > 0])
+        typical[rows > 0] = tally.values[middles]
+        usual = 0 if tally.categorical else int(np.searchsorted(cuts, tally.median))
+        low, high = (tally.values[0], tally.values[-1]) if len(tally.values) else (0, 0)
+        return cls(cuts, rows, typical, usual, float(low), float(high), tally.categorical)
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    def states(self, column: Floats) -> Ints:
+        states = np.zeros(len(column), np.int8)
+        for cut in self.cuts:  # for so few cuts this beats a binary search
+            states += column > cut
+        states[~(column >= 0) if self.categorical else np.isnan(column)] = MISSING
+        return states
+
+    def strange(self, column: Floats, states: Ints) -> Mask:
+        """Values unlike any in training: in an empty state, or further outside the range than it is wide."""
+        if self.categorical:
+            return np.asarray(column == UNSEEN)
+        width = self.high - self.low
+        outside = (column > self.high + width) | (column < self.low - width) if width else False
+        return np.asarray(np.r_[self.rows == 0, False][states] | outside)
+
+
+def fit_scales(tallies: Sequence[Tally], shares: Sequence[float] = TAIL_SHARES) -> tuple[Scale, ...]:
+    most = states_per_detector(tallies)
+    return tuple(Scale.cut(tally, quantile_cuts(tally, most, shares)) for tally in tallies)
+
+
+def states_per_detector(tallies: Sequence[Tally]) -> int:
+    """The largest allowance that keeps all states together within the budget."""
+    wanted = np.array([len(tally.values) for tally in tallies])
+    wanted = np.where([t.categorical for t in tallies], wanted, np.minimum(wanted, 2 * len(TAIL_SHARES) + 3))
+    fitting = (most for most in range(MOST_STATES, 3, -1) if np.minimum(wanted, most).sum() <= STATE_BUDGET)
+    return next(fitting, 3)
+
+
+def quantile_cuts(tally: Tally, most: int = MOST_STATES, shares: Sequence[float] = TAIL_SHARES) -> Floats:
+    values = tally.values
+    if tally.categorical:
+        return np.arange(min(len(values), most) - 1) + 0.5
+    if tally.is_flag:
+        return np.zeros(1)
+    if len(values) == 1:  # a constant that moves must be noticed
+        return np.array([values[0] + side * abs(values[0]) for side in (-1e-9, 1e-9)])
+    tails = np.array(shares)
+    if (room := (most - 1) // 2) < len(tails):
+        tails = tails[((np.arange(room) + 0.5) * len(tails) / room).astype(int)]
+    counted = tails * tally.rows.sum() * (1 + 1e-12)
+    # Gap g lies between values g and g + 1. Each cut goes on the outer side of its quantile's value.
+    lower = np.searchsorted(np.cumsum(tally.rows), counted) - 1
+    upper = len(values) - 1 - np.searchsorted(np.cumsum(tally.rows[::-1]), counted)
+    zero = np.flatnonzero(values == 0)
+    gaps = np.unique(np.r_[lower, upper, zero - 1, zero])
+    return cuts_in_gaps(values, gaps[(gaps >= 0) & (gaps < len(values) - 1)])
+
+
+def cuts_in_gaps(values: Floats, gaps: Ints) -> Floats:
+    return np.array([_between(float(values[gap]), float(values[gap + 1])) for gap in gaps], float)
+
+
+def _between(low: float, high: float) -> float:
+    """A round number near the middle, at least `low` and under `high`. Zero keeps its state to itself.
+
+    >>> _between(603.7, 618.2), _between(2, 3), _between(0, 40)
+    (611.0, 2.5, 0.0)
+    """
+    if low == 0:
+        return 0.0
+    if high == 0:
+        return max(low, BELOW_ZERO)
+    half = high / 2 - low / 2
+    middle = round(low + half, -math.floor(math.log10(half))) if half else low
+    return middle if low <= middle < high else low
+
+
+def to_states(values: Floats, scales: Sequence[Scale]) -> Ints:
+    states = np.empty(values.shape, np.int8, order="F")
+    for i, scale in enumerate(scales):
+        states[:, i] = scale.states(values[:, i])
+    return states
+
+
+def sizes_of(scales: Sequence[Scale]) -> Ints:
+    return np.array([scale.size for scale in scales])

@@ -1,0 +1,106 @@
+"""Why one row got its label, as data. The command line, the page and notebooks only draw it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from raresift.core.arrays import Floats, Ints
+from raresift.core.evidence import NEGLIGIBLE, Evidence
+from raresift.core.scorer import event_log_odds
+from raresift.model.wording import Wording
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One detector in one row."""
+
+    detector: str
+    value: str
+    usual: str
+    rarity: str
+    share: float  # of rows that are as far out
+    novelty: float
+
+
+@dataclass(frozen=True)
+class Term:
+    term: str
+    log_odds: float
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A missing value, and what the rest of the row suggests for it."""
+
+    detector: str
+    likeliest: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    id: str
+    label: str | None
+    decided_by: str | None
+    ambiguous: bool
+    reason: str
+    novelty: float
+    threshold: float
+    findings: list[Finding]  # their novelty adds up to the row's
+    level: float
+    probability: float | None  # the network's, even where the filter or a tag decided
+    log_odds: float | None
+    terms: list[Term]  # they add up to the log-odds
+    gaps: list[Gap]
+    context: dict[str, Any]
+
+
+def findings(
+    wordings: Sequence[Wording], row: dict[str, Any], states: Ints, novelty: Floats
+) -> list[Finding]:
+    """The detectors that add to a row's novelty, the largest first."""
+    found = []
+    for i in np.argsort(-novelty, kind="stable")[: np.count_nonzero(novelty)]:
+        wording, state = wordings[i], int(states[i])
+        name = wording.detector.name
+        share = wording.rows_as_far_out(state) / max(wording.scale.rows.sum(), 1)
+        value = wording.value(row[name])
+        found.append(
+            Finding(name, value, wording.usual, wording.firing(state), float(share), float(novelty[i]))
+        )
+    return found
+
+
+def terms(
+    wordings: Sequence[Wording],
+    row: dict[str, Any],
+    states: Ints,
+    joint: Floats,
+    evidence: Sequence[Evidence],
+) -> list[Term]:
+    """Terms that add up to the log-odds of being an event, exactly."""
+
+    def phrase(i: int) -> str:
+        return f"{wordings[i].detector.name} is {wordings[i].value(row[wordings[i].detector.name])}"
+
+    likeliest = int(joint[1:].argmax()) + 1
+    of_class = evidence[likeliest - 1]
+    sizes, members = of_class.terms(states[None])[0], of_class.members
+    listed = [Term("a row with every detector as usual", of_class.start)]
+    for term in np.argsort(-np.abs(sizes), kind="stable"):
+        if abs(sizes[term]) > NEGLIGIBLE:
+            first, second = members[term]
+            text = phrase(first) if first == second else f"{phrase(first)} together with {phrase(second)}"
+            listed.append(Term(text, float(sizes[term])))
+    own_odds = float(joint[likeliest] - joint[0])
+    remainders = (
+        Term("missing values, summed out", own_odds - sum(term.log_odds for term in listed)),
+        Term("the other kinds of event", float(event_log_odds(joint[None])[0]) - own_odds),
+    )
+    return listed + [
+        term
+        for term, applies in zip(remainders, ((states < 0).any(), len(joint) > 2), strict=True)
+        if applies
+    ]

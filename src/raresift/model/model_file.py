@@ -1,0 +1,126 @@
+"""The model as JSON. Floats are written in full, so a loaded model scores exactly as the saved one did."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from raresift.core.network import Network
+from raresift.core.novelty import Filter, Lookup, Vote
+from raresift.core.scorer import Scorer
+from raresift.core.states import Scale
+from raresift.disk import staged
+from raresift.errors import InputError, StorageError
+from raresift.model.encoder import Detector
+from raresift.tables.schema import Schema
+
+FORMAT = "raresift-model"
+FORMAT_VERSION = 1
+
+
+def write(
+    path: Path,
+    schema: Schema,
+    detectors: Sequence[Detector],
+    classes: Sequence[str],
+    method: str,
+    scorer: Scorer,
+) -> None:
+    parts = zip(detectors, scorer.scales, scorer.filter.rules, strict=True)
+    body = {
+        "method": method,
+        "classes": classes,
+        "level": scorer.level,
+        "threshold": scorer.threshold,
+        "filter_is_final": scorer.filter_is_final,
+        "schema": schema.to_dict(),
+        "detectors": [
+            asdict(d) | {"states": asdict(scale), "novelty": asdict(rule)} for d, scale, rule in parts
+        ],
+        "network": asdict(scorer.network) if scorer.network else None,
+        "least_log_likelihood": scorer.least_log_likelihood if scorer.network else None,
+        "tagged_patterns": {
+            f"{key:016x}": c for key, c in zip(scorer.tagged_keys, scorer.tagged_classes, strict=True)
+        },
+    }
+    document = {"format": FORMAT, "format_version": FORMAT_VERSION, "sha256": _digest(body), **body}
+    with staged(path) as draft:
+        draft.write_text(_text(document) + "\n", encoding="utf-8")
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The fields of a Model."""
+    try:
+        document = json.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
+        raise StorageError(
+            f"{path} is not a raresift model, or is damaged. Write one with `raresift export "
+            "PROJECT model.json`."
+        )
+    version = document.pop("format_version", None)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise StorageError(
+            f"{path} was made by a newer raresift (format {version}; this one reads {FORMAT_VERSION}). "
+            "Upgrade raresift to use it."
+        )
+    try:
+        if document.pop("sha256") != _digest(document):
+            raise ValueError("its checksum does not match")
+        return _fields(document)
+    except (KeyError, TypeError, ValueError) as error:
+        raise StorageError(f"{path} is damaged or was edited ({error}). Export the model again.") from error
+
+
+def _fields(body: dict[str, Any]) -> dict[str, Any]:
+    detectors, network = body["detectors"], body["network"]
+    tagged = sorted((int(key, 16), c) for key, c in body["tagged_patterns"].items())
+    scorer = Scorer(
+        scales=tuple(Scale(**_with_arrays(d["states"])) for d in detectors),
+        filter=Filter(tuple(_rule(d["novelty"]) for d in detectors)),
+        threshold=body["threshold"],
+        filter_is_final=body["filter_is_final"],
+        classes=len(body["classes"]),
+        level=body["level"],
+        network=network
+        and Network(
+            np.array(network["log_prior"]),
+            np.array(network["parents"]),
+            tuple(map(np.array, network["log_tables"])),
+        ),
+        least_log_likelihood=body["least_log_likelihood"] if network else -np.inf,
+        tagged_keys=np.array([key for key, _ in tagged], np.uint64),
+        tagged_classes=np.array([c for _, c in tagged], int),
+    )
+    return {
+        "schema": Schema.from_dict(body["schema"]),
+        "detectors": [Detector(d["name"], d["kind"], tuple(d["names"])) for d in detectors],
+        "classes": tuple(body["classes"]),
+        "method": body["method"],
+        "scorer": scorer,
+    }
+
+
+def _rule(stored: dict[str, Any]) -> Vote | Lookup:
+    return Lookup(**_with_arrays(stored)) if "scores" in stored else Vote(**stored)
+
+
+def _with_arrays(stored: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: np.array(value, float) if isinstance(value, list) else value for name, value in stored.items()
+    }
+
+
+def _text(body: dict[str, Any], sort_keys: bool = False) -> str:
+    return json.dumps(body, default=lambda array: array.tolist(), sort_keys=sort_keys, allow_nan=False)
+
+
+def _digest(body: dict[str, Any]) -> str:
+    return hashlib.sha256(_text(body, sort_keys=True).encode()).hexdigest()

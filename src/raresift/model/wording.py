@@ -1,0 +1,130 @@
+"""A detector's values and states, in the user's own units."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from raresift.core.states import BELOW_ZERO, MISSING, Scale
+from raresift.model.encoder import Detector
+
+DIGITS = 6
+FEW_ROWS = 20
+
+
+def figure(value: float) -> str:
+    """
+    >>> figure(940.0), figure(0.1 + 0.2), figure(12345678.9)
+    ('940', '0.3', '12345679')
+    """
+    return f"{value:.0f}" if 10**DIGITS <= abs(value) < 1e15 else f"{value:.{DIGITS}g}"
+
+
+def figures(values: pl.Series) -> pl.Series:
+    """`figure`, for a whole column."""
+    large = values.abs() >= 10**DIGITS
+    rounded = values.round(0).zip_with(large.fill_null(False), values.round_sig_figs(DIGITS))
+    return rounded.cast(pl.String).str.strip_suffix(".0")
+
+
+def share_of_rows(rows: float, total: float) -> str:
+    """
+    >>> share_of_rows(3, 11006), share_of_rows(22, 11006), share_of_rows(11005, 11006)
+    ('3 of 11,006 rows', '0.2% of rows', 'over 99% of rows')
+    """
+    if rows < FEW_ROWS:
+        return f"{rows:,.0f} of {total:,.0f} rows"
+    percent = 100 * rows / total
+    if 99 < percent < 100:
+        return "over 99% of rows"
+    return f"{np.format_float_positional(percent, 2, fractional=False, trim='-')}% of rows"
+
+
+@dataclass(frozen=True)
+class Wording:
+    detector: Detector
+    scale: Scale
+
+    def value(self, value: float | str | None) -> str:
+        if value is None:
+            return "missing"
+        if isinstance(value, str):
+            return value
+        return ("on" if value > 0 else "off") if self.detector.kind == "flag" else figure(value)
+
+    def typical(self, state: int) -> str:
+        """A value that stands for the state."""
+        value = float(self.scale.typical[state])
+        if self.detector.is_text:
+            return self.detector.names[min(int(value), len(self.detector.names) - 1)]
+        return self.value(value)
+
+    @property
+    def usual(self) -> str:
+        """The commonest category, or the range that holds the middle half of the rows."""
+        scale = self.scale
+        if not scale.rows.any():
+            return "missing"
+        if self.detector.kind not in ("count", "measure"):
+            return self.typical(scale.usual)
+        low, high = scale.typical[
+            np.searchsorted(np.cumsum(scale.rows), scale.rows.sum() * np.array([0.25, 0.75]))
+        ]
+        return figure(low) if low == high else f"{_rough(low)} to {_rough(high)}"
+
+    def rarity(self, state: int) -> str:
+        """How many rows are in this state, or further out: "above 610, as in 0.2% of rows"."""
+        scale, total = self.scale, self.scale.rows.sum()
+        if state == MISSING:
+            return "never seen before"
+        rows = self.rows_as_far_out(state)
+        often = f"as in {share_of_rows(rows, total)}" if rows else "never seen before"
+        if scale.categorical and state == scale.size - 1 < len(self.detector.names) - 1:
+            return f"one of the rare values, {often}"
+        if self.detector.kind in ("flag", "category") or state == scale.usual:
+            return often
+        return f"{self._above(state - 1) if state > scale.usual else self._below(state)}, {often}"
+
+    def rows_as_far_out(self, state: int) -> float:
+        scale = self.scale
+        if state == MISSING:
+            return 0
+        if scale.categorical or state == scale.usual:
+            return float(scale.rows[state])
+        return float((scale.rows[state:] if state > scale.usual else scale.rows[: state + 1]).sum())
+
+    def firing(self, state: int) -> str:
+        """Like `rarity`, but an alarm that is usually silent first says how often it fires at all."""
+        scale = self.scale
+        silent = self.detector.kind in ("flag", "count") and scale.low == 0 and scale.usual == 0
+        if not silent or state < 1:
+            return self.rarity(state)
+        fires = f"fires in {scale.rows[1:].sum():,.0f} of {scale.rows.sum():,.0f} rows"
+        return fires if state == 1 else f"{fires}; {self.rarity(state)}"
+
+    def _above(self, cut: int) -> str:
+        value = float(self.scale.cuts[cut])
+        if self.detector.kind == "level":
+            return f"{self.detector.names[math.floor(value) + 1]} or higher"
+        return (
+            f"{math.floor(value) + 1} or more" if self.detector.kind == "count" else f"above {_exact(value)}"
+        )
+
+    def _below(self, cut: int) -> str:
+        value = float(self.scale.cuts[cut])
+        if value == BELOW_ZERO:
+            return "below 0"
+        if self.detector.kind == "level":
+            return f"{self.detector.names[math.floor(value)]} or lower"
+        if self.detector.kind == "count" or value == 0:
+            return f"{math.floor(value)} or less"
+        return f"below {_exact(value)}"
+
+
+def _exact(cut: float) -> str:
+    return f"{cut:.12g}"
+
+
+def _rough(value: float) -> str:
+    return figure(float(f"{value:.4g}"))

@@ -1,0 +1,108 @@
+"""Cards: the rows to put to the expert next, with their reasons."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from raresift.model import explanation
+from raresift.model.encoder import encode
+from raresift.model.explanation import Finding
+from raresift.model.model import set_apart
+from raresift.project.workbench import Fit
+
+# A sheet with more detectors than this shows only the strongest of each card.
+MOST_SHEET_DETECTORS = 60
+STRONGEST_ON_SHEET = 5
+SHEET_COLUMNS = ("id", "tag", "note", "why", "reason", "twins", "novelty")
+
+
+@dataclass(frozen=True)
+class Card:
+    """One pattern put to the expert. `twins` counts the other rows that a verdict on it would label."""
+
+    id: str
+    why: str
+    reason: str
+    twins: int
+    novelty: float
+    findings: list[Finding] = field(repr=False)
+    context: dict[str, Any] = field(repr=False)
+    values: dict[str, Any] = field(repr=False)
+
+
+def next_cards(fit: Fit, count: int, skip: Collection[str] = ()) -> list[Card]:
+    chosen = list(islice(_candidates(fit, skip), count))
+    return cards_for(fit, [row for row, _ in chosen], [why for _, why in chosen])
+
+
+def _candidates(fit: Fit, skip: Collection[str]) -> Iterator[tuple[int, str]]:
+    sifter = fit.bench.sifter
+    for row, (id, verdict) in zip(fit.read_rows.tolist(), fit.verdicts.items(), strict=True):
+        if verdict.outdated and id not in skip:
+            yield row, "changed since it was tagged"
+    held = fit.bench.rows.positions(skip)
+    taken = set(sifter.pool.of_row[held[held >= 0]].tolist())
+    for pick in sifter.picks(fit.votes):
+        if pick.pattern not in taken:
+            yield sifter.unread_row(pick.pattern, fit.read_rows), pick.why
+
+
+def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
+    if not rows:
+        return []
+    positions, pool = np.array(rows), fit.bench.sifter.pool
+    likely = pl.Series([why == "likely event" for why in whys])
+    model = fit.model("network" if likely.any() else "filter")
+    frame = fit.bench.rows.take(positions)
+    values = encode(frame, model.detectors)
+    scores = model.scorer.score(values)
+    reasons = model.reasons.of_novelty(frame, values, scores.states, scores.contributions)
+    if model.evidence:
+        speaking = model.reasons.of_evidence(
+            frame, values, scores.states, model.evidence, scores.likeliest_event
+        )
+        reasons = speaking.zip_with(likely & (speaking != ""), reasons)
+    return [
+        Card(
+            id=id,
+            why=whys[i],
+            reason=reasons[i],
+            twins=int(pool.twins[pool.of_row[rows[i]]]) - 1,
+            novelty=float(scores.novelty[i]),
+            findings=explanation.findings(model.wordings, row, scores.states[i], scores.contributions[i]),
+            context={name: row[name] for name in model.shown},
+            values={column.name: row[column.name] for column in model.schema.detectors},
+        )
+        for i, (id, row) in enumerate(
+            zip(fit.bench.rows.ids(positions), frame.iter_rows(named=True), strict=True)
+        )
+    ]
+
+
+def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:
+    """A sheet to fill in. No column of the user's may pass for one that `tag` reads."""
+    rows = fit.bench.rows
+    frame = rows.take(rows.positions(card.id for card in cards))
+    detectors = [column.name for column in rows.schema.detectors]
+    if len(detectors) > MOST_SHEET_DETECTORS:
+        strongest = (finding.detector for card in cards for finding in card.findings[:STRONGEST_ON_SHEET])
+        detectors = list(dict.fromkeys(strongest))
+    shown = [*fit.model("filter").shown, *detectors]
+    ours = pl.DataFrame(
+        [(c.id, None, None, c.why, c.reason, c.twins, float(f"{c.novelty:.4g}")) for c in cards],
+        schema=dict(zip(SHEET_COLUMNS, [*[pl.String] * 5, pl.Int64, pl.Float64], strict=True)),
+        orient="row",
+    )
+    names = set_apart(shown, [*SHEET_COLUMNS, "reviewer", "time"])
+    return ours.hstack(
+        [_plain(frame.get_column(old)).alias(new) for old, new in zip(shown, names, strict=True)]
+    )
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    whole = column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 1e15)).all()
+    return column.cast(pl.Int64) if whole else column

@@ -1,0 +1,254 @@
+"""The project: one folder of rows, settings and tags, and everything that can be done with it."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.model.explanation import Explanation
+from raresift.model.model import Model
+from raresift.model.settings import Settings, class_names
+from raresift.project import intake, tagging
+from raresift.project.cards import Card, card_sheet, next_cards
+from raresift.project.outputs import check_project_output
+from raresift.project.rows import Rows
+from raresift.project.status import status
+from raresift.project.tuning import Changes
+from raresift.project.workbench import Fit, Workbench
+from raresift.store.database import Database
+from raresift.store.parts import Part, new_parts
+from raresift.store.tag_log import UNSURE, Entry, TagLog
+from raresift.tables.read import Source, read
+from raresift.tables.roles import propose
+from raresift.tables.schema import ReadOptions, Schema
+from raresift.tables.sheets import SheetTag, read_tags
+from raresift.tables.write import TABLE_ENDINGS, write_table
+
+FilePath = str | os.PathLike[str]
+Names = str | Sequence[str]
+
+
+class Project:
+    """Several threads and processes may have one project open. Each call sees what the others have stored."""
+
+    def __init__(self, folder: FilePath) -> None:
+        self.folder = Path(folder).absolute()
+        self.database = Database(Path(folder))
+        self.log = TagLog(self.database)
+        # Caches. Each is replaced in one step, so threads need no lock.
+        self._rows: tuple[tuple[str, str], Rows] | None = None
+        self._settings: tuple[str, Settings] | None = None
+        self._bench: Workbench | None = None
+        self._fit: Fit | None = None
+
+    @classmethod
+    def open(cls, folder: FilePath) -> Self:
+        return cls(folder)
+
+    @classmethod
+    def create(
+        cls,
+        folder: FilePath,
+        data: Source,
+        *,
+        id: str | None = None,
+        time: str | None = None,
+        entity: str | None = None,
+        context: Names = (),
+        ignore: Names = (),
+        roles: Mapping[str, str] | None = None,
+        levels: Mapping[str, Names] | None = None,
+        classes: str | Sequence[object] = Settings.classes,
+        method: str = Settings.method,
+        **reading: Any,
+    ) -> Self:
+        """Copy rows into a new project.
+
+        `reading` takes encoding, sheet, decimal, date_format and timezone.
+        """
+        settings = Settings(class_names(classes), method)
+        options = ReadOptions(**reading)
+        intake.check_vacant(Path(folder))
+        table = read(data, options)
+        schema = propose(
+            table,
+            options,
+            id=id,
+            time=time,
+            entity=entity,
+            context=column_names(context, table.frame.columns),
+            ignore=column_names(ignore, table.frame.columns),
+            roles=roles or {},
+            levels={name: class_names(order) for name, order in (levels or {}).items()},
+        )
+        intake.create(Path(folder), table, schema, settings)
+        return cls(folder)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def rows(self) -> Rows:
+        with self.database.reading():
+            key = self.database.text("schema"), self.database.text("parts")
+            if not self._rows or self._rows[0] != key:
+                with self.database.parsing():
+                    parts = [Part(**part) for part in self.database.get("parts")]
+                    self._rows = key, Rows(self.folder, Schema.from_dict(self.database.get("schema")), parts)
+            return self._rows[1]
+
+    @property
+    def schema(self) -> Schema:
+        return self.rows.schema
+
+    @property
+    def settings(self) -> Settings:
+        with self.database.reading():
+            key = self.database.text("settings")
+            if not self._settings or self._settings[0] != key:
+                with self.database.parsing():
+                    self._settings = key, Settings.from_dict(self.database.get("settings"))
+            return self._settings[1]
+
+    def fit(self) -> Fit:
+        """Everything derived from the rows, settings and tags as they are now."""
+        with self.database.reading():
+            rows, settings, (revision, verdicts) = self.rows, self.settings, self.log.snapshot()
+        bench, fit = self._workbench(rows, settings), self._fit
+        if not fit or (fit.bench, fit.settings, fit.revision) != (bench, settings, revision):
+            self._fit = fit = Fit(bench, settings, revision, verdicts)
+        return fit
+
+    def _workbench(self, rows: Rows, settings: Settings) -> Workbench:
+        bench = self._bench
+        if not bench or not bench.serves(rows, settings):
+            self._bench = bench = Workbench(rows, settings)
+        return bench
+
+    def add(self, data: Source, **reading: Any) -> int:
+        """Bring in more rows, and give the number that were new. Tags stay."""
+        options = replace(self.schema.options, **reading)
+        table = read(data, options)
+        with new_parts(self.folder) as writer, self.database.transaction():
+            added = intake.add(self.database, writer, self.rows, table, options)
+            if added:
+                self.database.put("settings", replace(self.settings, threshold_score=None).to_dict())
+        return added
+
+    def tune(self, **changes: Any) -> Settings:
+        """Change settings; tags stay.
+
+        Takes threshold, k, weights, directions, level, roles, levels, classes and method.
+        """
+        wanted = Changes(**changes)
+        with self.log.writing() as entries:
+            before, schema = self.settings, wanted.schema(self.rows)
+            settings = wanted.settings(before, schema)
+            entries += tagging.renamings(before.classes, settings.classes, self.log)
+            self.database.put("schema", schema.to_dict())
+            if settings.threshold_score is not None and settings.threshold_share is None:
+                share = self._workbench(self.rows, settings).set_aside / len(self.rows)
+                settings = replace(settings, threshold_share=share)
+            self.database.put("settings", settings.to_dict())
+        return settings
+
+    def queue(self, n: int = 10, *, skip: Collection[str] = ()) -> list[Card]:
+        """The next `n` cards. Asking changes nothing. `skip` holds ids that someone else is reading."""
+        if n < 0:
+            raise InputError(f"Ask for 0 or more cards, not {n}.")
+        return next_cards(self.fit(), n, skip)
+
+    def sheet(self, cards: Sequence[Card]) -> pl.DataFrame:
+        """Cards as a table with an empty `tag` column."""
+        return card_sheet(self.fit(), cards)
+
+    def write_sheet(self, sheet: pl.DataFrame, path: FilePath) -> None:
+        self.check_output(path)
+        write_table(sheet, Path(path), choices={"tag": [*self.settings.classes, UNSURE]})
+
+    def tag(
+        self, id: str, tag: str, note: str | None = None, reviewer: str = "", *, settle: bool = False
+    ) -> None:
+        """Store a verdict for good. It replaces this reviewer's last one; with `settle`, everyone's."""
+        self.store([SheetTag(str(id), tag, note, reviewer, None, "")], settle=settle)
+
+    def import_tags(self, sheet: Source, reviewer: str = "", *, settle: bool = False, **reading: Any) -> int:
+        """Store all tags of a sheet or none, and give the number that were new."""
+        said = read_tags(sheet, ReadOptions(**reading))
+        return self.store([replace(tag, reviewer=tag.reviewer or reviewer) for tag in said], settle=settle)
+
+    def store(self, said: Sequence[SheetTag], *, settle: bool = False) -> int:
+        with self.log.writing() as entries:
+            entries += tagging.new_entries(said, self.rows, self.settings, self.log, settle=settle)
+        return len(entries)
+
+    def undo(self, reviewer: str | None = None) -> str | None:
+        """Take back the latest tag, of anyone or of `reviewer`.
+
+        Gives its row's id, or None if none is left.
+        """
+        with self.log.writing() as entries:
+            said = [entry for entry in self.log.statements() if reviewer in (None, entry.reviewer)]
+            entries += [
+                Entry(last.id, reviewer=last.reviewer, kind="undo", undoes=last.seq) for last in said[-1:]
+            ]
+        return entries[0].id if entries else None
+
+    def tags(self) -> pl.DataFrame:
+        """The tags in force: id, tag, note, reviewer, time."""
+        return tagging.tag_table(self.log.snapshot()[1])
+
+    def status(self) -> dict[str, Any]:
+        return status(self.fit())
+
+    def model(self) -> Model:
+        return self.fit().model()
+
+    def score(self, data: Source | None = None, **reading: Any) -> pl.DataFrame:
+        """Label the project's rows, or new ones, in their order."""
+        return pl.concat(self.fit().score_in_parts()) if data is None else self.model().score(data, **reading)
+
+    def explain(self, id: str) -> Explanation:
+        """Why a row has its label."""
+        fit = self.fit()
+        position = fit.bench.rows.positions([str(id)])
+        if position[0] < 0:
+            raise tagging.unknown_id(str(id))
+        return fit.model().explain(fit.bench.rows.take(position), str(id), *fit.marks(int(position[0]), 1))
+
+    def export(self, path: FilePath) -> None:
+        """Write the model (.json) or the tags (.csv, .xlsx, .parquet, .jsonl)."""
+        path = Path(path)
+        self.check_output(path)
+        if path.suffix.lower() == ".json":
+            self.model().notice_if_untrained()
+            self.model().save(path)
+        elif path.suffix.lower() in TABLE_ENDINGS:
+            write_table(self.tags(), path)
+        else:
+            raise InputError(
+                f"Cannot tell what to write to {path.name}. End it in .json for the model, or in "
+                f"{', '.join(TABLE_ENDINGS)} for the tags."
+            )
+
+    def check_output(self, path: FilePath) -> None:
+        """Refuse a path where writing would destroy an input or unread tags."""
+        check_project_output(Path(path), self.database, self.log)
+
+
+def column_names(given: Names, columns: Collection[str]) -> list[str]:
+    """Names from a list, or separated by commas unless a column's name has that comma."""
+    items = [given] if isinstance(given, str) else given
+    return [
+        name for item in items for name in ([item] if item in columns else item.split(",")) if name.strip()
+    ]

@@ -1,0 +1,96 @@
+"""A project's rows as one table, read a part at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from raresift.core.arrays import Ints
+from raresift.messages import muted, progress
+from raresift.store.parts import Part
+from raresift.tables.convert import conform
+from raresift.tables.schema import Schema
+from raresift.tables.table import Table
+from raresift.tables.texts import as_text
+
+# Up to this many cells, rows stay in memory once read.
+CELLS_KEPT = 30_000_000
+
+
+class Rows:
+    """Parts are stored as they came in and take their present roles when read, so a role can change back."""
+
+    def __init__(self, folder: Path, schema: Schema, parts: Sequence[Part]) -> None:
+        self.folder, self.schema, self.parts = folder, schema, parts
+        self.starts = np.cumsum([0, *(part.rows for part in parts)])
+        self._kept: dict[int, pl.DataFrame] = {}
+        self._positions: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def frames(self, doing: str) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Each part, with the position of its first row."""
+        for number in progress(range(len(self.parts)), doing, len(self.parts)):
+            yield int(self.starts[number]), self._frame(number)
+
+    def take(self, positions: Ints) -> pl.DataFrame:
+        homes = np.searchsorted(self.starts, positions, side="right") - 1
+        numbers = np.unique(homes).tolist() or [0]
+        pieces: list[pl.DataFrame] = [self._frame(n)[positions[homes == n] - self.starts[n]] for n in numbers]
+        if len(pieces) == 1:
+            return pieces[0]
+        order: Ints = np.argsort(np.argsort(homes, kind="stable"))
+        return pl.concat(pieces)[order]
+
+    def ids(self, positions: Ints) -> list[str]:
+        """A row with no id of its own is known by its number, which holds because rows are only appended."""
+        if not self.schema.id:
+            return [str(position + 1) for position in positions.tolist()]
+        ids: list[str] = self._ids.gather(positions).to_list()
+        self._positions.update(zip(ids, positions.tolist(), strict=True))
+        return ids
+
+    def positions(self, ids: Iterable[str]) -> Ints:
+        """Where each id is, or -1."""
+        ids = list(ids)
+        if not self.schema.id:
+            return np.array([self._numbered(id) for id in ids], int)
+        if unknown := [id for id in ids if id not in self._positions]:
+            found = self._ids.is_in(unknown).arg_true()
+            self._positions.update(zip(self._ids.gather(found), found, strict=True))
+        return np.array([self._positions.get(id, -1) for id in ids], int)
+
+    def as_stored(self, name: str) -> pl.Series:
+        """One whole column, before its role is applied."""
+        pieces = [part.read(self.folder, [name]).to_series() for part in self.parts]
+        return pl.concat(pieces if len({piece.dtype for piece in pieces}) == 1 else map(as_text, pieces))
+
+    def _numbered(self, id: str) -> int:
+        plain = id.isascii() and id.isdigit() and not id.startswith("0") and len(id) < 19
+        return int(id) - 1 if plain and int(id) <= len(self) else -1
+
+    @cached_property
+    def _ids(self) -> pl.Series:
+        return self.as_stored(self.schema.id or "")
+
+    def _frame(self, number: int) -> pl.DataFrame:
+        if (frame := self._kept.get(number)) is None:
+            with muted():
+                stored = Table.of(self.parts[number].read(self.folder), "the project")
+                frame = conform(stored, self.schema, for_scoring=True)
+            frame = frame.with_columns(as_text(frame.get_column(name)) for name in self._mixed)
+            if len(self) * frame.width <= CELLS_KEPT:
+                self._kept[number] = frame
+        return frame
+
+    @cached_property
+    def _mixed(self) -> list[str]:
+        """Columns that are passed through, and came with different types in different parts."""
+        passed = [column.name for column in self.schema.columns if column.role in ("context", "ignore")]
+        if not passed or len(self.parts) == 1:
+            return []
+        types = [part.types(self.folder) for part in self.parts]
+        return [name for name in passed if len({found.get(name, pl.String()) for found in types}) > 1]

@@ -1,0 +1,99 @@
+"""Checking what people say, and turning it into entries of the tag log."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.model.settings import Settings
+from raresift.project.rows import Rows
+from raresift.store.tag_log import Entry, TagLog, Verdict
+from raresift.tables.sheets import SheetTag
+
+LONGEST_NOTE = 10_000
+LONGEST_NAME = 200
+
+
+def new_entries(
+    said: Sequence[SheetTag], rows: Rows, settings: Settings, log: TagLog, *, settle: bool = False
+) -> list[Entry]:
+    """Entries for the statements that change something. One fault refuses them all."""
+    entries: dict[tuple[str, str], tuple[Entry, SheetTag]] = {}
+    for statement, position in zip(said, rows.positions(s.id for s in said), strict=True):
+        try:
+            if position < 0:
+                raise unknown_id(statement.id, in_sheet=bool(statement.where))
+            entry = _entry(statement, settings, log.verdict(statement.id))
+            first, source = entries.setdefault((entry.id, entry.reviewer), (entry, statement))
+            if first.tag != entry.tag:
+                raise InputError(
+                    f"{entry.id!r} is tagged {entry.tag!r} here and {first.tag!r} at "
+                    f"{source.where}. Keep one."
+                )
+            if entry.note not in first.note:
+                both = "\n".join(filter(None, (first.note, entry.note)))
+                entries[entry.id, entry.reviewer] = replace(first, note=both), source
+        except InputError as error:
+            if not statement.where:
+                raise
+            raise InputError(f"{statement.where}: {error} No tag from the sheet was taken.") from None
+    if settle:
+        return [replace(entry, kind="settle") for entry, _ in entries.values()]
+    return [entry for entry, _ in entries.values() if _is_news(entry, log)]
+
+
+def unknown_id(id: str, in_sheet: bool = False) -> InputError:
+    mangled = " A spreadsheet may have changed it: keep the id column as text, or use an .xlsx sheet."
+    return InputError(
+        f"No row has the id {id!r}." + (mangled if in_sheet else " Use one from `queue` or `score`.")
+    )
+
+
+def _entry(statement: SheetTag, settings: Settings, verdict: Verdict | None) -> Entry:
+    reviewer = (statement.reviewer or "").strip()
+    before = verdict.by(reviewer) if verdict else None
+    note = statement.note if statement.note is not None else before.note if before else ""
+    if len(note) > LONGEST_NOTE or len(reviewer) > LONGEST_NAME:
+        raise InputError(
+            f"A note may have {LONGEST_NOTE:,} characters and a name {LONGEST_NAME}. Shorten it."
+        )
+    entry = Entry(statement.id, settings.tag_named(statement.tag), note, reviewer)
+    return replace(entry, time=statement.time) if statement.time else entry
+
+
+def _is_news(entry: Entry, log: TagLog) -> bool:
+    verdict = log.verdict(entry.id)
+    before = verdict.by(entry.reviewer) if verdict and not verdict.outdated else None
+    return not log.has_said(entry) and not (before and (before.tag, before.note) == (entry.tag, entry.note))
+
+
+def tag_table(verdicts: Mapping[str, Verdict]) -> pl.DataFrame:
+    entries = sorted((entry for verdict in verdicts.values() for entry in verdict.tags), key=lambda e: e.seq)
+    text = dict.fromkeys(("id", "tag", "note", "reviewer"), pl.String())
+    return pl.DataFrame(
+        [(e.id, e.tag, e.note, e.reviewer, e.time) for e in entries],
+        schema={**text, "time": pl.Datetime("us", "UTC")},
+        orient="row",
+    )
+
+
+def renamings(old: Sequence[str], new: Sequence[str], log: TagLog) -> list[Entry]:
+    """Entries that carry tags over to new class names. No class that has tags may vanish."""
+    spelled = {name.casefold(): name for name in new}
+    used = {entry.tag for entry in log.statements()}
+    in_force = {entry.tag for verdict in log.snapshot()[1].values() for entry in verdict.tags}
+    entries = []
+    for place, name in enumerate(old):
+        successor = spelled.get(name.casefold())
+        if not successor and len(old) == len(new) and new[place].casefold() not in map(str.casefold, old):
+            successor = new[place]
+        if not successor and name in in_force:
+            raise InputError(
+                f"Rows are tagged {name!r}, which is not among the new classes. To rename it, give as many "
+                "classes as before, with the new name in its place; add further classes afterwards."
+            )
+        if name in used and successor != name:
+            # Replaced tags of a dropped class can come back through undo, and are then unsure.
+            entries.append(Entry(kind="rename", tag=name, note=successor or "unsure"))
+    return entries

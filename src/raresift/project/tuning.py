@@ -1,0 +1,88 @@
+"""Working out new settings and roles from what a user asks to change."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from raresift.core.novelty import Threshold
+from raresift.errors import InputError
+from raresift.messages import muted
+from raresift.model.settings import Settings, class_names, number
+from raresift.project.rows import Rows
+from raresift.tables.roles import with_role
+from raresift.tables.schema import DETECTOR_ROLES, Schema
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Changes:
+    """None or empty leaves a setting as it is, and "default" gives it back to the method."""
+
+    threshold: float | str | None = None
+    k: float | str | None = None
+    weights: Mapping[str, float | str] = field(default_factory=dict)
+    directions: Mapping[str, str] = field(default_factory=dict)
+    level: float | str | None = None
+    roles: Mapping[str, str] = field(default_factory=dict)
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    classes: str | Sequence[object] | None = None
+    method: str | None = None
+
+    def schema(self, rows: Rows) -> Schema:
+        schema = rows.schema
+        wanted: list[tuple[str, str, Sequence[str]]] = [(name, role, ()) for name, role in self.roles.items()]
+        wanted += [(name, "level", class_names(order)) for name, order in self.levels.items()]
+        for name, role, levels in wanted:
+            needed = {schema.find(name).name, *(c.name for c in schema.detectors if c.role == "category")}
+            with muted():
+                stored = pl.DataFrame({column: rows.as_stored(column) for column in needed})
+                schema = with_role(schema, stored, name, role, levels)
+        return schema
+
+    def settings(self, before: Settings, schema: Schema) -> Settings:
+        weights = {
+            _detector(schema, name): number(w, f"The weight of {name!r}") for name, w in self.weights.items()
+        }
+        directions: dict[str, Any] = {
+            _detector(schema, name, ordered=True): way.strip().lower()
+            for name, way in self.directions.items()
+        }
+        settings = replace(
+            before,
+            classes=before.classes if self.classes is None else class_names(self.classes),
+            method=self.method or before.method,
+            k=before.k if self.k is None else number(self.k, "k"),
+            weights={name: w for name, w in {**before.weights, **weights}.items() if w != 1},
+            directions={
+                name: way for name, way in {**before.directions, **directions}.items() if way != DEFAULT
+            },
+        )
+        if self.level is not None:
+            settings = replace(
+                settings, level=None if self.level == DEFAULT else number(self.level, "The level")
+            )
+        if self.threshold is not None:
+            asked = Threshold() if self.threshold == DEFAULT else Threshold.parse(self.threshold)
+            return replace(settings, threshold_share=asked.share, threshold_score=asked.score)
+        rescaled = (
+            self.roles
+            or self.levels
+            or replace(settings, classes=before.classes, level=before.level) != before
+        )
+        return replace(settings, threshold_score=None) if rescaled else settings
+
+
+def _detector(schema: Schema, name: str, ordered: bool = False) -> str:
+    column = schema.find(name)
+    if column.role not in DETECTOR_ROLES:
+        raise InputError(
+            f"{column.name!r} is not a detector. Make it one with --role {column.name}=detector."
+        )
+    if ordered and column.role == "category":
+        raise InputError(
+            f"{column.name!r} holds categories, which have no direction. Order them with --levels."
+        )
+    return column.name

@@ -1,0 +1,74 @@
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import samples
+
+from raresift import Project
+from raresift.cli import main
+from raresift.model.settings import METHODS
+
+
+@pytest.fixture(params=METHODS)
+def method(request):
+    return request.param
+
+
+@pytest.fixture
+def create(tmp_path):
+    """Make projects that are closed at the end. Ids and truth are set up if the table has them."""
+    opened, numbers = [], itertools.count()
+
+    def create(table, **options):
+        names = getattr(table, "columns", ())
+        usual = {key: name for key, name in (("id", "row"), ("ignore", "truth")) if name in names}
+        opened.append(Project.create(tmp_path / f"project{next(numbers)}", table, **(usual | options)))
+        return opened[-1]
+
+    yield create
+    for project in opened:
+        project.close()
+
+
+@pytest.fixture
+def alerts():
+    return samples.alerts()
+
+
+@pytest.fixture
+def trained(create, alerts, method):
+    project = create(alerts, method=method)
+    samples.answer(project, alerts, 40)
+    assert project.status()["events"] > 1
+    return project
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder, and check its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, code=0):
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        outcome = Outcome(ending.value.code, *capsys.readouterr())
+        assert outcome.code == code, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def real_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not beside the checkout")
+    return folder
