@@ -34,7 +34,8 @@ def parse_window(window: str | int) -> int:
     seconds = int(match[1]) * _UNITS.get(match[2], 0) if match else 0
     if not 0 < seconds <= _LONGEST_WINDOW:
         raise InputError(
-            f"--window {quoted(window)} is not a length from a second to a year. Write it like 30s, 5m, 1h or 1d."
+            f"--window {quoted(window)} is not a length from a second to a year. "
+            "Write it like 30s, 5m, 1h or 1d."
         )
     return seconds
 
@@ -115,7 +116,7 @@ def to_rows(lines: pl.DataFrame, schema: Schema, kinds: Iterable[str] = ()) -> t
     name_of = {kind: _kind_name(kind, reserved) for kind in counts["kind"].unique()}
     earlier = [kind + _CLASH if fold(kind) in reserved else kind for kind in kinds]
     names = list(dict.fromkeys([*earlier, *sorted(name_of.values())]))
-    _check_kinds(len(names), schema)
+    _check_size(len(names), windows.height, schema)
     place = {name: at for at, name in enumerate(names)}
     counts = counts.join(windows, on=["start", "entity"], nulls_equal=True)
     kind_places = counts["kind"].replace_strict(
@@ -130,12 +131,17 @@ def to_rows(lines: pl.DataFrame, schema: Schema, kinds: Iterable[str] = ()) -> t
     return frame, Schema(tuple(columns), schema.options)
 
 
-def _check_kinds(count: int, schema: Schema) -> None:
+def _check_size(count: int, windows: int, schema: Schema) -> None:
     assert schema.log is not None
     if count > limits.KINDS_OF_ALERT:
         raise InputError(
             f"Column {quoted(schema.log.detector)} names {count:,} kinds of alert, and the limit is "
             f"{limits.KINDS_OF_ALERT:,}. Give --detector the rule's name or number, not the full message."
+        )
+    if count * windows > limits.WINDOW_COUNTS:
+        raise InputError(
+            f"{windows:,} windows by {count:,} kinds of alert pass the limit of {limits.WINDOW_COUNTS:,} "
+            "counts. Choose a longer --window, or a shorter period."
         )
 
 

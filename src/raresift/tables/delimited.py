@@ -32,7 +32,7 @@ class _Header:
 
 def read_delimited(text: str, name: str, only: Collection[str] | None = None) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    header = _find_header(text, name)
+    header = _find_header(text, name, only)
     place = f"{name}, line {header.line}"
     check_width(len(header.names), place)
     if header.line > 1:
@@ -53,7 +53,7 @@ def _lines(text: str) -> Iterator[str]:
     return (match.group() for match in _LINE.finditer(text))
 
 
-def _find_header(text: str, name: str) -> _Header:
+def _find_header(text: str, name: str, known: Collection[str] | None) -> _Header:
     hint = re.match(r'"?sep=([ -~\t])"?[\r\n]', text)  # Excel's own convention
     samples = {separator: _sample(text, separator) for separator in (hint[1] if hint else _SEPARATORS)}
     separator = max(samples, key=lambda separator: _regularity([row for row, _ in samples[separator]]))
@@ -64,7 +64,7 @@ def _find_header(text: str, name: str) -> _Header:
         for _ in _records(text, separator, False, 0, name):  # It may be broken, not empty.
             pass
         raise InputError(f"{name} has no header in its first {HEADER_SEARCH_ROWS} lines. Add one at the top.")
-    index = find_header([row for row, _ in sample])
+    index = find_header([row for row, _ in sample], known)
     first, last = sample[index - 1][1] + 1 if index else 1, sample[index][1]
     written = "".join(itertools.islice(_lines(text), first - 1, last))
     spaced = 0 < written.count(separator + " ") == written.count(separator)

@@ -16,6 +16,7 @@ MOST_GUESSED_CATEGORIES = 1_000
 _SAMPLE_ROWS = 2_000
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "ts", "epoch", "unix", "at", "created", "updated"}
 _SERIAL_WORDS = {"id", "uid", "no", "nr", "index", "idx", "row", "key", "serial", "seq", "unnamed"}
+_IPV4 = r"^\d{1,3}(\.\d{1,3}){3}$"
 _UNIX_SECONDS = (6e8, 4.2e9)  # the years 1989 to 2103
 
 
@@ -47,7 +48,7 @@ def guess(name: str, values: pl.Series, plain: pl.Series | None, *, detector: bo
             return Column(name, "context", why)
         if whole and values.dtype == pl.String and _are_codes(values.drop_nulls()):
             return _text_role(name, values.drop_nulls(), detector)
-        if whole and (why := _serial_reason(name, numbers)):
+        if whole and (why := _serial_reason(name, values, numbers)):
             return Column(name, "context", why)
     if whole and low >= 0:
         return Column(name, "count", "whole numbers, none below 0")
@@ -67,10 +68,12 @@ def _sample(values: pl.Series) -> pl.Series:
 def _mostly_numbers(text: pl.Series) -> pl.Series | None:
     """A stray word must not turn numbers into categories: it gets a message when the column is converted."""
     distinct = text.drop_nulls().unique().str.strip_chars().str.to_lowercase()
+    if distinct.str.contains(_IPV4).sum() > len(distinct) / 2:
+        return None  # 192.168.100.200 could pass for a number with points between the thousands.
     if not (distinct.str.contains(r"\d").any() or distinct.is_in([*FLAG_WORDS, *MISSING_WORDS]).all()):
         # yes, no and maybe are three categories, but one odd word among many flags is a slip.
         words = text.drop_nulls().str.strip_chars().str.to_lowercase()
-        if words.is_in(list(FLAG_WORDS)).sum() < 0.99 * len(words):
+        if len(words) < 10 or (~words.is_in([*FLAG_WORDS, *MISSING_WORDS])).sum() > 1:
             return None
     spelled = Spelled.of(text)
     numbers = spelled.either
@@ -106,17 +109,21 @@ def _are_codes(text: pl.Series) -> bool:
     return lengths.min() == lengths.max() and bool(text.str.contains(r"^0\d{2,}$").any())
 
 
-def _serial_reason(name: str, numbers: pl.Series) -> str | None:
+def _are_digits(values: pl.Series) -> bool:
+    """A measurement as large as a long id would be a float, or be written with an exponent."""
+    return not values.dtype.is_float() and as_text(_sample(values)).str.contains(r"^\d+$").all()
+
+
+def _serial_reason(name: str, values: pl.Series, numbers: pl.Series) -> str | None:
     rows = len(numbers)
     low, high = _span(numbers)
-    if low >= 1e15 and rows > 1 and low < high or (low >= 1e15 and _SERIAL_WORDS.intersection(_words(name))):
-        return "a long serial number"
-    if rows < 3 or high - low < rows - 1 or numbers.head(_SAMPLE_ROWS).is_duplicated().any():
-        return None
-    if numbers.n_unique() < rows:
-        return None
     words = _words(name)
-    if words and (words[-1] in _SERIAL_WORDS or words[0] == "unnamed" or name == "column 1"):
+    named = bool(words) and (words[-1] in _SERIAL_WORDS or words[0] == "unnamed" or name == "column 1")
+    if high >= 1e15 and (named or (low >= 1e15 and _are_digits(values))):
+        return "a long serial number"
+    if rows < 3 or high - low < rows - 1 or numbers.n_unique() < rows:
+        return None
+    if named:
         return "a serial number"
     steps = numbers.diff().drop_nulls()
     if rows >= 5 and (steps.abs() == 1).all():

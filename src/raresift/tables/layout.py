@@ -18,25 +18,34 @@ from raresift.tables.table import Table
 HEADER_SEARCH_ROWS = 60
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
+_UNIT = re.compile(r"\[[^\]]{0,20}\]|\((?![\d.,]+\))[^)]{0,20}\)|-")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal|somme|suma)\b.{0,20}", re.I)
 
 
-def find_header(rows: Sequence[Sequence[str]]) -> int:
+def find_header(rows: Sequence[Sequence[str]], known: Collection[str] | None = None) -> int:
     """Give the index of the row that names the columns. At least one row must have text."""
+    if known:
+        for index, row in enumerate(rows):
+            if sum(fold(cell) in known for cell in row) >= 2:
+                return index
     filled = {index: [at for at, cell in enumerate(row) if cell.strip()] for index, row in enumerate(rows)}
     filled = {index: places for index, places in filled.items() if places}
     width = max(map(len, filled.values()))
     last = max(places[-1] for places in filled.values())
 
     def is_title(index: int) -> bool:
-        places = filled[index]
-        remark = rows[index][0].startswith("#") and places[-1] < last
-        return remark or (places[-1] < last and len(places) <= max(2, width // 2))
+        short = len(filled[index]) <= max(2, width // 2) or rows[index][0].startswith("#")
+        return short and filled[index][-1] < last
 
-    header = next((index for index in filled if not is_title(index)), min(filled))
-    if any(_NUMBER.fullmatch(cell) for cell in rows[header]):
-        # That looks like data, so a short row above it is a header with names missing.
-        return max((index for index in filled if index < header and len(filled[index]) > 1), default=header)
+    def has_numbers(index: int) -> bool:
+        return any(_NUMBER.fullmatch(cell) for cell in rows[index])
+
+    header = next(index for index in filled if not is_title(index))
+    above = [index for index in filled if index < header and len(filled[index]) > 1]
+    below = [filled[index][-1] for index in filled if index > header]
+    if above and (has_numbers(header) or max(below, default=0) <= filled[above[0]][-1]):
+        # It is data with a cell too many, and what looked like a title is the header.
+        return next((index for index in above if not has_numbers(index)), above[0])
     return header
 
 
@@ -68,6 +77,7 @@ def tidy(body: Table, header: Sequence[str], place: str, only: Collection[str] |
             return replace(body, frame=pl.DataFrame(dict(wanted)))
     body = _without_empty_rows(body)
     body = _without_repeated_header(body, header)
+    body = _without_units(body)
     body = _without_totals(body)
     named = [
         (name.strip() or f"column {at}", cells)
@@ -106,6 +116,17 @@ def _without_repeated_header(body: Table, header: Sequence[str]) -> Table:
     return body.filter(~repeated)
 
 
+def _without_units(body: Table) -> Table:
+    """Historians put a row of units, such as [kPa], under the header."""
+    if min(body.frame.shape) < 2:
+        return body
+    pairs = [(unit.strip(), below) for unit, below in zip(*body.frame.head(2).rows(), strict=True) if unit]
+    if not all(_UNIT.fullmatch(unit) and not _UNIT.fullmatch(below or "") for unit, below in pairs):
+        return body
+    notice(f"Skipped the units at {body.where(0)}.")
+    return body.slice(1, body.frame.height - 1)
+
+
 def _without_totals(body: Table) -> Table:
     """A host may be called Total, so the word alone is not enough: the numbers must add up."""
     height = body.frame.height
@@ -125,4 +146,4 @@ def _without_totals(body: Table) -> Table:
             )
         return body
     notice(f"Skipped the totals at {body.where(height - 1)}.")
-    return body.filter(pl.int_range(height, eager=True) < height - 1)
+    return body.slice(0, height - 1)

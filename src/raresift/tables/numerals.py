@@ -1,8 +1,9 @@
 """Numbers as people and spreadsheets write them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from raresift.tables.notices import notice, plural, quoted, some
@@ -32,12 +33,14 @@ MISSING_WORDS = (
 FLAG_WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 _GAP = "[ '\u00a0\u202f\u2009\u2019]"
+_NEGATIVE_ZERO = np.array(-0.0).view(np.int64)
 _CURRENCY = r"\s*\p{Sc}\s*"
 
 
 def _grammar(decimal: str, thousands: str) -> str:
-    groups = rf"[1-9][0-9]{{0,2}}(({thousands}|{_GAP})[0-9]{{3}})+|[1-9][0-9]?({thousands}[0-9]{{2}})+{thousands}[0-9]{{3}}"
-    return rf"^[-+]?(([0-9]+|{groups})({decimal}[0-9]*)?|{decimal}[0-9]+)(e[-+]?[0-9]+)?$"
+    western = rf"[1-9][0-9]{{0,2}}(({thousands}|{_GAP})[0-9]{{3}})+"
+    indian = rf"[1-9][0-9]?({thousands}[0-9]{{2}})+{thousands}[0-9]{{3}}"
+    return rf"^[-+]?(([0-9]+|{western}|{indian})({decimal}[0-9]*)?|{decimal}[0-9]+)(e[-+]?[0-9]+)?$"
 
 
 _GRAMMARS = {".": _grammar(r"\.", ","), ",": _grammar(",", r"\.")}
@@ -92,18 +95,19 @@ class Spelled:
 
 def cast_plainly(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:
     """Convert at full speed the columns that are typed as numbers, or hold only plain numbers and gaps."""
-    frame = table.frame
-    place = {name: at for at, name in enumerate(frame.columns)}
-    dtypes = frame.dtypes
-    casts = {
-        name: cast for name in names if (cast := _cast(pl.nth(place[name]), dtypes[place[name]])) is not None
-    }
-    numbers = frame.select(cast.alias(str(at)) for at, cast in enumerate(casts.values()))
-    return {
-        name: values.alias("")
-        for name, values in zip(casts, numbers, strict=True)
-        if values.null_count() == frame.get_column(name).null_count()
-    }
+    given = {name: table.cells(name).values for name in names}
+    by_type: dict[pl.DataType, list[str]] = {}
+    for name, values in given.items():
+        by_type.setdefault(values.dtype, []).append(name)
+    numbers = {name: given[name] for name in by_type.pop(pl.Float64(), [])}
+    for dtype, alike in by_type.items():
+        if (cast := _cast(pl.all(), dtype)) is not None:
+            numbers.update(zip(alike, _numbered(given[name] for name in alike).select(cast), strict=True))
+    return {name: cast for name, cast in numbers.items() if cast.null_count() == given[name].null_count()}
+
+
+def _numbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame([values.alias(str(at)) for at, values in enumerate(columns)])
 
 
 def _cast(column: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
@@ -168,22 +172,17 @@ def _settled(cells: Cells, column: Spelled, table_marks: set[str], decimal: str 
     grouped = (numbers.abs() > column.by_mark["," if mark == "." else "."].abs()).fill_null(False)
     if len(rows := (grouped | column.rewritten).arg_true()):
         notice(
-            f"{cells.table.where(rows[0])}, column {quoted(cells.name)}: read {quoted(cells.values[rows[0]])} "
-            f"as {numbers[rows[0]]:.15g}, and the rest of the column likewise."
+            f"{cells.table.where(rows[0])}, column {quoted(cells.name)}: "
+            f"read {quoted(cells.values[rows[0]])} as {numbers[rows[0]]:.15g}, and others likewise."
         )
     return numbers.alias("")
 
 
 def _finite(table: Table, numbers: dict[str, pl.Series]) -> dict[str, pl.Series]:
     """Refuse infinities, turn NaN into null and -0.0 into 0.0, and count the gaps."""
-    if not numbers:
-        return numbers
-    frame = pl.DataFrame({str(at): values for at, values in enumerate(numbers.values())})
-    # Only -0.0 has a reciprocal of minus infinity, subnormal numbers aside.
-    odd = frame.select((~pl.all().is_finite() | (1.0 / pl.all() == float("-inf"))).any()).row(0)
     gaps = {}
-    for (name, values), is_odd in zip(numbers.items(), odd, strict=True):
-        if is_odd:
+    for name, values in numbers.items():
+        if _needs_cleaning(values):
             table.cells(name).refuse(
                 values.is_infinite(), "is infinite. Put a large number in its place, or empty the cell."
             )
@@ -195,6 +194,11 @@ def _finite(table: Table, numbers: dict[str, pl.Series]) -> dict[str, pl.Series]
         listed = some(f"{count:,} in {quoted(name)}" for name, count in gaps.items())
         notice(f"{table.name}: {plural(sum(gaps.values()), 'missing value')}: {listed}.")
     return numbers
+
+
+def _needs_cleaning(values: pl.Series) -> bool:
+    array = values.drop_nulls().to_numpy()
+    return not np.isfinite(array).all() or bool((array.view(np.int64) == _NEGATIVE_ZERO).any())
 
 
 def sums_to_last(text: pl.Series) -> bool:

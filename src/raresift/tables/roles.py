@@ -13,11 +13,10 @@ from raresift.tables.convert import conform
 from raresift.tables.guess import STEP_NUMBER, TIMESTAMP, guess
 from raresift.tables.layout import check_distinct
 from raresift.tables.notices import notice, quoted
-from raresift.tables.numerals import Spelled, cast_plainly
+from raresift.tables.numerals import cast_plainly
 from raresift.tables.schema import (
     DETECTOR_ROLES,
     KEY_ROLES,
-    NUMBER_ROLES,
     ROLES,
     AlertLog,
     Column,
@@ -27,7 +26,7 @@ from raresift.tables.schema import (
     fold,
 )
 from raresift.tables.table import Table
-from raresift.tables.texts import as_text, to_categories, to_ids
+from raresift.tables.texts import to_categories, to_ids
 from raresift.tables.times import check_timezone, settled_date_format, to_times
 
 DEFAULT_WINDOW = "5m"
@@ -73,11 +72,19 @@ def propose(
         name = find_name(detector, table.frame.columns, table.name)
         log = AlertLog(name, parse_window(DEFAULT_WINDOW if window is None else window))
         _check_log_roles(said.values(), log)
+        if not to_categories(table.cells(name).values).count():
+            raise InputError(
+                f"{table.name} has nothing in {quoted(name)}. "
+                "Give --detector the column that names each alert."
+            )
     columns = {**_guessed(table, [name for name in table.frame.columns if name not in said], log), **said}
     _guess_keys(table, options, columns, said, log)
     schema = Schema(tuple(columns[name] for name in table.frame.columns), options, log)
     _check(schema, table)
-    return replace(schema, options=_remembered(schema, table))
+    if schema.time and options.date_format is None:
+        # Tomorrow's file may be too short to prove the order of day and month.
+        options = replace(options, date_format=settled_date_format(table.cells(schema.time)))
+    return replace(schema, options=options)
 
 
 def with_role(
@@ -86,9 +93,7 @@ def with_role(
     """Change one column's role, having checked that its stored values can take it."""
     old, role = schema.find(name), fold(role)
     if "id" in (old.role, role) and old.role != role:
-        raise InputError(
-            "The id column cannot change, because tags are tied to it. Start a new project with --id."
-        )
+        raise InputError("The id column cannot change: tags are tied to it. Start a new project with --id.")
     if role == "level" and not levels:
         levels = old.levels
     table = Table.of(frame, "the project")
@@ -115,7 +120,8 @@ def _said(table: Table, orders: list[Column]) -> dict[str, Column]:
         name = find_name(order.name, table.frame.columns, table.name)
         if order.role not in (*ROLES, "detector"):
             raise InputError(
-                f"{quoted(order.role)} is not a role. Give {quoted(name)} one of: detector, {', '.join(ROLES)}."
+                f"{quoted(order.role)} is not a role. Give {quoted(name)} one of: "
+                f"detector, {', '.join(ROLES)}."
             )
         earlier = said.get(name, order).role
         if earlier != order.role and not (earlier == "detector" and order.role in DETECTOR_ROLES):
@@ -128,10 +134,12 @@ def _said(table: Table, orders: list[Column]) -> dict[str, Column]:
         keys = {fold(level) for level in column.levels if level}
         if column.role == "level" and not 2 <= len(keys) == len(column.levels):
             raise InputError(
-                f"{quoted(name)} needs two or more different levels, lowest first: --levels {name}=low,medium,high."
+                f"{quoted(name)} needs two or more different levels, lowest first: "
+                f"--levels {name}=low,medium,high."
             )
     for role in KEY_ROLES:
-        if len(holders := [quoted(name) for name, column in said.items() if column.role == role]) > 1:
+        holders = [quoted(name) for name, column in said.items() if column.role == role]
+        if len(holders) > 1:
             raise InputError(f"Only one column can be the {role}, not {' and '.join(holders)}. Keep one.")
     return said
 
@@ -212,19 +220,3 @@ def _check(schema: Schema, table: Table) -> None:
                     f"{table.name}, column {quoted(column.name)} has {count:,} categories, and the limit is "
                     f"{limits.CATEGORIES:,}. Group them, or pass --context {column.name}."
                 )
-
-
-def _remembered(schema: Schema, table: Table) -> ReadOptions:
-    """Keep what this file proves about its spelling, since a short file tomorrow may prove nothing."""
-    options = schema.options
-    if schema.time and options.date_format is None:
-        options = replace(options, date_format=settled_date_format(table.cells(schema.time)))
-    if options.decimal is None:
-        marks: set[str] = set()
-        for column in schema.columns:
-            head = table.cells(column.name).values.head(1_000)
-            if column.role in NUMBER_ROLES and head.dtype == pl.String and "," in head.str.join().item():
-                marks |= Spelled.of(as_text(head)).marks
-        if marks == {","}:
-            options = replace(options, decimal=",")
-    return options

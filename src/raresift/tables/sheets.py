@@ -45,12 +45,7 @@ def read_tags(source: Source, options: ReadOptions = _DEFAULTS) -> list[SheetTag
     tagged = as_text(table.cells(names["tag"]).values).str.strip_chars() != ""
     table = table.filter(tagged.fill_null(False))
     absent = [None] * table.frame.height
-    if "id" in names:
-        cells = table.cells(names["id"])
-        cells.refuse(
-            as_text(cells.values).is_null(), "stands where this tag's id should be. Put the id back."
-        )
-        to_ids(cells, unique=False)
+    to_ids(table.cells(names["id"]), unique=False, fix="Put back the id that this row had.")
     text = {key: _as_typed(table, name) for key, name in names.items() if key != "time"}
     times = to_times(table.cells(names["time"]), options).to_list() if "time" in names else absent
     notes, reviewers = text.get("note", absent), text.get("reviewer", absent)

@@ -42,6 +42,14 @@ class Table:
             row_index -= len(part.numbers)
         raise IndexError("no such row")
 
+    def slice(self, start: int, length: int) -> "Table":
+        """Some consecutive rows, not copied; `where` still names their lines."""
+        parts, offset = [], start
+        for part in self.parts:
+            parts.append(replace(part, numbers=part.numbers[max(offset, 0) : max(offset + length, 0)]))
+            offset -= len(part.numbers)
+        return replace(self, frame=self.frame.slice(start, length), parts=tuple(parts))
+
     def filter(self, keep: pl.Series) -> "Table":
         """Keep some rows; `where` still names their lines."""
         parts, start = [], 0

@@ -19,6 +19,10 @@ def as_text(values: pl.Series) -> pl.Series:
     values, dtype = values.alias(""), values.dtype
     if dtype.is_float():
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
+    if isinstance(dtype, pl.Datetime):
+        if dtype.time_zone is None:
+            return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+        return values.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
     if dtype == pl.Duration:
         return values.dt.to_string("iso")
     if dtype == pl.Binary:
@@ -32,7 +36,7 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
-def to_ids(cells: Cells, *, unique: bool) -> pl.Series:
+def to_ids(cells: Cells, *, unique: bool, fix: str = "Fill it in, or choose another --id.") -> pl.Series:
     if cells.values.dtype.is_float():
         exact = 2**53 if cells.values.dtype == pl.Float64 else 2**24
         cells.refuse(
@@ -40,16 +44,15 @@ def to_ids(cells: Cells, *, unique: bool) -> pl.Series:
             "is a floating-point number too long to keep its digits. Load the ids as text.",
         )
     ids = as_text(cells.values)
-    cells.refuse(
-        (ids.str.strip_chars() == "").fill_null(True), "cannot be an id. Fill it in, or choose another --id."
-    )
+    cells.refuse((ids.str.strip_chars() == "").fill_null(True), f"cannot be an id. {fix}")
     if unique and ids.n_unique() < len(ids):
         again = (~ids.is_first_distinct()).arg_true()
         first = (ids == ids[again[0]]).arg_true()[0]
         others = f" {len(again):,} rows repeat an id." if len(again) > 1 else ""
         raise InputError(
             f"{cells.table.where(again[0])}, column {quoted(cells.name)}: the id {quoted(ids[first])} is "
-            f"repeated from {cells.table.where(first)}.{others} Give each row its own id, or choose another --id."
+            f"repeated from {cells.table.where(first)}.{others} "
+            "Give each row its own id, or choose another --id."
         )
     return ids
 

@@ -2,7 +2,6 @@
 
 import re
 import zoneinfo
-from dataclasses import replace
 
 import polars as pl
 
@@ -144,7 +143,8 @@ def _from_numbers(
         if numbers.is_between(30_000, 60_000).all():
             cells.refuse(
                 numbers != numbers.floor(),
-                "could be a spreadsheet's day number or seconds. Pass --date-format excel or --date-format %s.",
+                "could be a spreadsheet's day number or seconds. "
+                "Pass --date-format excel or --date-format %s.",
             )
     number, whole = pl.col("number"), pl.col("whole")
     microseconds = (
@@ -247,7 +247,6 @@ def _in_zone(cells: Cells, wall_clock: pl.Series, zone: str | None) -> pl.Series
     early = wall_clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     late = wall_clock.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
     fix = "Write the times with their UTC offsets, or pass a fixed offset such as --timezone +01:00."
-    cells = replace(cells, values=as_text(cells.values))
     cells.refuse(
         early.is_null() & wall_clock.is_not_null(), f"never happened in {zone}: the clocks skipped it. {fix}"
     )

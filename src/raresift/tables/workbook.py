@@ -1,10 +1,111 @@
-"""Excel and OpenDocument sheets."""
+"""Excel and OpenDocument sheets, read as text."""
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Collection
 
+import fastexcel
+import polars as pl
+
 from raresift.errors import InputError
-from raresift.tables.table import Table
+from raresift.tables import limits
+from raresift.tables.layout import HEADER_SEARCH_ROWS, find_header, tidy
+from raresift.tables.notices import notice, plural, quoted, some
+from raresift.tables.schema import fold
+from raresift.tables.table import Part, Table
+from raresift.tables.texts import as_text
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+_DIMENSION = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,7})"')
 
 
 def read_workbook(data: bytes, name: str, sheet: str | None, only: Collection[str] | None = None) -> Table:
-    raise InputError(f"{name}: save the sheet as CSV.")
+    try:
+        _check_size(data, name)
+        book = fastexcel.read_excel(data)
+        grid = _grid(book, _choose_sheet(book, name, sheet))
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error):
+        raise InputError(
+            f"{name} cannot be read as a workbook: it is damaged, protected by a password, or another kind "
+            "of file. Save it again as .xlsx or CSV."
+        ) from None
+    top = [[cell or "" for cell in row] for row in grid.head(HEADER_SEARCH_ROWS).rows()]
+    if not any(cell.strip() for row in top for cell in row):
+        raise InputError(f"{name} has no header in its first {HEADER_SEARCH_ROWS} rows. Add one at the top.")
+    index = find_header(top, only)
+    if any(cell.strip() for row in top[:index] for cell in row):
+        notice(f"{name}: skipped {plural(index, 'row')} above the header in row {index + 1}.")
+    part = Part(name, range(index + 2, grid.height + 1))
+    body = Table(grid.slice(index + 1), name, (part,), decimal_point="certain")
+    return tidy(body, top[index], f"{name}, row {index + 1}", only)
+
+
+def _check_size(data: bytes, name: str) -> None:
+    """A sheet is loaded as one full rectangle, so a small file can ask for more memory than there is."""
+    if not data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES:
+            raise InputError(
+                f"{name} unpacks to more than the limit of {limits.WORKBOOK_BYTES:,} bytes. Save it as CSV."
+            )
+        for member in archive.namelist():
+            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+                continue
+            with archive.open(member) as file:
+                stated = _DIMENSION.findall(file.read(4096))
+            if stated and _area(stated) <= limits.SHEET_CELLS:
+                continue
+            if _area(_FILLED_CELL.findall(archive.read(member))) > limits.SHEET_CELLS:
+                raise InputError(
+                    f"{name} has a sheet that spans more than the limit of {limits.SHEET_CELLS:,} cells. "
+                    "Delete stray cells far from the table, or save it as CSV."
+                )
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """The cells from A1 to the furthest column and row."""
+    letters = max((column for column, _ in cells), key=lambda column: (len(column), column), default=b"")
+    width = 0
+    for letter in letters:
+        width = width * 26 + letter - ord("A") + 1
+    return width * max((int(row) for _, row in cells), default=0)
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, name: str, wanted: str | None) -> str:
+    names = book.sheet_names
+    if wanted is not None:
+        matches = [sheet for sheet in names if fold(sheet) == fold(wanted)]
+        if not matches:
+            raise InputError(
+                f"{name} has no sheet {quoted(wanted)}. Give --sheet one of {some(map(quoted, names), 12)}."
+            )
+        return matches[0]
+    if len(names) == 1:
+        return names[0]
+    peeks = (book.load_sheet(sheet, header_row=None, n_rows=1, dtypes="string") for sheet in names)
+    sizes = {peek.name: min(peek.total_height, peek.width) for peek in peeks if peek.visible == "visible"}
+    # A cover sheet with one line or column of text does not hide the table behind it.
+    chosen = max(sizes, key=lambda sheet: min(sizes[sheet], 2), default=names[0])
+    if others := [quoted(sheet) for sheet, size in sizes.items() if size and sheet != chosen]:
+        notice(f"{name}: read the sheet {quoted(chosen)}, not {some(others)}. Choose with --sheet.")
+    return chosen
+
+
+def _grid(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    """Every cell as text. fastexcel's own text rounds numbers to nine places, so they are read apart."""
+
+    def load(dtype: "fastexcel.DType") -> pl.DataFrame:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    columns = {}
+    for text, numbers, truths in zip(load("string"), load("float"), load("boolean"), strict=True):
+        is_number = truths.is_not_null() & numbers.is_not_null() & ~text.is_in(["true", "false"])
+        written = as_text(numbers)
+        rounded = (is_number & (numbers.abs() >= 1e15)).arg_true()
+        if len(rounded):  # Excel keeps 15 digits. With an exponent, the rest cannot pass for another id.
+            written = written.scatter(rounded, [f"{number:.16e}" for number in numbers.gather(rounded)])
+        columns[text.name] = written.zip_with(is_number.fill_null(False), text).replace("", None)
+    return pl.DataFrame(columns)

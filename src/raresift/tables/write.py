@@ -27,7 +27,7 @@ def write_table(
         if ending == ".csv":
             _for_csv(frame).write_csv(file)
         elif ending == ".jsonl":
-            frame.write_ndjson(file)
+            _for_json(frame).write_ndjson(file)
         elif ending == ".parquet":
             frame.write_parquet(file)
         else:
@@ -40,6 +40,10 @@ def csv_text(frame: pl.DataFrame, *, header: bool = True) -> str:
     return _for_csv(frame).write_csv(include_header=header)
 
 
+def _for_json(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({v.name: as_text(v) if v.dtype in (pl.Binary, pl.Object) else v for v in frame})
+
+
 def _for_csv(frame: pl.DataFrame) -> pl.DataFrame:
     names = guard(pl.Series(frame.columns, dtype=pl.String))
     return pl.DataFrame(
@@ -48,10 +52,6 @@ def _for_csv(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _csv_cells(values: pl.Series) -> pl.Series:
-    if isinstance(values.dtype, pl.Datetime):
-        if values.dtype.time_zone is None:
-            return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
-        return values.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
     if values.dtype.is_numeric() or values.dtype == pl.Boolean:
         return values
     return guard(as_text(values)).replace("", None)

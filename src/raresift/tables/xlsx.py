@@ -44,8 +44,8 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO, choices: Mapping[str, Sequen
 def _excel_cells(name: str, values: pl.Series) -> pl.Series:
     """Turn into text whatever Excel would round or cannot hold."""
     dtype = values.dtype
-    if isinstance(dtype, pl.Datetime):
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if dtype.time_zone else values
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        return as_text(values)  # Excel's times have no zone.
     if dtype in (pl.Datetime, pl.Date):
         return values if (values.dt.year() > 1900).all() else as_text(values)
     if dtype.is_float():

@@ -1,0 +1,146 @@
+import json
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pytest
+from tables.support import loaded, saved, schema_of, to_score, utc
+
+from raresift.errors import InputError
+from raresift.tables import limits
+from raresift.tables.alerts import merge_lines, parse_window, to_rows, window_ids
+from raresift.tables.convert import conform
+from raresift.tables.read import Source, read
+
+DOCS = Path(__file__).parents[2] / "docs" / "inputs.md"
+SAID: dict[str, Any] = {"detector": "alert", "time": "time", "entity": "host", "window": "5m"}
+HEADER = "time,host,alert\n"
+
+
+def rows_of(source: Source, **said: Any) -> pl.DataFrame:
+    return to_rows(loaded(source, **said), schema_of(source, **said))[0]
+
+
+def recipe(file: str) -> dict[str, str]:
+    """The options that the docs give for this file."""
+    (line,) = re.findall(rf"^raresift init \S+ {re.escape(file)} (.*)$", DOCS.read_text("utf-8"), re.M)
+    words = shlex.split(line)
+    return {option.removeprefix("--"): value for option, value in zip(words[::2], words[1::2], strict=True)}
+
+
+def test_lines_fall_in_the_right_windows(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("TZ", "Pacific/Auckland")
+    path = saved(
+        HEADER + "2026-10-25T02:04:59+01:00,web,scan\n2026-10-25T02:04:59+02:00,web,scan\n"
+        "2026-10-25T01:00:00Z,web,scan\n2026-10-25T01:05:00Z,web,login\n2026-10-25T01:01:00Z,NA,login\n"
+        "1969-12-31T23:59:59Z,,scan\n"
+    )
+    lines, schema = loaded(path, **SAID), schema_of(path, **SAID)
+    frame, row_schema = to_rows(lines, schema)
+    assert frame.drop("time").rows() == [
+        ("1969-12-31T23:55:00Z", None, 0, 1),
+        ("web@2026-10-25T00:00:00Z", "web", 0, 1),
+        ("NA@2026-10-25T01:00:00Z", "NA", 1, 0),
+        ("web@2026-10-25T01:00:00Z", "web", 0, 2),
+        ("web@2026-10-25T01:05:00Z", "web", 1, 0),
+    ]
+    assert frame["time"][1] == utc("2026-10-25 00:00")
+    assert window_ids(lines, schema).to_list() == frame["id"].gather([3, 1, 3, 4, 2, 0]).to_list()
+    assert conform(read(frame), row_schema).equals(frame)
+
+
+def test_awkward_kinds_survive_and_keep_their_names() -> None:
+    kinds = ["id", "Time", "host", "id (alert)", "scan", "Scan", "^a$", "*"]
+    path = saved(HEADER + "".join(f"0,web,{kind}\n" * n for n, kind in enumerate(kinds, 1)))
+    schema = schema_of(path, **SAID)
+    frame, row_schema = to_rows(loaded(path, **SAID), schema)
+    assert sorted(frame.row(0)[3:]) == list(range(1, 9))
+    assert conform(read(frame), row_schema).equals(frame)
+    names = [column.name for column in row_schema.detectors]
+    tomorrow, _ = to_rows(
+        to_score(saved(HEADER + "0,web,Scan\n0,web,id\n0,web,new\n"), schema), schema, names
+    )
+    assert tomorrow.columns == [*frame.columns, "new"]
+    assert {name: n for name, n in tomorrow.row(0, named=True).items() if n == 1 and name in names} == {
+        "Scan": 1,
+        "id (alert)": 1,
+    }
+    assert tomorrow["scan"][0] == 0
+
+
+def test_overlap_counts_once_and_repeats_are_real(caplog: pytest.LogCaptureFixture) -> None:
+    monday = saved(HEADER + "1,a,scan\n1,a,scan\n2,,scan\n3,a,login\n3,a,login\n", "monday.csv")
+    tuesday = saved(HEADER + "1,a,scan\n1,a,scan\n1,a,scan\n2,,scan\n3,a,login\n4,a,login\n", "tuesday.csv")
+    stored = loaded(monday, **SAID)
+    new = merge_lines(stored, loaded(tuesday, **SAID))
+    assert [(time.second, alert) for time, _, alert in new.rows()] == [(1, "scan"), (4, "login")]
+    assert merge_lines(stored, stored).is_empty()
+    assert loaded([monday, tuesday], **SAID).equals(pl.concat([stored, new]))
+    assert "counted once 4 lines" in caplog.text
+
+
+def test_overlap_is_seen_across_formats() -> None:
+    typed = pl.DataFrame({"time": [1], "host": ["a"], "alert": ["scan"], "port": [80]})
+    assert merge_lines(
+        loaded(saved("time,host,alert,port\n1,a,scan,80\n"), **SAID), loaded(typed, **SAID)
+    ).is_empty()
+
+
+def test_a_quiet_day_gives_no_rows() -> None:
+    schema = schema_of(saved(HEADER + "1,a,scan\n"), **SAID)
+    assert to_rows(to_score(saved(HEADER + "1,a,\n"), schema), schema, ["scan"])[0].shape == (0, 4)
+
+
+def test_faults(monkeypatch: pytest.MonkeyPatch) -> None:
+    with pytest.raises(InputError, match=r"line 4, column 'time'.*every alert needs one"):
+        loaded(saved(HEADER + "1,a,\n2,a,scan\n,a,scan\n"), **SAID)
+    with pytest.raises(InputError, match="--time"):
+        loaded(saved("host,alert\na,scan\n"), detector="alert")
+    with pytest.raises(InputError, match="nothing in 'alert'"):
+        schema_of(saved(HEADER + "1,a,\n"), **SAID)
+    path = saved(HEADER + "1,a,scan\n2,a,login\n")
+    with pytest.raises(InputError, match="in an alert log"):
+        loaded(path, detector="alert", time="time", id="host")
+    monkeypatch.setattr(limits, "KINDS_OF_ALERT", 1)
+    with pytest.raises(InputError, match="2 kinds of alert"):
+        rows_of(path, **SAID)
+
+
+@pytest.mark.parametrize("window", ["5", "0m", "-5m", "5 moons", "1000d"])
+def test_wrong_windows(window: str) -> None:
+    with pytest.raises(InputError, match="--window"):
+        parse_window(window)
+
+
+def test_the_suricata_recipe(caplog: pytest.LogCaptureFixture) -> None:
+    common = {"timestamp": "2026-03-01T10:01:02.251547+0100", "flow_id": 586497171, "src_ip": "192.0.2.7"}
+    alert = {"action": "allowed", "signature_id": 1000001, "signature": "Made-up scan", "severity": 2}
+    lines = [
+        {**common, "event_type": "alert", "alert": alert, "metadata": {"flowbits": ["made.up"]}},
+        {**common, "event_type": "flow", "flow": {"pkts_toserver": 3, "alerted": True}},
+        {"timestamp": common["timestamp"], "event_type": "stats", "stats": {"uptime": 8}},
+        {**common, "event_type": "alert", "alert": alert},
+    ]
+    frame = rows_of(saved("\n".join(map(json.dumps, lines)), "eve.json"), **recipe("eve.json"))
+    assert frame.select("id", "Made-up scan").rows() == [("192.0.2.7@2026-03-01T09:00:00Z", 2)]
+    assert "Skipped 2 lines with nothing in 'alert.signature', the first at eve.json, line 2" in caplog.text
+
+
+def test_the_wazuh_recipe() -> None:
+    lines = [
+        {
+            "timestamp": f"2026-03-01T10:0{minute}:00.123+0000",
+            "rule": {"level": 5, "description": "Made-up login failure.", "id": "100001", "groups": ["sshd"]},
+            "agent": {"id": "001", "name": "web"},
+            "id": f"1772359200.{minute}",
+            "full_log": "a made-up line",
+        }
+        for minute in (1, 4, 5)
+    ]
+    frame = rows_of(saved("\n".join(map(json.dumps, lines)), "alerts.json"), **recipe("alerts.json"))
+    assert frame.select("id", "Made-up login failure.").rows() == [
+        ("web@2026-03-01T10:00:00Z", 2),
+        ("web@2026-03-01T10:05:00Z", 1),
+    ]
