@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 import pytest
-from tables.support import loaded, saved, schema_of, to_score, utc
 
 from raresift.errors import InputError
 from raresift.tables import limits
 from raresift.tables.alerts import merge_lines, parse_window, to_rows, window_ids
 from raresift.tables.convert import conform
 from raresift.tables.read import Source, read
+from tables.support import loaded, saved, schema_of, to_score, utc
 
 DOCS = Path(__file__).parents[2] / "docs" / "inputs.md"
 SAID: dict[str, Any] = {"detector": "alert", "time": "time", "entity": "host", "window": "5m"}

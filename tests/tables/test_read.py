@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 import pytest
-from tables.support import loaded, saved, schema_of, to_score, utc
 
 from raresift.errors import InputError
 from raresift.tables import limits
 from raresift.tables.read import read
 from raresift.tables.schema import ReadOptions
+from tables.support import loaded, saved, schema_of, to_score, utc
 
 CLEAN = "id,load,scans\na,0.5,3\nb,1.25,0\nc,2,7\n"
 ROWS = [("a", 0.5, 3.0), ("b", 1.25, 0.0), ("c", 2.0, 7.0)]
@@ -51,6 +51,8 @@ BROKEN = {
     "short row beside a quoted comma": ('id,load,scans\n"a,b",1,2\nc,1\n', "line 3 has 2 fields"),
     "short row after a cell of two lines": ('id,load,scans\n"a\nb",1,2\nc,1\n', "line 4 has 2 fields"),
     "open quote": (CLEAN.replace("b,", '"b,'), "line 3 has a double quote"),
+    "cut off inside quotes": (CLEAN + 'd,1,"2""', "line 5 has a double quote"),
+    "separator after the last row": (CLEAN + "d,1,2,", "line 5 has 4 fields"),
     "same name twice": ("id,load,Load \na,1,2\n", r"'load' \(column 2\), 'Load' \(column 3\)"),
     "empty": ("", "no header"),
 }

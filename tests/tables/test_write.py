@@ -6,11 +6,11 @@ from pathlib import Path
 import openpyxl  # type: ignore[import-untyped]
 import polars as pl
 import pytest
-from tables.support import saved, utc
 
 from raresift.errors import InputError, StorageError
 from raresift.tables.read import read
 from raresift.tables.write import TABLE_ENDINGS, csv_text, write_table
+from tables.support import saved, utc
 
 
 def test_csv_guards_formulas_in_cells_and_headers() -> None:
@@ -68,6 +68,20 @@ def test_a_refusal_leaves_the_old_file(frame: pl.DataFrame) -> None:
     with pytest.raises(InputError, match=r"\.csv or \.parquet"):
         write_table(frame, path)
     assert (list(Path().iterdir()), path.read_text()) == ([path], "old")
+
+
+@pytest.mark.parametrize("ending", TABLE_ENDINGS)
+def test_a_full_disk_leaves_nothing(ending: str) -> None:
+    resource = pytest.importorskip("resource")
+    frame = pl.DataFrame({"x": pl.int_range(20_000, eager=True).sqrt()})
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, before[1]))
+    try:
+        with pytest.raises(StorageError, match="Nothing was changed"):
+            write_table(frame, f"out{ending}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(Path().iterdir())
 
 
 def test_wrong_places() -> None:

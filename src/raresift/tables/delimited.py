@@ -97,33 +97,38 @@ def _regularity(rows: list[list[str]]) -> tuple[bool, int, bool]:
 
 def _read_regular(text: str, start: int, header: _Header) -> tuple[pl.DataFrame, range] | None:
     """Read a body that has one whole row on every line, or give None."""
-    if header.spaced:
-        return None
     end = len(text)
     while end > start and text[end - 1] in "\r\n":
         end -= 1
+    if header.spaced or end == start:
+        return None
     width = len(header.names)
+    body = text[start:end] + "\n"  # Without the line end, Polars lets the last row have a field too many.
+    if '"' in body and not _is_well_quoted(body, header.separator):
+        return None
     try:
-        frame = pl.read_csv(
-            text[start:end].encode(), has_header=False, separator=header.separator, infer_schema=False
-        )
+        frame = pl.read_csv(body.encode(), has_header=False, separator=header.separator, infer_schema=False)
     except pl.exceptions.PolarsError:
         return None
-    if frame.shape != (text.count("\n", start, end) + 1, width):
-        return None
-    if text.find("\r", start, end) >= 0 and text.count("\r", start, end) != text.count("\r\n", start, end):
+    if frame.shape != (body.count("\n"), width) or ("\r" in body and body.count("\r") != body.count("\r\n")):
         return None
     if frame.to_series(width - 1).has_nulls():  # Polars pads a short row without a word.
         inside = frame.select(pl.all().str.count_matches(header.separator, literal=True).sum()).row(0)
-        if text.count(header.separator, start, end) - sum(inside) != (width - 1) * frame.height:
+        if body.count(header.separator) - sum(inside) != (width - 1) * frame.height:
             return None
-    if end - start > limits.CELL_CHARACTERS:
+    if len(body) > limits.CELL_CHARACTERS:
         longest = frame.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
         if max(longest) > limits.CELL_CHARACTERS or sum(longest) > limits.LINE_CHARACTERS:
             return None
-    if text.find('""', start, end) >= 0:
+    if '""' in body:
         frame = frame.select(pl.all().replace("", None))
     return frame, range(header.last_line + 1, header.last_line + 1 + frame.height)
+
+
+def _is_well_quoted(body: str, separator: str) -> bool:
+    """Polars drops a misplaced quote without a word."""
+    ends = rf"\x{ord(separator):02x}\n"
+    return pl.Series([body]).str.contains(rf'^(?:(?:"(?:[^"]|"")*"\r?|[^"{ends}]*)[{ends}])*$').all()
 
 
 def _read_irregular(text: str, start: int, header: _Header, name: str) -> tuple[pl.DataFrame, pl.Series]:

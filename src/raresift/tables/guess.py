@@ -31,6 +31,9 @@ def guess(name: str, values: pl.Series, plain: pl.Series | None, *, detector: bo
         return Column(name, "category" if detector else "context", "not numbers or text")
     numbers = plain if plain is not None else _mostly_numbers(as_text(values))
     if numbers is None:
+        sample = to_categories(_sample(values.drop_nulls())).drop_nulls()
+        if not detector and looks_like_times(sample).sum() >= 0.8 * len(sample) > 0:
+            return Column(name, "context", TIMESTAMP)
         return _text_role(name, to_categories(values).drop_nulls(), detector)
     numbers = numbers.drop_nulls().drop_nans()
     if numbers.is_empty():
@@ -62,11 +65,15 @@ def _span(numbers: pl.Series) -> tuple[float, float]:
 
 
 def _sample(values: pl.Series) -> pl.Series:
-    return values.gather_every(len(values) // _SAMPLE_ROWS + 1)
+    return values if len(values) <= _SAMPLE_ROWS else values.sample(_SAMPLE_ROWS, seed=0)
 
 
 def _mostly_numbers(text: pl.Series) -> pl.Series | None:
     """A stray word must not turn numbers into categories: it gets a message when the column is converted."""
+    if len(text) > _SAMPLE_ROWS:  # Spare a long column of plain text the full reading.
+        glance = Spelled.of(_sample(text))
+        if (glance.either.is_null() & ~glance.missing).sum() > 0.9 * len(glance.missing):
+            return None
     distinct = text.drop_nulls().unique().str.strip_chars().str.to_lowercase()
     if distinct.str.contains(_IPV4).sum() > len(distinct) / 2:
         return None  # 192.168.100.200 could pass for a number with points between the thousands.
@@ -141,9 +148,7 @@ def _text_role(name: str, text: pl.Series, detector: bool) -> Column:
     if detector:
         return category
     sample = _sample(text)
-    if looks_like_times(sample).sum() >= 0.8 * len(sample) > 0:
-        why = TIMESTAMP
-    elif distinct <= 1:
+    if distinct <= 1:
         why = "the same text in every row" if rows else "no values"
     elif distinct == rows >= 4:
         why = "a different text in every row"

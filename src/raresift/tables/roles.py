@@ -149,8 +149,8 @@ def _check_log_roles(columns: Iterable[Column], log: AlertLog) -> None:
         allowed = ("category",) if column.name == log.detector else ("time", "entity", "context", "ignore")
         if column.role not in allowed:
             raise InputError(
-                f"{quoted(column.name)} cannot have the role {column.role} in an alert log: its detectors are "
-                f"the kinds of alert in {quoted(log.detector)}, and ids are built from entity and window."
+                f"{quoted(column.name)} cannot have the role {column.role} in an alert log: its detectors "
+                f"are the kinds in {quoted(log.detector)}, and ids are built from entity and window."
             )
 
 

@@ -29,7 +29,10 @@ def write_table(
         elif ending == ".jsonl":
             _for_json(frame).write_ndjson(file)
         elif ending == ".parquet":
-            frame.write_parquet(file)
+            try:
+                frame.write_parquet(file)
+            except pl.exceptions.ComputeError as error:  # This is how Polars reports a full disk here.
+                raise OSError(str(error).rpartition("IO error: ")[2]) from error
         else:
             from raresift.tables.xlsx import write_xlsx  # XlsxWriter is slow to import
 
