@@ -15,7 +15,7 @@ Data = Annotated[list[Path], Argument(metavar="DATA...", help="Files, folders, o
 Out = Annotated[Path | None, Option(metavar="FILE", help="Write a .csv, .xlsx, .parquet or .jsonl file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Classes = Annotated[str | None, Option(metavar="A,B,C", help="The classes, the uninteresting one first.")]
-Method = Annotated[str | None, Option(metavar="NAME", help="paper.")]
+Method = Annotated[str | None, Option(metavar="NAME", help="adaptive (the default) or paper.")]
 Roles = Annotated[
     list[str] | None,
     Option(

@@ -64,6 +64,14 @@ class PairCounts:
         return np.divide(information, rows, out=np.zeros_like(rows), where=rows > 1e-9)
 
 
+def edge_counts(states: Ints, sizes: Ints, parent: int, child: int, weights: Ints) -> Floats:
+    """One pair alone, by [parent state, state]. A parent of -1 has one state."""
+    above, rows = (states[:, parent].astype(int), sizes[parent]) if parent >= 0 else (0, 1)
+    width = sizes[child] + 1  # MISSING is counted in a first row and column, which are then dropped
+    cells = (above + 1) * width + states[:, child].astype(int) + 1
+    return np.bincount(cells, weights, (rows + 1) * width).reshape(-1, width)[1:, 1:].astype(float)
+
+
 def mutual_information(joint: Floats) -> float:
     """Of the two axes of a table of counts or probabilities, in nats."""
     total = joint.sum()

@@ -29,6 +29,16 @@ class Tuning:
     threshold: Threshold | None = None
 
 
+class Learner(Protocol):
+    """A method bound to one pool."""
+
+    def picks(self, votes: Votes, waiting: Mask) -> Iterator[Pick]:
+        """The waiting patterns, in the order in which the expert should see them."""
+
+    def train(self, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
+        """The network, and the patterns that it learned from."""
+
+
 class Method(Protocol):
     scales: tuple[Scale, ...]
     filter: Filter
@@ -36,8 +46,4 @@ class Method(Protocol):
     # Whether the default threshold binds the network, as one that the user set always does.
     filter_is_final: bool
 
-    def picks(self, pool: Pool, votes: Votes, waiting: Mask) -> Iterator[Pick]:
-        """The waiting patterns, in the order in which the expert should see them."""
-
-    def train(self, pool: Pool, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
-        """The network, and the patterns that it learned from."""
+    def learner(self, pool: Pool) -> Learner: ...

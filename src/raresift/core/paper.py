@@ -1,10 +1,11 @@
 """The paper's method: a weighted vote, cards in order of novelty, and a TAN fitted by counting."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from raresift.core.arrays import Mask
+from raresift.core.arrays import Ints, Mask
 from raresift.core.counts import PairCounts
 from raresift.core.method import Pick, Tuning
 from raresift.core.network import Network, fit_network, learn_tree
@@ -21,12 +22,22 @@ class PaperMethod:
         self.scales = fit_scales(tallies)
         self.filter = voting_filter(tallies, tuning.k, tuning.weights, tuning.directions)
 
-    def picks(self, pool: Pool, votes: Votes, waiting: Mask) -> Iterator[Pick]:
-        order = np.argsort(-pool.novelty, kind="stable")
+    def learner(self, pool: Pool) -> "PaperLearner":
+        return PaperLearner(pool, sizes_of(self.scales))
+
+
+@dataclass(frozen=True, eq=False)
+class PaperLearner:
+    pool: Pool
+    sizes: Ints
+
+    def picks(self, votes: Votes, waiting: Mask) -> Iterator[Pick]:
+        order = np.argsort(-self.pool.novelty, kind="stable")
         return (Pick(int(pattern), "unusual") for pattern in order[waiting[order]])
 
-    def train(self, pool: Pool, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
+    def train(self, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
         """Learn from tagged rows, their twins, and the rows that the filter set aside."""
+        pool = self.pool
         rows = np.zeros((len(pool), votes.classes))
         rows[votes.patterns] = votes.tags
         unread = pool.twins.copy()
@@ -38,8 +49,7 @@ class PaperMethod:
         rows[labelled, implied[labelled]] += unread[labelled]
 
         patterns, y = np.nonzero(rows)
-        sizes = sizes_of(self.scales)
-        counts = PairCounts.of(pool.states[patterns], sizes, y, votes.classes, rows[patterns, y])
+        counts = PairCounts.of(pool.states[patterns], self.sizes, y, votes.classes, rows[patterns, y])
         network = fit_network(counts, learn_tree(counts))
         # An event class with no tag would have flat tables, and so claim every odd row.
         untagged = counts.class_rows == 0

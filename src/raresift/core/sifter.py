@@ -1,13 +1,15 @@
 """A method at work on one table: tags in, cards and a scorer out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from raresift.core.adaptive.method import AdaptiveMethod
 from raresift.core.arrays import Floats, Ints, Mask, chunks, log_sum_exp
 from raresift.core.inference import log_joint
-from raresift.core.method import Method, Pick, Tuning
+from raresift.core.method import Learner, Method, Pick, Tuning
 from raresift.core.novelty import Threshold
 from raresift.core.paper import PaperMethod
 from raresift.core.pool import Pool, Votes
@@ -15,7 +17,10 @@ from raresift.core.scorer import Scorer
 from raresift.core.states import Tally
 from raresift.errors import InputError
 
-METHODS: dict[str, Callable[[Sequence[Tally], Tuning], Method]] = {"paper": PaperMethod}
+METHODS: dict[str, Callable[[Sequence[Tally], Tuning], Method]] = {
+    "adaptive": AdaptiveMethod,
+    "paper": PaperMethod,
+}
 # An event tag that would label this many rows is checked on a second of them.
 MANY_TWINS = 10
 
@@ -32,8 +37,12 @@ class Sifter:
         self.set_aside: Mask = self.pool.novelty < self.threshold
         self.filter_is_final = self.method.filter_is_final or tuning.threshold is not None
 
+    @cached_property
+    def learner(self) -> Learner:
+        return self.method.learner(self.pool)
+
     def votes(self, rows: Ints, y: Ints, classes: int) -> Votes:
-        return Votes.of(self.pool.of_row[rows], y, classes)
+        return Votes.of(self.patterns_of(rows), y, classes)
 
     def waiting(self, votes: Votes) -> Mask:
         """Patterns that could still become cards."""
@@ -45,7 +54,10 @@ class Sifter:
         read_once = votes.tags.sum(axis=1) + votes.unsure == 1
         unchecked = votes.has_event & read_once & (self.pool.twins[votes.patterns] >= MANY_TWINS)
         yield from (Pick(int(pattern), "second twin") for pattern in votes.patterns[unchecked])
-        yield from self.method.picks(self.pool, votes, self.waiting(votes))
+        yield from self.learner.picks(votes, self.waiting(votes))
+
+    def patterns_of(self, rows: Ints) -> Ints:
+        return self.pool.of_row[rows]
 
     def twin_rows(self, pattern: int) -> Ints:
         return np.flatnonzero(self.pool.of_row == pattern)
@@ -59,7 +71,7 @@ class Sifter:
         """Cards need less than labels do: only the "filter", or the "network" without its worst fit."""
         network, least = None, -np.inf
         if depth != "filter" and votes.has_event.any():
-            network, trained = self.method.train(self.pool, votes, self.set_aside & self.filter_is_final)
+            network, trained = self.learner.train(votes, self.set_aside & self.filter_is_final)
             if depth == "whole":
                 seen = self.pool.states[trained]
                 least = min(log_sum_exp(log_joint(network, seen[part])).min() for part in chunks(*seen.shape))

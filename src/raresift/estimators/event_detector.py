@@ -30,7 +30,7 @@ class EventDetector(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str = "paper",
+        method: str = "adaptive",
         normal_class: Any = 0,
         k: float = 1,
         weights: inputs.Weights = None,

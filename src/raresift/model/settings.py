@@ -8,7 +8,7 @@ from typing import Any, Literal
 from raresift.errors import InputError
 from raresift.store.tag_log import UNSURE
 
-METHODS = ("paper",)
+METHODS = ("adaptive", "paper")
 DIRECTIONS = ("high", "low", "both")
 MOST_CLASSES = 20
 LARGEST_K = 10
@@ -20,7 +20,7 @@ class Settings:
     """None leaves a value to the method."""
 
     classes: tuple[str, ...] = ("uninteresting", "interesting")
-    method: str = "paper"
+    method: str = "adaptive"
     k: float = 1.0
     weights: Mapping[str, float] = field(default_factory=dict)
     directions: Mapping[str, Literal["high", "low", "both"]] = field(default_factory=dict)

@@ -45,7 +45,7 @@ def _candidates(fit: Fit, skip: Collection[str]) -> Iterator[tuple[int, str]]:
         if verdict.outdated and id not in skip:
             yield row, "changed since it was tagged"
     held = fit.bench.rows.positions(skip)
-    taken = set(sifter.pool.of_row[held[held >= 0]].tolist())
+    taken = set(sifter.patterns_of(held[held >= 0]).tolist())
     for pick in sifter.picks(fit.votes):
         if pick.pattern not in taken:
             yield sifter.unread_row(pick.pattern, fit.read_rows), pick.why
@@ -54,7 +54,8 @@ def _candidates(fit: Fit, skip: Collection[str]) -> Iterator[tuple[int, str]]:
 def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
     if not rows:
         return []
-    positions, pool = np.array(rows), fit.bench.sifter.pool
+    positions, sifter = np.array(rows), fit.bench.sifter
+    twins = sifter.pool.twins[sifter.patterns_of(positions)] - 1
     likely = pl.Series([why == "likely event" for why in whys])
     model = fit.model("network" if likely.any() else "filter")
     frame = fit.bench.rows.take(positions)
@@ -71,7 +72,7 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
             id=id,
             why=whys[i],
             reason=reasons[i],
-            twins=int(pool.twins[pool.of_row[rows[i]]]) - 1,
+            twins=int(twins[i]),
             novelty=float(scores.novelty[i]),
             findings=explanation.findings(model.wordings, row, scores.states[i], scores.contributions[i]),
             context={name: row[name] for name in model.shown},

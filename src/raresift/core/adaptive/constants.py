@@ -1,0 +1,36 @@
+"""Every number that the adaptive method depends on. docs/method.md says how they work together."""
+
+from raresift.core.method import Why
+
+# Steps
+INNERMOST_DISCOUNT = 0.4  # taken off the gain of the step nearest the median
+UNSEEN_ROWS = 0.5  # a step that never fired counts as firing in this many rows
+
+# Regression
+PENALTY = 1.0  # the loss adds half of this times |w|^2
+PRIOR_BIAS = -4.0
+BIAS_PENALTY = 0.01
+PRESUMED_PATTERNS = 1000  # untagged patterns taken to be normal
+PRESUMED_WEIGHT = 0.05  # per twin, and at most 1
+UNTAGGED_CLASS_BIAS = -20.0
+
+# Edges
+LEAST_EVENTS_FOR_EDGES = 2
+EDGE_STEPS = 40  # the steps from which pairs are formed
+MOST_EDGES = 10
+EDGE_SCALE = 2.0
+LEAST_EDGE_SCORE = 0.5
+
+# Cards
+LOUDNESS_OFFSET = 5.0  # exploring divides by novelty plus this
+UNUSUAL_FIRST = 10  # with no event after this many cards, turn to groups
+LIKELY_RUN: tuple[Why, ...] = ("likely event",) * 4
+TURNS: tuple[Why, ...] = ("unusual", *LIKELY_RUN, "exploring", *LIKELY_RUN)
+LEAN = 0.15  # how far exploring leans towards likely events
+GROUP_SHARE = 0.3  # groups are sought among this share of patterns, the most novel
+LEAST_LANDMARKS, MOST_LANDMARKS = 100, 700
+LIKENESS_POWER = 4
+
+# Network and labels
+PATTERNS_FOR_TREE = 20_000
+DEFAULT_LEVEL = 0.38

@@ -1,0 +1,50 @@
+"""The adaptive method, put together."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from raresift.core.adaptive import choosing
+from raresift.core.adaptive.constants import DEFAULT_LEVEL
+from raresift.core.adaptive.design import Design
+from raresift.core.adaptive.odds import Odds, fit_odds
+from raresift.core.adaptive.steps import Steps
+from raresift.core.adaptive.tilting import Background
+from raresift.core.arrays import Mask, log_sum_exp
+from raresift.core.method import Pick, Tuning
+from raresift.core.network import Network
+from raresift.core.pool import Pool, Votes
+from raresift.core.states import Tally, fit_scales
+
+
+class AdaptiveMethod:
+    default_level = DEFAULT_LEVEL
+    filter_is_final = False
+
+    def __init__(self, tallies: Sequence[Tally], tuning: Tuning) -> None:
+        self.scales = fit_scales(tallies)
+        self.steps = Steps.of(self.scales, tuning)
+        self.filter = self.steps.novelty_filter(tuning.weights)
+
+    def learner(self, pool: Pool) -> "AdaptiveLearner":
+        return AdaptiveLearner(Design(pool, self.steps))
+
+
+class AdaptiveLearner:
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self._background = Background(design)
+        self._latest: tuple[Votes, Odds] | None = None
+
+    def odds(self, votes: Votes) -> Odds:
+        latest = self._latest
+        if not latest or latest[0] is not votes:
+            self._latest = latest = votes, fit_odds(self.design, votes)
+        return latest[1]
+
+    def picks(self, votes: Votes, waiting: Mask) -> Iterator[Pick]:
+        log_odds = log_sum_exp(self.odds(votes).on(self.design)) if votes.has_event.any() else None
+        return choosing.picks(self.design, votes.patterns, waiting, log_odds)
+
+    def train(self, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
+        return self._background.network(self.odds(votes), votes), np.ones(len(set_aside), bool)

@@ -1,0 +1,40 @@
+"""Penalised logistic regression of the event classes against the first."""
+
+import numpy as np
+from scipy import sparse
+
+from raresift.core.adaptive.constants import BIAS_PENALTY, PENALTY, PRIOR_BIAS
+from raresift.core.arrays import Floats, log_sum_exp, softmax
+
+
+def with_normal(log_odds: Floats) -> Floats:
+    """Put the first class, at log-odds 0, before the event classes."""
+    return np.c_[np.zeros(len(log_odds)), log_odds]  # type: ignore[no-any-return]
+
+
+def regress(x: sparse.csr_array, scale: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """Biases, and coefficients by [feature, event class], from weights by [pattern, class].
+
+    A feature's `scale` is the spread of its coefficient before any tag. The start is always the same,
+    so the result depends on the tags alone and not on earlier fits.
+    """
+    from scipy.optimize import minimize  # slow to import, and many commands fit nothing
+
+    active = np.flatnonzero(x.sum(axis=0))
+    scaled = sparse.csr_array(x[:, active].astype(float) * scale[active])
+    transposed, totals, events = scaled.T, rows.sum(axis=1), rows.shape[1] - 1
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        shift, w = flat[:events], flat[events:].reshape(-1, events)
+        logits = with_normal(PRIOR_BIAS + shift + scaled @ w)
+        misfit = (totals * log_sum_exp(logits)).sum() - (rows * logits).sum()
+        residual = (totals[:, None] * softmax(logits) - rows)[:, 1:]
+        slopes = residual.sum(axis=0) + BIAS_PENALTY * shift, (transposed @ residual + PENALTY * w).ravel()
+        penalty = BIAS_PENALTY * (shift**2).sum() + PENALTY * (w**2).sum()
+        return misfit + penalty / 2, np.concatenate(slopes)
+
+    start = np.zeros((len(active) + 1) * events)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-8}).x
+    coefficients = np.zeros((x.shape[1], events))
+    coefficients[active] = best[events:].reshape(-1, events) * scale[active, None]
+    return PRIOR_BIAS + best[:events], coefficients

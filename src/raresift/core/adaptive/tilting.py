@@ -1,0 +1,82 @@
+"""From fitted log-odds to a TAN that has exactly those log-odds.
+
+The first class is a tree fitted by counting. An event class is that tree times exp(log-odds). The log-odds
+have terms only on single detectors and tree edges, so normalising from the leaves up gives a tree again.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from raresift.core.adaptive.constants import PATTERNS_FOR_TREE, UNSEEN_ROWS
+from raresift.core.adaptive.design import Design
+from raresift.core.adaptive.odds import Odds
+from raresift.core.adaptive.regression import with_normal
+from raresift.core.arrays import Floats, Ints, log_sum_exp
+from raresift.core.counts import PairCounts, edge_counts
+from raresift.core.network import Network, log_shares
+from raresift.core.pool import Votes
+from raresift.core.states import sizes_of
+from raresift.core.tree import PLACES, spanning_tree, top_down
+
+
+class Background:
+    """Counts over all rows, kept from one refit to the next."""
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._sizes = sizes_of(design.steps.scales)
+        self._edges: dict[tuple[int, int], Floats] = {}
+
+    def network(self, odds: Odds, votes: Votes) -> Network:
+        steps = self._design.steps
+        parents = self._tree(steps.detector[odds.pairs])
+        tilts = [
+            np.stack(tables)[:, None, :] for tables in zip(*map(steps.by_state, odds.of_steps.T), strict=True)
+        ]
+        for (above, below), amounts in zip(odds.pairs, odds.of_pairs, strict=True):
+            if parents[steps.detector[below]] != steps.detector[above]:
+                above, below = below, above
+            together = amounts[:, None, None] * np.outer(steps.covers(above), steps.covers(below))
+            tilts[steps.detector[below]] = tilts[steps.detector[below]] + together
+        return _tilted(parents, self._normal_tables(parents, votes), tilts, odds.bias)
+
+    def _tree(self, required: Ints) -> Ints:
+        weights = self._information.copy()
+        root = int(np.argmax(np.round(weights.diagonal(), PLACES)))  # the detector of most entropy
+        weights[required[:, 0], required[:, 1]] = weights[required[:, 1], required[:, 0]] = weights.max() + 1
+        return spanning_tree(weights, root)
+
+    @cached_property
+    def _information(self) -> Floats:
+        pool, sample = self._design.pool, self._design.shuffle[:PATTERNS_FOR_TREE]
+        one_class, twins = np.zeros(len(sample), int), pool.twins[sample].astype(float)
+        return PairCounts.of(pool.states[sample], self._sizes, one_class, 1, twins).pair_information()
+
+    def _normal_tables(self, parents: Ints, votes: Votes) -> list[Floats]:
+        pool = self._design.pool
+        event_rows = np.where(votes.verdicts > 0, pool.twins[votes.patterns], votes.tags[:, 1:].sum(axis=1))
+        events, event_rows = pool.states[votes.patterns[votes.has_event]], event_rows[votes.has_event]
+        tables = []
+        for i, parent in enumerate(parents.tolist()):
+            if (parent, i) not in self._edges:
+                self._edges[parent, i] = edge_counts(pool.states, self._sizes, parent, i, pool.twins)
+            counts = self._edges[parent, i] - edge_counts(events, self._sizes, parent, i, event_rows)
+            marginal = self._design.steps.scales[i].rows + UNSEEN_ROWS
+            tables.append(log_shares(counts + marginal / marginal.sum()))
+        return tables
+
+
+def _tilted(parents: Ints, normal: list[Floats], tilts: list[Floats], bias: Floats) -> Network:
+    """`tilts` are by [event class, parent state, state]."""
+    tables = [table + tilt for table, tilt in zip(normal, tilts, strict=True)]
+    for i in reversed(top_down(parents)):
+        mass = log_sum_exp(tables[i])
+        tables[i] -= mass[:, :, None]
+        if parents[i] >= 0:
+            tables[parents[i]] += mass[:, None, :]
+        else:
+            bias = bias + mass[:, 0]
+    log_prior = with_normal(bias[None])[0]
+    whole = tuple(np.concatenate([first[None], others]) for first, others in zip(normal, tables, strict=True))
+    return Network(log_prior - log_sum_exp(log_prior), parents, whole)
