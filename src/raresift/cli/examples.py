@@ -63,6 +63,8 @@ def simulate(
     data: Data,
     truth: Annotated[str, Option(metavar="COLUMN", help="The answers: 0 and 1, or class names.")],
     tags: Annotated[int, Option(metavar="N", min=0, help="How many cards to answer.")] = 100,
+    mistakes: Annotated[float, Option(metavar="SHARE", help="Flip this share of the answers.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Which answers are flipped.")] = 0,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -74,7 +76,7 @@ def simulate(
         tempfile.TemporaryDirectory() as scratch,
         raresift.Project.create(Path(scratch) / "simulation", data, **options) as project,
     ):
-        result = simulation.simulate(project, simulation.known_classes(project, truth), tags)
+        result = simulation.simulate(project, simulation.known_classes(project, truth), tags, mistakes, seed)
     if as_json:
         print(json.dumps(asdict(result) | {"unread": result.unread.statistics()}, indent=2))
     else:
@@ -87,6 +89,17 @@ def _show_simulation(result: "Simulation") -> None:
         f"{plural(len(result.found), 'card')} found {found:,} of the {plural(result.events, 'event')} "
         f"in {plural(result.rows, 'row')}."
     )
+    if result.mistakes:
+        show(f"The expert got {plural(result.mistakes, 'answer')} wrong.")
+    if cards := len(result.found):
+        curves = (result.found, result.found_by_novelty, result.found_at_random)
+        stops = sorted({*range(step := max(10, cards // 10), cards, step), cards})
+        show()
+        show_table(
+            ("cards read", "events found", "in order of novelty", "at random"),
+            ((stop, *(round(curve[stop - 1], 1) for curve in curves)) for stop in stops),
+        )
+        show()
     if unread.events:
         show(
             f"Of the {unread.events:,} left among the unread rows, the labels catch "

@@ -62,6 +62,12 @@ def layout(
         list[str] | None, Option(metavar="A,B", help="Shown, but not read by the model.")
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Neither shown nor read.")] = None,
+    detector: Annotated[
+        str | None, Option(metavar="COLUMN", help="Each line is one alert, and this names its kind.")
+    ] = None,
+    window: Annotated[
+        str | None, Option(metavar="5m", help="Count an alert log in windows this long.")
+    ] = None,
     roles: Roles = None,
     levels: Levels = None,
     classes: Classes = None,

@@ -23,7 +23,7 @@ from raresift.cli.terminal import say, show, show_table
 from raresift.tables.notices import plural, some
 
 if TYPE_CHECKING:
-    from raresift.tables.schema import Schema
+    from raresift.tables.schema import Column, Schema
 
 MOST_COLUMNS_LISTED = 60
 
@@ -32,9 +32,11 @@ MOST_COLUMNS_LISTED = 60
 def init(project: ProjectPath, data: Data, **options: Any) -> None:
     """Copy rows into a new project, and show the role of each column."""
     with raresift.Project.create(project, data, **options) as opened:
-        show_roles(opened.schema)
+        lines = opened.line_rows
+        show_roles((lines or opened.rows).schema)
+        counted = f" from {plural(len(lines), 'line')}" if lines else ""
         detectors = plural(len(opened.schema.detectors), "detector")
-        show(f"\nCreated {project}: {plural(len(opened.rows), 'row')}, {detectors}.")
+        show(f"\nCreated {project}: {plural(len(opened.rows), 'row')}{counted}, {detectors}.")
     name = shlex.quote(str(project))
     say(
         f"Change a role with `raresift tune {name} --role COLUMN=ROLE`. Next: `raresift queue "
@@ -44,8 +46,14 @@ def init(project: ProjectPath, data: Data, **options: Any) -> None:
 
 def show_roles(schema: "Schema") -> None:
     """Every column on a line, or for a wide table the detectors of each kind together."""
+
+    def line(column: "Column") -> tuple[str, str, str]:
+        if schema.log and column.name == schema.log.detector:
+            return column.name, "detector", "one count for each kind of alert"
+        return column.name, column.role, column.why
+
     if len(schema.columns) <= MOST_COLUMNS_LISTED:
-        show_table(("column", "role", "why"), ((c.name, c.role, c.why) for c in schema.columns))
+        show_table(("column", "role", "why"), map(line, schema.columns))
         return
     detectors = set(schema.detectors)
     lines = [(c.name, c.role, c.why) for c in schema.columns if c not in detectors]

@@ -88,4 +88,13 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
             for who, tag in d["tags"].items()
         ]
         show_table(("id", "reviewer", "tag"), said)
+    if facts["doubted"]:
+        show(
+            "\nThe model doubts these tags most. They may be slips, or new kinds of event; have "
+            "a second look:"
+        )
+        show_table(
+            ("id", "tag", "probability of an event, without this tag"),
+            (list(d.values()) for d in facts["doubted"]),
+        )
     show(f"\n{facts['next']}")

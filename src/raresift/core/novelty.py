@@ -49,6 +49,7 @@ class Lookup:
 @dataclass(frozen=True, eq=False)
 class Filter:
     rules: tuple[Vote | Lookup, ...]
+    unseen: float  # what a detector adds that did not exist in training
 
     def contributions(self, values: Floats, states: Ints) -> Floats:
         parts = np.empty(values.shape, order="F")
@@ -81,14 +82,17 @@ def voting_filter(
         np.append(tally.rows, 0) if tally.categorical else np.array([vote(tally.values) @ tally.rows])
         for tally, vote in zip(tallies, votes, strict=True)
     ]
-    rarities = np.split(rarity_weights(np.concatenate(totals), k), np.cumsum([len(t) for t in totals])[:-1])
+    *rarities, never = np.split(
+        rarity_weights(np.concatenate([*totals, [0]]), k), np.cumsum([len(t) for t in totals])
+    )
     return Filter(
         tuple(
             Lookup(weight * rarity[:-1], "category", float(weight * rarity[-1]))
             if tally.categorical
             else Vote(float(weight * rarity[0]), vote.direction, vote.centre)
             for tally, vote, weight, rarity in zip(tallies, votes, weights, rarities, strict=True)
-        )
+        ),
+        unseen=float(never[0]),
     )
 
 

@@ -54,6 +54,9 @@ class Votes:
         np.add.at(table, (places, y), 1)  # UNDECIDED lands in the last column
         return cls(distinct, table[:, :-1], table[:, -1])
 
+    def without(self, left_out: Mask) -> "Votes":
+        return Votes(self.patterns[~left_out], self.tags[~left_out], self.unsure[~left_out])
+
     @property
     def classes(self) -> int:
         return int(self.tags.shape[1])

@@ -80,11 +80,17 @@ class Scorer:
     tagged_keys: Keys  # ascending
     tagged_classes: Ints
 
-    def score(self, values: Floats, read: Mask | None = None, tags: Ints | None = None) -> Scores:
-        """`read` marks the rows that a person saw, and `tags` holds the class that each was given."""
+    def score(
+        self, values: Floats, read: Mask | None = None, tags: Ints | None = None, unknown: Mask | None = None
+    ) -> Scores:
+        """`read` marks the rows that a person saw, and `tags` holds the class that each was given.
+
+        `unknown` marks rows in which something fired that has no column.
+        """
+        unknown = np.zeros(len(values), bool) if unknown is None else unknown
         states = to_states(values, self.scales)
         contributions = self.filter.contributions(values, states)
-        novelty = add_up(contributions)
+        novelty = add_up(contributions) + unknown * max(self.filter.unseen, self.threshold)
         label = np.full(len(values), UNDECIDED)
         decided_by = np.full(len(values), DecidedBy.NOBODY)
         doubt = np.full(len(values), Doubt.NO_NETWORK)
@@ -101,11 +107,11 @@ class Scorer:
             guess = np.where(margin >= 0, joint[:, 1:].argmax(axis=1) + 1, 0)
             decide(np.ones(len(values), bool), guess, DecidedBy.NETWORK)
             doubt[np.abs(margin) < np.log(NEAR_LEVEL)] = Doubt.NEAR_LEVEL
-            doubt[self._unlike_any(values, states, contributions, joint)] = Doubt.UNLIKE_ANY
+            doubt[unknown | self._unlike_any(values, states, contributions, joint)] = Doubt.UNLIKE_ANY
         if self.filter_is_final or not self.network:
             decide(novelty < self.threshold, 0, DecidedBy.FILTER)
         if len(self.tagged_keys):
-            places = locate(fingerprint(values), self.tagged_keys)
+            places = np.where(unknown, -1, locate(fingerprint(values), self.tagged_keys))
             inherited = self.tagged_classes[places]
             decide((places >= 0) & (inherited != UNDECIDED), inherited, DecidedBy.TWIN)
             doubt[(places >= 0) & (inherited == UNDECIDED)] = Doubt.TWINS_DISAGREE

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from raresift.core.adaptive.method import AdaptiveMethod
-from raresift.core.arrays import Floats, Ints, Mask, chunks, log_sum_exp
+from raresift.core.arrays import Floats, Ints, Mask, chunks, log_sum_exp, softmax
 from raresift.core.inference import log_joint
 from raresift.core.method import Learner, Method, Pick, Tuning
 from raresift.core.novelty import Threshold
@@ -23,6 +23,7 @@ METHODS: dict[str, Callable[[Sequence[Tally], Tuning], Method]] = {
 }
 # An event tag that would label this many rows is checked on a second of them.
 MANY_TWINS = 10
+FOLDS = 5
 
 Depth = Literal["filter", "network", "whole"]
 
@@ -62,10 +63,24 @@ class Sifter:
     def twin_rows(self, pattern: int) -> Ints:
         return np.flatnonzero(self.pool.of_row == pattern)
 
+    def most_novel_rows(self, count: int) -> Ints:
+        """One row for each of the most novel patterns."""
+        return self.pool.first_row[np.argsort(-self.pool.novelty, kind="stable")[:count]]
+
     def unread_row(self, pattern: int, read: Ints) -> int:
         """The row that stands for a pattern on a card. A second look goes to the twin furthest away."""
         first = int(self.pool.first_row[pattern])
         return first if first not in read else int(np.setdiff1d(self.twin_rows(pattern), read)[-1])
+
+    def held_out(self, votes: Votes) -> Floats:
+        """For each tagged pattern, P(event) from a model that did not see its tags; NaN if there is none."""
+        chances = np.full(len(votes.patterns), np.nan)
+        folds = np.argsort(np.argsort(votes.has_event, kind="stable")) % FOLDS
+        for fold in np.unique(folds):
+            if network := self.scorer(votes.without(folds == fold), depth="network").network:
+                joint = log_joint(network, self.pool.states[votes.patterns[folds == fold]])
+                chances[folds == fold] = softmax(joint)[:, 1:].sum(axis=1)
+        return chances
 
     def scorer(self, votes: Votes, level: float | None = None, *, depth: Depth = "whole") -> Scorer:
         """Cards need less than labels do: only the "filter", or the "network" without its worst fit."""

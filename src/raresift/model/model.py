@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,10 @@ from raresift.messages import notice, progress
 from raresift.model import explanation, model_file
 from raresift.model.encoder import Detector, encode
 from raresift.model.explanation import Explanation, Gap
+from raresift.model.new_rows import rows_to_score
 from raresift.model.reasons import Reasons
 from raresift.model.wording import Wording
-from raresift.tables.convert import conform
-from raresift.tables.read import Source, read
+from raresift.tables.read import Source
 from raresift.tables.schema import Schema, fold
 
 RESULTS = ("novelty", "probability", "label", "decided_by", "ambiguous", "log_likelihood", "reason")
@@ -38,13 +38,14 @@ class Model:
     classes: tuple[str, ...]
     method: str
     scorer: Scorer
+    line_schema: Schema | None  # set where rows are counted from an alert log
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
         return cls(**model_file.read(Path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        model_file.write(Path(path), self.schema, self.detectors, self.classes, self.method, self.scorer)
+        model_file.write(Path(path), **{field.name: getattr(self, field.name) for field in fields(self)})
 
     def __repr__(self) -> str:
         return f"<Model: {self.method}, {len(self.detectors):,} detectors, {' / '.join(self.classes)}>"
@@ -54,12 +55,12 @@ class Model:
         return pl.concat(self.score_in_parts(data, **reading))
 
     def score_in_parts(self, data: Source, **reading: Any) -> Iterator[pl.DataFrame]:
-        schema = replace(self.schema, options=replace(self.schema.options, **reading))
-        frame = conform(read(data, schema.options), schema, for_scoring=True)
+        frame, new_kinds = rows_to_score(data, self.schema, self.line_schema, reading)
         self.notice_if_untrained()
         parts = list(chunks(*frame.shape))
         for rows in progress(parts, "Scoring", len(parts)):
-            yield self.label(frame[rows], self.ids(frame[rows], np.arange(rows.start, rows.stop)))
+            ids = self.ids(frame[rows], np.arange(rows.start, rows.stop))
+            yield self.label(frame[rows], ids, new_kinds=None if new_kinds is None else new_kinds[rows])
 
     def notice_if_untrained(self) -> None:
         if not self.scorer.network:
@@ -74,11 +75,21 @@ class Model:
         return pl.Series(positions + 1).cast(pl.String)
 
     def label(
-        self, frame: pl.DataFrame, ids: pl.Series, read: Mask | None = None, tags: Ints | None = None
+        self,
+        frame: pl.DataFrame,
+        ids: pl.Series,
+        read: Mask | None = None,
+        tags: Ints | None = None,
+        new_kinds: pl.Series | None = None,
     ) -> pl.DataFrame:
-        """Score rows that are already in the model's schema."""
+        """Score rows that are already in the model's schema.
+
+        `new_kinds` names alerts that it has no column for.
+        """
         values = encode(frame, self.detectors)
-        scores = self.scorer.score(values, read, tags)
+        scores = self.scorer.score(
+            values, read, tags, None if new_kinds is None else new_kinds.is_not_null().to_numpy()
+        )
         posterior = scores.posterior
         if self.method == "paper":
             posterior[scores.decided_by == DecidedBy.FILTER] = np.nan
@@ -91,6 +102,10 @@ class Model:
             "log_likelihood": pl.Series(scores.log_likelihood, nan_to_null=True),
             "reason": self.reasons.of_labels(frame, values, scores, self.evidence),
         }
+        if new_kinds is not None:
+            results["reason"] = ("a new kind of alert: " + new_kinds).zip_with(
+                new_kinds.is_not_null(), results["reason"]
+            )
         by_class = {
             f"probability_{name}": pl.Series(posterior[:, i], nan_to_null=True)
             for i, name in enumerate(self.classes if len(self.classes) > 2 else ())

@@ -29,6 +29,7 @@ def write(
     classes: Sequence[str],
     method: str,
     scorer: Scorer,
+    line_schema: Schema | None,
 ) -> None:
     parts = zip(detectors, scorer.scales, scorer.filter.rules, strict=True)
     body = {
@@ -37,7 +38,9 @@ def write(
         "level": scorer.level,
         "threshold": scorer.threshold,
         "filter_is_final": scorer.filter_is_final,
+        "unseen_novelty": scorer.filter.unseen,
         "schema": schema.to_dict(),
+        "line_schema": line_schema and line_schema.to_dict(),
         "detectors": [
             asdict(d) | {"states": asdict(scale), "novelty": asdict(rule)} for d, scale, rule in parts
         ],
@@ -84,7 +87,7 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
     tagged = sorted((int(key, 16), c) for key, c in body["tagged_patterns"].items())
     scorer = Scorer(
         scales=tuple(Scale(**_with_arrays(d["states"])) for d in detectors),
-        filter=Filter(tuple(_rule(d["novelty"]) for d in detectors)),
+        filter=Filter(tuple(_rule(d["novelty"]) for d in detectors), body["unseen_novelty"]),
         threshold=body["threshold"],
         filter_is_final=body["filter_is_final"],
         classes=len(body["classes"]),
@@ -105,6 +108,7 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
         "classes": tuple(body["classes"]),
         "method": body["method"],
         "scorer": scorer,
+        "line_schema": body["line_schema"] and Schema.from_dict(body["line_schema"]),
     }
 
 

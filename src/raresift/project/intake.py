@@ -10,9 +10,11 @@ from raresift.disk import staged
 from raresift.errors import InputError
 from raresift.messages import notice
 from raresift.model.settings import Settings
+from raresift.project import logs
 from raresift.project.rows import Rows
 from raresift.store.database import Database
 from raresift.store.parts import FOLDER, Part, PartWriter, new_parts
+from raresift.tables.alerts import to_rows
 from raresift.tables.convert import conform
 from raresift.tables.notices import plural
 from raresift.tables.schema import ReadOptions, Schema
@@ -33,6 +35,10 @@ def create(folder: Path, table: Table, schema: Schema, settings: Settings) -> No
         database = Database(draft, new=True)
         try:
             with database.transaction():
+                if schema.log:
+                    database.put("line_schema", schema.to_dict())
+                    _list(database, "line_parts", writer.write(frame))
+                    frame, schema = to_rows(frame, schema)
                 database.put("schema", schema.to_dict())
                 database.put("settings", settings.to_dict())
                 _list(database, "parts", writer.write(frame))
@@ -41,8 +47,8 @@ def create(folder: Path, table: Table, schema: Schema, settings: Settings) -> No
             database.close()
 
 
-def add(database: Database, writer: PartWriter, rows: Rows, table: Table, options: ReadOptions) -> int:
-    """Store the rows of `table` that the project lacks, and count them. For use inside a transaction."""
+def add(database: Database, writer: PartWriter, rows: Rows, table: Table, options: ReadOptions) -> None:
+    """Store the rows of `table` that the project lacks. For use inside a transaction."""
     frame = conform(table, replace(rows.schema, options=options))
     fresh = _unknown_rows(frame, rows, table) if rows.schema.id else _unknown_files(frame, database, table)
     if skipped := frame.height - fresh.height:
@@ -50,7 +56,24 @@ def add(database: Database, writer: PartWriter, rows: Rows, table: Table, option
     if fresh.height:
         _list(database, "parts", [*rows.parts, *writer.write(fresh)])
         _record_inputs(database, table)
-    return fresh.height
+
+
+def add_lines(
+    database: Database, writer: PartWriter, lines: Rows, rows: Rows, table: Table, options: ReadOptions
+) -> pl.DataFrame:
+    """Like `add`, for an alert log. Gives the lines that were new."""
+    frame = conform(table, replace(lines.schema, options=options))
+    fresh = logs.unknown_lines(lines, frame)
+    if skipped := frame.height - fresh.height:
+        notice(f"Skipped {plural(skipped, 'line')} that an earlier export brought.")
+    if fresh.height:
+        parts = [*lines.parts, *writer.write(fresh)]
+        frame, schema = logs.recount(Rows(lines.folder, lines.schema, parts), rows)
+        _list(database, "line_parts", parts)
+        _list(database, "parts", writer.write(frame))
+        database.put("schema", schema.to_dict())
+        _record_inputs(database, table)
+    return fresh
 
 
 def _list(database: Database, name: str, parts: list[Part]) -> None:

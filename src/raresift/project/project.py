@@ -6,13 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice
 from raresift.model.explanation import Explanation
 from raresift.model.model import Model
 from raresift.model.settings import Settings, class_names
-from raresift.project import intake, tagging
+from raresift.project import intake, logs, tagging
 from raresift.project.cards import Card, card_sheet, next_cards
 from raresift.project.outputs import check_project_output
 from raresift.project.rows import Rows
@@ -20,8 +22,9 @@ from raresift.project.status import status
 from raresift.project.tuning import Changes
 from raresift.project.workbench import Fit, Workbench
 from raresift.store.database import Database
-from raresift.store.parts import Part, new_parts
+from raresift.store.parts import Part, new_parts, sweep
 from raresift.store.tag_log import UNSURE, Entry, TagLog
+from raresift.tables.notices import plural
 from raresift.tables.read import Source, read
 from raresift.tables.roles import propose
 from raresift.tables.schema import ReadOptions, Schema
@@ -40,7 +43,7 @@ class Project:
         self.database = Database(Path(folder))
         self.log = TagLog(self.database)
         # Caches. Each is replaced in one step, so threads need no lock.
-        self._rows: tuple[tuple[str, str], Rows] | None = None
+        self._tables: dict[str, tuple[tuple[str, str], Rows]] = {}
         self._settings: tuple[str, Settings] | None = None
         self._bench: Workbench | None = None
         self._fit: Fit | None = None
@@ -62,6 +65,8 @@ class Project:
         ignore: Names = (),
         roles: Mapping[str, str] | None = None,
         levels: Mapping[str, Names] | None = None,
+        detector: str | None = None,
+        window: str | int | None = None,
         classes: str | Sequence[object] = Settings.classes,
         method: str = Settings.method,
         **reading: Any,
@@ -82,6 +87,8 @@ class Project:
             entity=entity,
             context=column_names(context, table.frame.columns),
             ignore=column_names(ignore, table.frame.columns),
+            detector=detector,
+            window=window,
             roles=roles or {},
             levels={name: class_names(order) for name, order in (levels or {}).items()},
         )
@@ -99,13 +106,23 @@ class Project:
 
     @property
     def rows(self) -> Rows:
-        with self.database.reading():
-            key = self.database.text("schema"), self.database.text("parts")
-            if not self._rows or self._rows[0] != key:
-                with self.database.parsing():
-                    parts = [Part(**part) for part in self.database.get("parts")]
-                    self._rows = key, Rows(self.folder, Schema.from_dict(self.database.get("schema")), parts)
-            return self._rows[1]
+        return self._table("schema", "parts")
+
+    @property
+    def line_rows(self) -> Rows | None:
+        """The lines, if the project is an alert log."""
+        return self._table("line_schema", "line_parts") if self.database.get("line_parts") else None
+
+    def _table(self, schema: str, parts: str) -> Rows:
+        with self.database.reading(), self.database.parsing():
+            key = self.database.text(schema), self.database.text(parts)
+            if parts not in self._tables or self._tables[parts][0] != key:
+                listed = [Part(**part) for part in self.database.get(parts)]
+                self._tables[parts] = (
+                    key,
+                    Rows(self.folder, Schema.from_dict(self.database.get(schema)), listed),
+                )
+            return self._tables[parts][1]
 
     @property
     def schema(self) -> Schema:
@@ -124,9 +141,10 @@ class Project:
         """Everything derived from the rows, settings and tags as they are now."""
         with self.database.reading():
             rows, settings, (revision, verdicts) = self.rows, self.settings, self.log.snapshot()
+            source = self.line_rows.schema if self.line_rows else None
         bench, fit = self._workbench(rows, settings), self._fit
         if not fit or (fit.bench, fit.settings, fit.revision) != (bench, settings, revision):
-            self._fit = fit = Fit(bench, settings, revision, verdicts)
+            self._fit = fit = Fit(bench, settings, revision, verdicts, source)
         return fit
 
     def _workbench(self, rows: Rows, settings: Settings) -> Workbench:
@@ -139,10 +157,20 @@ class Project:
         """Bring in more rows, and give the number that were new. Tags stay."""
         options = replace(self.schema.options, **reading)
         table = read(data, options)
-        with new_parts(self.folder) as writer, self.database.transaction():
-            added = intake.add(self.database, writer, self.rows, table, options)
-            if added:
+        with new_parts(self.folder) as writer, self.log.writing() as entries:
+            rows, lines = self.rows, self.line_rows
+            sweep(self.folder, [*rows.parts, *(lines.parts if lines else ())])
+            if lines:
+                fresh = intake.add_lines(self.database, writer, lines, rows, table, options)
+                changed = logs.changed_rows(fresh, lines.schema, among=self.log.snapshot()[1])
+                entries += [Entry(id, kind="changed") for id in changed]
+            else:
+                intake.add(self.database, writer, rows, table, options)
+            if writer.written:
                 self.database.put("settings", replace(self.settings, threshold_score=None).to_dict())
+            added = len(self.rows) - len(rows)
+        if entries:
+            notice(f"{plural(len(entries), 'tagged row')} gained alerts, and will be offered again.")
         return added
 
     def tune(self, **changes: Any) -> Settings:
@@ -152,6 +180,9 @@ class Project:
         """
         wanted = Changes(**changes)
         with self.log.writing() as entries:
+            if lines := self.line_rows:
+                wanted, line_schema = wanted.for_log(lines.schema, self.schema)
+                self.database.put("line_schema", line_schema.to_dict())
             before, schema = self.settings, wanted.schema(self.rows)
             settings = wanted.settings(before, schema)
             entries += tagging.renamings(before.classes, settings.classes, self.log)
@@ -221,10 +252,16 @@ class Project:
     def explain(self, id: str) -> Explanation:
         """Why a row has its label."""
         fit = self.fit()
-        position = fit.bench.rows.positions([str(id)])
-        if position[0] < 0:
-            raise tagging.unknown_id(str(id))
-        return fit.model().explain(fit.bench.rows.take(position), str(id), *fit.marks(int(position[0]), 1))
+        position = _position(fit.bench.rows, id)
+        return fit.model().explain(
+            fit.bench.rows.take(np.array([position])), str(id), *fit.marks(position, 1)
+        )
+
+    def lines(self, id: str, most: int = 50) -> pl.DataFrame | None:
+        """The first alert lines behind a row, or None if the project is not an alert log."""
+        with self.database.reading():
+            lines, rows = self.line_rows, self.rows
+        return logs.lines_behind(lines, rows, _position(rows, id), most) if lines else None
 
     def export(self, path: FilePath) -> None:
         """Write the model (.json) or the tags (.csv, .xlsx, .parquet, .jsonl)."""
@@ -244,6 +281,12 @@ class Project:
     def check_output(self, path: FilePath) -> None:
         """Refuse a path where writing would destroy an input or unread tags."""
         check_project_output(Path(path), self.database, self.log)
+
+
+def _position(rows: Rows, id: str) -> int:
+    if (position := int(rows.positions([str(id)])[0])) < 0:
+        raise tagging.unknown_id(str(id))
+    return position
 
 
 def column_names(given: Names, columns: Collection[str]) -> list[str]:

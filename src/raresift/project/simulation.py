@@ -10,6 +10,7 @@ from raresift.core.arrays import Ints
 from raresift.core.quality import Confusion, average_precision, ranking
 from raresift.errors import InputError
 from raresift.messages import progress
+from raresift.project import logs
 from raresift.project.project import Project
 from raresift.tables.texts import as_text
 
@@ -21,20 +22,31 @@ _YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 class Simulation:
     rows: int
     events: int
-    found: list[int]  # events read so far, after each card
+    mistakes: int
+    # Events read so far, after each card: by this loop, and by two plainer ways to read as many.
+    found: list[int]
+    found_by_novelty: list[int]
+    found_at_random: list[float]
     unread: Confusion  # the labels of the rows that nobody read
     average_precision: float
 
 
-def simulate(project: Project, truth: Ints, tags: int) -> Simulation:
-    """Answer `tags` cards from `truth`, which holds each row's class."""
-    classes, read = project.settings.classes, []
+def simulate(project: Project, truth: Ints, tags: int, mistakes: float = 0, seed: int = 0) -> Simulation:
+    """Answer `tags` cards from `truth`, which holds each row's class. A share of `mistakes` is wrong."""
+    if not 0 <= mistakes <= 1:
+        raise InputError(f"--mistakes is a share from 0 to 1, such as 0.05, not {mistakes:g}.")
+    rng, classes = np.random.default_rng(seed), project.settings.classes
+    tags = min(tags, len(truth))
+    wrong = rng.permutation(tags) < round(mistakes * tags)
+    by_novelty = project.fit().bench.sifter.most_novel_rows(tags)
+    read: list[int] = []
     for spent in progress(range(0, tags, CARDS_PER_REFIT), "Tagging", -(-tags // CARDS_PER_REFIT)):
         ids = [card.id for card in project.queue(min(CARDS_PER_REFIT, tags - spent))]
-        if not ids:
-            break
         for id, row in zip(ids, project.rows.positions(ids), strict=True):
-            project.tag(id, classes[truth[row]], reviewer="simulation")
+            answer = truth[row]
+            if wrong[len(read)]:
+                answer = 0 if answer else rng.integers(1, len(classes))
+            project.tag(id, classes[answer], reviewer="simulation")
             read.append(row)
     is_event, unread = truth > 0, np.ones(len(truth), bool)
     unread[read] = False
@@ -44,21 +56,26 @@ def simulate(project: Project, truth: Ints, tags: int) -> Simulation:
     return Simulation(
         rows=len(truth),
         events=int(is_event.sum()),
+        mistakes=int(wrong[: len(read)].sum()),
         found=np.cumsum(is_event[read]).tolist(),
+        found_by_novelty=np.cumsum(np.r_[is_event[by_novelty], np.zeros(tags, bool)][: len(read)]).tolist(),
+        found_at_random=(np.arange(1, len(read) + 1) * is_event.mean()).tolist(),
         unread=Confusion.of(is_event[unread], flagged[unread]),
         average_precision=average_precision(is_event[unread], order[unread]),
     )
 
 
 def known_classes(project: Project, column: str) -> Ints:
-    """Each row's true class, from a column that the model does not read."""
-    found = project.schema.find(column)
+    """Each row's true class, from a column that the model does not read. A window has its highest line's."""
+    lines = project.line_rows
+    table = lines or project.rows
+    found = table.schema.find(column)
     if found.role not in ("ignore", "context"):
         raise InputError(
             f"The model reads {found.name!r}, so it cannot be the truth. Set --role {found.name}=ignore."
         )
-    answers = pl.concat(frame.get_column(found.name) for _, frame in project.rows.frames("Reading the truth"))
-    return _codes(answers, found.name, project.settings.classes)
+    codes = _codes(table.as_stored(found.name), found.name, project.settings.classes)
+    return logs.highest_per_row(lines, project.rows, codes) if lines else codes
 
 
 def _codes(answers: pl.Series, column: str, classes: Sequence[str]) -> Ints:

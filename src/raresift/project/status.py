@@ -3,7 +3,13 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from raresift.project.workbench import Fit
+
+DRY_CARDS = 30
+MOST_DOUBTED = 5
+LEAST_DOUBT = 0.5
 
 
 def status(fit: Fit) -> dict[str, Any]:
@@ -26,8 +32,27 @@ def status(fit: Fit) -> dict[str, Any]:
         "threshold": bench.sifter.threshold,
         "set_aside": bench.set_aside,
         "cards_waiting": int(bench.sifter.waiting(fit.votes).sum()),
+        "found": (found := np.cumsum(fit.read_classes > 0).tolist()),
+        "dried_up": _dried_up(found),
+        "doubted": _doubted(fit),
     }
     return facts | {"next": _advice(facts)}
+
+
+def _dried_up(found: list[int]) -> bool:
+    return len(found) > DRY_CARDS and 0 < found[-1] == found[-1 - DRY_CARDS]
+
+
+def _doubted(fit: Fit) -> list[dict[str, Any]]:
+    """Tags that a model fitted without them finds least likely."""
+    chances = fit.held_out
+    doubt = np.where(fit.read_classes > 0, 1 - chances, np.where(fit.read_classes == 0, chances, 0))
+    ids = list(fit.verdicts)
+    return [
+        {"id": ids[i], "tag": fit.settings.classes[fit.read_classes[i]], "probability": float(chances[i])}
+        for i in np.argsort(-doubt, kind="stable")[:MOST_DOUBTED]
+        if doubt[i] >= LEAST_DOUBT
+    ]
 
 
 def _advice(facts: dict[str, Any]) -> str:
@@ -42,6 +67,8 @@ def _advice(facts: dict[str, Any]) -> str:
     if not facts["cards_waiting"]:
         lower = ", or lower the threshold with `raresift tune`" if facts["set_aside"] else ""
         return f"No cards are left. See the results with {results}{lower}."
+    if facts["dried_up"]:
+        return f"The last {DRY_CARDS} cards held no event: more tagging is unlikely to pay. See {results}."
     if not facts["events"]:
         return f"Tag cards until you find an event: {tag_more}."
     return f"Keep tagging while events turn up: {tag_more}. See the results with {results}."

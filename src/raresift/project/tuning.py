@@ -12,9 +12,10 @@ from raresift.messages import muted
 from raresift.model.settings import Settings, class_names, number
 from raresift.project.rows import Rows
 from raresift.tables.roles import with_role
-from raresift.tables.schema import DETECTOR_ROLES, Schema
+from raresift.tables.schema import DETECTOR_ROLES, KEY_ROLES, Schema, fold
 
 DEFAULT = "default"
+PASSED = ("context", "ignore")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,23 @@ class Changes:
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     classes: str | Sequence[object] | None = None
     method: str | None = None
+
+    def for_log(self, lines: Schema, rows: Schema) -> tuple["Changes", Schema]:
+        """Apply the roles that concern an alert log's lines, and leave those that concern kinds of alert."""
+        passed = {fold(c.name): c for c in lines.columns if c.role in PASSED}
+        kinds = {}
+        for name, role in self.roles.items():
+            if fold(name) in passed and role in PASSED:
+                passed[fold(name)] = replace(passed[fold(name)], role=role, why="you said so")
+            elif fold(name) in passed or {role, rows.find(name).role} & {*KEY_ROLES}:
+                raise InputError(
+                    f"{name!r} cannot become {role}: an alert log's rows are built from its --detector, "
+                    "--time and --entity. Start a new project to change those."
+                )
+            else:
+                kinds[name] = role
+        columns = tuple(passed.get(fold(column.name), column) for column in lines.columns)
+        return replace(self, roles=kinds), replace(lines, columns=columns)
 
     def schema(self, rows: Rows) -> Schema:
         schema = rows.schema

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints, Mask
+from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.method import Tuning
 from raresift.core.novelty import Threshold
 from raresift.core.pool import UNDECIDED, Votes
@@ -17,6 +17,7 @@ from raresift.model.model import Model
 from raresift.model.settings import Settings
 from raresift.project.rows import Rows
 from raresift.store.tag_log import Verdict
+from raresift.tables.schema import Schema
 
 
 class Workbench:
@@ -61,6 +62,7 @@ class Fit:
     settings: Settings
     revision: int
     verdicts: Mapping[str, Verdict]
+    line_schema: Schema | None
     _models: dict[Depth, Model] = field(default_factory=dict)
 
     @cached_property
@@ -81,6 +83,14 @@ class Fit:
     def votes(self) -> Votes:
         return self.bench.sifter.votes(self.read_rows, self.read_classes, len(self.settings.classes))
 
+    @cached_property
+    def held_out(self) -> Floats:
+        """For each row that was read, the cross-validated probability that it is an event."""
+        sifter = self.bench.sifter
+        return sifter.held_out(self.votes)[
+            np.searchsorted(self.votes.patterns, sifter.patterns_of(self.read_rows))
+        ]
+
     def marks(self, start: int, rows: int) -> tuple[Mask, Ints]:
         """For a run of rows: which were read, and the class of each."""
         read, tags = np.zeros(rows, bool), np.full(rows, UNDECIDED)
@@ -98,6 +108,7 @@ class Fit:
                 self.settings.classes,
                 self.settings.method,
                 scorer,
+                self.line_schema,
             )
         return self._models[depth]
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from raresift.disk import staged
 from raresift.errors import StorageError
 
 FOLDER = "rows"
+OUR_NAMES = re.compile(r"(\.[0-9a-f]{8}\.)?[0-9a-f]{16}\.parquet")
 
 
 @dataclass(frozen=True)
@@ -82,3 +84,11 @@ def new_parts(project: Path) -> Iterator[PartWriter]:
         for part in writer.written:
             (project / FOLDER / part.name).unlink(missing_ok=True)
         raise
+
+
+def sweep(project: Path, listed: Iterable[Part]) -> None:
+    """Remove files that a killed process left, or that were replaced. For use inside a transaction."""
+    keep = {part.name for part in listed}
+    for path in (project / FOLDER).glob("*.parquet"):
+        if path.name not in keep and OUR_NAMES.fullmatch(path.name):
+            path.unlink(missing_ok=True)

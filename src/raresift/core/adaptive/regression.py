@@ -1,10 +1,15 @@
 """Penalised logistic regression of the event classes against the first."""
 
+from functools import cache
+
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from raresift.core.adaptive.constants import BIAS_PENALTY, PENALTY, PRIOR_BIAS
 from raresift.core.arrays import Floats, log_sum_exp, softmax
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def with_normal(log_odds: Floats) -> Floats:
@@ -34,7 +39,9 @@ def regress(x: sparse.csr_array, scale: Floats, rows: Floats) -> tuple[Floats, F
         return misfit + penalty / 2, np.concatenate(slopes)
 
     start = np.zeros((len(active) + 1) * events)
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-8}).x
+    # On vectors this small, BLAS threads only wait for each other.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-8}).x
     coefficients = np.zeros((x.shape[1], events))
     coefficients[active] = best[events:].reshape(-1, events) * scale[active, None]
     return PRIOR_BIAS + best[:events], coefficients

@@ -66,7 +66,8 @@ class Steps:
                     gains, "state", float(-weight * np.log(_share(0, scale))) if scale.categorical else 0.0
                 )
                 for gains, scale, weight in zip(self.by_state(self.gain), self.scales, weights, strict=True)
-            )
+            ),
+            unseen=float(-np.log(min(_share(0, scale) for scale in self.scales))),
         )
 
 

@@ -1,0 +1,66 @@
+"""A project made from an alert log keeps the lines, and counts its rows from them."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from raresift.core.arrays import Ints
+from raresift.project.rows import Rows
+from raresift.tables.alerts import merge_lines, to_rows, window_ids
+from raresift.tables.schema import KEY_ROLES, Schema
+
+
+def unknown_lines(lines: Rows, new: pl.DataFrame) -> pl.DataFrame:
+    """The lines of `new` that no earlier export brought."""
+    if new.is_empty():
+        return new
+    time = lines.schema.time or ""
+    first, last = new.get_column(time).min(), new.get_column(time).max()
+    overlap = (
+        f.filter(f.get_column(time).is_between(first, last)) for _, f in lines.frames("Comparing lines")
+    )
+    return merge_lines(pl.concat(overlap), new)
+
+
+def recount(lines: Rows, rows: Rows) -> tuple[pl.DataFrame, Schema]:
+    """The rows of all lines. Kinds of alert that were there before keep the roles that they were given."""
+    source = lines.schema
+    keys = [name for name in (source.time, source.entity, source.log and source.log.detector) if name]
+    slim = pl.concat(pl.DataFrame(list(map(f.get_column, keys))) for _, f in lines.frames("Counting alerts"))
+    earlier = {column.name: column for column in rows.schema.columns}
+    frame, schema = to_rows(slim, source, [c.name for c in earlier.values() if c.role not in KEY_ROLES])
+    return frame, replace(schema, columns=tuple(earlier.get(c.name, c) for c in schema.columns))
+
+
+def changed_rows(new_lines: pl.DataFrame, source: Schema, among: Collection[str]) -> list[str]:
+    ids = window_ids(new_lines, source)
+    return ids.filter(ids.is_in(list(among))).unique(maintain_order=True).to_list()
+
+
+def lines_behind(lines: Rows, rows: Rows, position: int, most: int) -> pl.DataFrame:
+    source, row = lines.schema, rows.take(np.array([position])).row(0, named=True)
+    assert source.log and source.time and rows.schema.time
+    start = row[rows.schema.time]
+    found = []
+    for _, frame in lines.frames("Reading lines"):
+        time = frame.get_column(source.time)
+        inside = (time >= start) & (time < start + timedelta(seconds=source.log.window_seconds))
+        if source.entity and rows.schema.entity:
+            inside &= frame.get_column(source.entity).eq_missing(row[rows.schema.entity])
+        found.append(frame.filter(inside))
+    frame = pl.concat(found)
+    frame = frame[frame.get_column(source.time).to_numpy().argsort(kind="stable")[:most]]
+    return pl.DataFrame(
+        [frame.get_column(name) for name in (source.time, source.log.detector, *source.context)]
+    )
+
+
+def highest_per_row(lines: Rows, rows: Rows, of_lines: Ints) -> Ints:
+    ids = pl.concat(window_ids(frame, lines.schema) for _, frame in lines.frames("Reading lines"))
+    highest = pl.DataFrame({"id": ids, "value": of_lines}).group_by("id").max()
+    of_rows = np.zeros(len(rows), int)
+    of_rows[rows.positions(highest["id"])] = highest["value"]
+    return of_rows
