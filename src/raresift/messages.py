@@ -1,4 +1,4 @@
-"""Notices and progress. Lower layers say them here, and the command line decides how they look."""
+"""Notices, progress and their wording. Lower layers speak here, and the command line decides the look."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -31,3 +31,32 @@ def notice(text: str) -> None:
 
 def progress(steps: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:
     return tracker.get()(steps, what, total)
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    """
+    >>> plural(1, "row"), plural(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def quoted(value: object) -> str:
+    """Show a user's value on one short line."""
+    text = str(value)
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def some(items: Iterable[str], most: int = 5) -> str:
+    """
+    >>> some("abcd", most=2)
+    'a, b and 2 more'
+    """
+    listed = list(items)
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def silence_in_words(stopped: dict[str, str]) -> str:
+    listed = some((f"{name or '(no name)'} (last row {time})" for name, time in stopped.items()), 10)
+    return f"{plural(len(stopped), 'entity', 'entities')} stopped reporting, so cannot be scored: {listed}."

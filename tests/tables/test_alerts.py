@@ -94,7 +94,7 @@ def test_a_quiet_day_gives_no_rows() -> None:
 
 
 def test_faults(monkeypatch: pytest.MonkeyPatch) -> None:
-    with pytest.raises(InputError, match=r"line 4, column 'time'.*every alert needs one"):
+    with pytest.raises(InputError, match=r"line 4, column 'time'.*every row needs one"):
         loaded(saved(HEADER + "1,a,\n2,a,scan\n,a,scan\n"), **SAID)
     with pytest.raises(InputError, match="--time"):
         loaded(saved("host,alert\na,scan\n"), detector="alert")

@@ -3,10 +3,10 @@ from typing import Any
 
 import polars as pl
 import pytest
-from tables.support import loaded, saved, schema_of, to_score, utc
 
 from raresift.errors import InputError
 from raresift.tables.schema import ReadOptions
+from tables.support import loaded, saved, schema_of, to_score, utc
 
 
 def times(*cells: object, **options: Any) -> list[datetime | None]:
@@ -27,7 +27,9 @@ def times(*cells: object, **options: Any) -> list[datetime | None]:
     ],
 )
 def test_spellings_of_one_instant(cell: object) -> None:
-    assert times(cell, None) == [utc("2026-03-25 14:05"), None]
+    assert times(cell) == [utc("2026-03-25 14:05")]
+    with pytest.raises(InputError, match="row 2.*every row needs one"):
+        times(cell, None)
 
 
 def test_dates_steps_and_midnight() -> None:

@@ -13,7 +13,7 @@ from raresift.cli.options import AsJson, Data, layout, reading, takes
 from raresift.cli.results import show_explanation
 from raresift.cli.setup import show_roles
 from raresift.cli.terminal import show, show_table
-from raresift.tables.notices import plural
+from raresift.messages import plural
 
 if TYPE_CHECKING:
     from raresift.project.simulation import Simulation
@@ -35,7 +35,7 @@ def demo(
     with (
         tempfile.TemporaryDirectory() as scratch,
         raresift.Project.create(
-            keep or Path(scratch) / "demo", alerts, entity="host", ignore="truth"
+            keep or Path(scratch) / "demo", alerts, time="time", entity="host", ignore="truth"
         ) as project,
     ):
         show(
@@ -89,6 +89,8 @@ def _show_simulation(result: "Simulation") -> None:
         f"{plural(len(result.found), 'card')} found {found:,} of the {plural(result.events, 'event')} "
         f"in {plural(result.rows, 'row')}."
     )
+    if result.incidents:
+        show(f"They touch {result.incidents_found:,} of the {plural(result.incidents, 'distinct incident')}.")
     if result.mistakes:
         show(f"The expert got {plural(result.mistakes, 'answer')} wrong.")
     if cards := len(result.found):

@@ -28,6 +28,10 @@ def score(
     events: Annotated[
         bool, Option("--events", help="Only events and ambiguous rows, likeliest first.")
     ] = False,
+    episodes: Annotated[bool, Option("--episodes", help="One line per incident. Needs time.")] = False,
+    smooth: Annotated[
+        bool, Option("--smooth", help="Look back: let later rows speak too. Needs time.")
+    ] = False,
     out: Out = None,
     **options: Any,
 ) -> None:
@@ -47,7 +51,10 @@ def score(
                 project.check_output(out)
             fit = project.fit()
         model = fit.model()
-    parts = model.score_in_parts(data, **options) if data else fit.score_in_parts()
+    parts = model.score_in_parts(data, smooth=smooth, **options) if data else fit.score_in_parts(smooth)
+    if episodes:
+        deliver([model.episodes(next(parts))], out)
+        return
     deliver([notable(parts, model.classes)] if events else parts, out, ON_SCREEN)
 
 

@@ -20,7 +20,7 @@ from raresift.cli.options import (
     takes,
 )
 from raresift.cli.terminal import say, show, show_table
-from raresift.tables.notices import plural, some
+from raresift.messages import plural, some
 
 if TYPE_CHECKING:
     from raresift.tables.schema import Column, Schema
@@ -37,6 +37,8 @@ def init(project: ProjectPath, data: Data, **options: Any) -> None:
         counted = f" from {plural(len(lines), 'line')}" if lines else ""
         detectors = plural(len(opened.schema.detectors), "detector")
         show(f"\nCreated {project}: {plural(len(opened.rows), 'row')}{counted}, {detectors}.")
+        if opened.schema.time and not opened.schema.timed:
+            say("Note: times are only shown. To learn from how rows unfold, name the column with --time.")
     name = shlex.quote(str(project))
     say(
         f"Change a role with `raresift tune {name} --role COLUMN=ROLE`. Next: `raresift queue "

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import raresift
 from raresift.cli.options import AsJson, Out, ProjectPath, reading, takes
 from raresift.cli.terminal import deliver, say, show, show_table
-from raresift.tables.notices import plural
+from raresift.messages import plural, silence_in_words
 
 Reviewer = Annotated[str, Option(metavar="NAME", help="Who gave the tags.")]
 Count = Annotated[int, Option("-n", metavar="N", min=1, help="How many cards.")]
@@ -70,6 +70,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     with raresift.Project.open(project) as opened:
         facts = opened.status()
     facts["next"] = facts["next"].replace("PROJECT", shlex.quote(str(project)))
+    if facts["silent"]:
+        say(f"Note: {silence_in_words(facts['silent'])}")
     if as_json:
         print(json.dumps(facts, indent=2))
         return

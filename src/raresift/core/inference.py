@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints, log_sum_exp, softmax
+from raresift.core.arrays import Floats, Ints, chunks, log_sum_exp, softmax
 from raresift.core.network import Network
 from raresift.core.states import MISSING
 
@@ -12,6 +12,10 @@ from raresift.core.states import MISSING
 def log_joint(network: Network, states: Ints) -> Floats:
     """log P(class, what was observed), by [row, class]."""
     return _upward(network, np.asfortranarray(states))[0]
+
+
+def joint_in_chunks(network: Network, states: Ints) -> Floats:
+    return np.concatenate([log_joint(network, states[rows]) for rows in chunks(*states.shape)])
 
 
 def gap_beliefs(network: Network, states: Ints) -> Iterator[tuple[int, Ints, Floats]]:

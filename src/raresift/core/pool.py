@@ -8,6 +8,7 @@ import numpy as np
 from raresift.core.arrays import Floats, Ints, Keys, Mask, fingerprint
 from raresift.core.novelty import Filter, add_up
 from raresift.core.states import Scale, to_states
+from raresift.core.time.series import Places
 
 UNDECIDED = -1  # as a class: untagged, unsure, or tagged both ways
 
@@ -22,9 +23,12 @@ class Pool:
     novelty: Floats
     first_row: Ints
     of_row: Ints  # each row's pattern
+    places: Places | None  # of the rows, if they are series
 
     @classmethod
-    def gather(cls, chunks: Iterable[Floats], scales: Sequence[Scale], sieve: Filter) -> "Pool":
+    def gather(
+        cls, chunks: Iterable[Floats], scales: Sequence[Scale], sieve: Filter, places: Places | None = None
+    ) -> "Pool":
         parts = []
         for values in chunks:
             states = to_states(values, scales)
@@ -33,7 +37,9 @@ class Pool:
         keys, first, of_row, twins = np.unique(
             row_keys, return_index=True, return_inverse=True, return_counts=True
         )
-        return cls(keys, twins, np.asfortranarray(states[first]), novelty[first], first, of_row)
+        if places:  # the earliest twin stands for its pattern, whatever order the rows came in
+            first = np.asarray(places.order[np.unique(row_keys[places.order], return_index=True)[1]])
+        return cls(keys, twins, np.asfortranarray(states[first]), novelty[first], first, of_row, places)
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -1,4 +1,4 @@
-"""Labels from frozen parts: a row's result never depends on the rows scored with it."""
+"""Labels from frozen parts: a row's result depends on that row and on what is given of it."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -33,6 +33,16 @@ class Doubt(IntEnum):
     UNLIKE_ANY = 3
     TWINS_DISAGREE = 4
     UNSURE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """What is known of rows besides their values."""
+
+    read: Mask | None = None  # a person saw it
+    tags: Ints | None = None  # and gave it this class
+    unknown: Mask | None = None  # something fired that has no column
+    pull: Floats | None = None  # what its neighbours in time add, by class
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +90,9 @@ class Scorer:
     tagged_keys: Keys  # ascending
     tagged_classes: Ints
 
-    def score(
-        self, values: Floats, read: Mask | None = None, tags: Ints | None = None, unknown: Mask | None = None
-    ) -> Scores:
-        """`read` marks the rows that a person saw, and `tags` holds the class that each was given.
-
-        `unknown` marks rows in which something fired that has no column.
-        """
-        unknown = np.zeros(len(values), bool) if unknown is None else unknown
+    def score(self, values: Floats, given: Given | None = None) -> Scores:
+        given = given or Given()
+        unknown = np.zeros(len(values), bool) if given.unknown is None else given.unknown
         states = to_states(values, self.scales)
         contributions = self.filter.contributions(values, states)
         novelty = add_up(contributions) + unknown * max(self.filter.unseen, self.threshold)
@@ -103,6 +108,8 @@ class Scorer:
         joint = np.full((len(values), self.classes), np.nan)
         if self.network:
             joint = log_joint(self.network, states)
+            if given.pull is not None:  # it moves the classes' shares of the row's likelihood, not their sum
+                joint += given.pull + (log_sum_exp(joint) - log_sum_exp(joint + given.pull))[:, None]
             margin = event_log_odds(joint) - np.log(self.level / (1 - self.level))
             guess = np.where(margin >= 0, joint[:, 1:].argmax(axis=1) + 1, 0)
             decide(np.ones(len(values), bool), guess, DecidedBy.NETWORK)
@@ -115,9 +122,9 @@ class Scorer:
             inherited = self.tagged_classes[places]
             decide((places >= 0) & (inherited != UNDECIDED), inherited, DecidedBy.TWIN)
             doubt[(places >= 0) & (inherited == UNDECIDED)] = Doubt.TWINS_DISAGREE
-        if read is not None and tags is not None:
-            decide(tags != UNDECIDED, tags, DecidedBy.TAG)
-            doubt[read & (tags == UNDECIDED)] = Doubt.UNSURE
+        if given.read is not None and given.tags is not None:
+            decide(given.tags != UNDECIDED, given.tags, DecidedBy.TAG)
+            doubt[given.read & (given.tags == UNDECIDED)] = Doubt.UNSURE
         return Scores(states, contributions, novelty, joint, label, decided_by, doubt)
 
     def _unlike_any(self, values: Floats, states: Ints, contributions: Floats, joint: Floats) -> Mask:

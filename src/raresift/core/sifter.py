@@ -7,14 +7,15 @@ from typing import Literal
 import numpy as np
 
 from raresift.core.adaptive.method import AdaptiveMethod
-from raresift.core.arrays import Floats, Ints, Mask, chunks, log_sum_exp, softmax
-from raresift.core.inference import log_joint
+from raresift.core.arrays import Floats, Ints, Mask, log_sum_exp, softmax
+from raresift.core.inference import joint_in_chunks, log_joint
 from raresift.core.method import Learner, Method, Pick, Tuning
 from raresift.core.novelty import Threshold
 from raresift.core.paper import PaperMethod
 from raresift.core.pool import Pool, Votes
 from raresift.core.scorer import Scorer
 from raresift.core.states import Tally
+from raresift.core.time.series import Places
 from raresift.errors import InputError
 
 METHODS: dict[str, Callable[[Sequence[Tally], Tuning], Method]] = {
@@ -29,11 +30,18 @@ Depth = Literal["filter", "network", "whole"]
 
 
 class Sifter:
-    def __init__(self, method: str, tallies: Sequence[Tally], tuning: Tuning, rows: Iterable[Floats]) -> None:
+    def __init__(
+        self,
+        method: str,
+        tallies: Sequence[Tally],
+        tuning: Tuning,
+        rows: Iterable[Floats],
+        places: Places | None = None,
+    ) -> None:
         if method not in METHODS:
             raise InputError(f"{method!r} is not a method. Choose {' or '.join(METHODS)}.")
         self.method = METHODS[method](tallies, tuning)
-        self.pool = Pool.gather(rows, self.method.scales, self.method.filter)
+        self.pool = Pool.gather(rows, self.method.scales, self.method.filter, places)
         self.threshold = (tuning.threshold or Threshold()).on(self.pool.novelty, self.pool.twins)
         self.set_aside: Mask = self.pool.novelty < self.threshold
         self.filter_is_final = self.method.filter_is_final or tuning.threshold is not None
@@ -88,8 +96,7 @@ class Sifter:
         if depth != "filter" and votes.has_event.any():
             network, trained = self.learner.train(votes, self.set_aside & self.filter_is_final)
             if depth == "whole":
-                seen = self.pool.states[trained]
-                least = min(log_sum_exp(log_joint(network, seen[part])).min() for part in chunks(*seen.shape))
+                least = log_sum_exp(joint_in_chunks(network, self.pool.states[trained])).min()
         return Scorer(
             scales=self.method.scales,
             filter=self.method.filter,

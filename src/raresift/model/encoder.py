@@ -12,16 +12,24 @@ from raresift.core.arrays import Floats
 from raresift.core.states import UNSEEN, Tally
 from raresift.tables.schema import Column, fold
 
+SUMMARIES = ("unusual level", "unusual jumpiness", "unlike yesterday")
+
 
 @dataclass(frozen=True)
 class Detector:
     name: str
-    kind: str  # flag, count, measure, category or level
+    kind: str  # flag, count, measure, category, level, or a kind of change feature
     names: tuple[str, ...] = ()  # categories from the commonest down, or levels from the lowest up
+    source: str | None = None  # the user's column behind a change feature
+    usual: str | None = None  # the column that holds the entity's usual value of it
 
     @property
     def is_text(self) -> bool:
         return self.kind in ("category", "level")
+
+    @property
+    def is_derived(self) -> bool:
+        return self.kind == "summary" or self.source is not None
 
     def values(self, column: pl.Series) -> Floats:
         if not self.is_text:
@@ -34,6 +42,15 @@ class Detector:
         return pl.Enum(self.names)
 
 
+def own_detectors(columns: Iterable[Column]) -> list[Detector]:
+    return by_name(Detector(column.name, column.role, column.levels) for column in columns)
+
+
+def by_name(detectors: Iterable[Detector]) -> list[Detector]:
+    """The order in which the core gets detectors, so that the table's own order never matters."""
+    return sorted(detectors, key=lambda detector: (fold(detector.name), detector.name))
+
+
 def encode(frame: pl.DataFrame, detectors: Sequence[Detector]) -> Floats:
     values = np.empty((frame.height, len(detectors)), order="F")
     for i, detector in enumerate(detectors):
@@ -41,9 +58,11 @@ def encode(frame: pl.DataFrame, detectors: Sequence[Detector]) -> Floats:
     return values
 
 
-def survey(frames: Iterable[pl.DataFrame], columns: Sequence[Column]) -> tuple[list[Detector], list[Tally]]:
-    """Count every value. Detectors come out in order of name, so the table's own order never matters."""
-    detectors = [Detector(c.name, c.role, c.levels) for c in sorted(columns, key=lambda c: fold(c.name))]
+def survey(
+    frames: Iterable[pl.DataFrame], detectors: Sequence[Detector]
+) -> tuple[list[Detector], list[Tally]]:
+    """Count every value, and give the detectors back with their categories."""
+    detectors = by_name(detectors)
     categories: dict[str, Counter[str]] = {d.name: Counter() for d in detectors if d.kind == "category"}
     tallies: dict[str, Tally] = {}
     for frame in frames:

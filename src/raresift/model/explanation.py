@@ -8,6 +8,8 @@ import numpy as np
 
 from raresift.core.arrays import Floats, Ints
 from raresift.core.evidence import NEGLIGIBLE, Evidence
+from raresift.core.inference import gap_beliefs
+from raresift.core.network import Network
 from raresift.core.scorer import event_log_odds
 from raresift.model.wording import Wording
 
@@ -66,11 +68,28 @@ def findings(
         wording, state = wordings[i], int(states[i])
         name = wording.detector.name
         share = wording.rows_as_far_out(state) / max(wording.scale.rows.sum(), 1)
-        value = wording.value(row[name])
         found.append(
-            Finding(name, value, wording.usual, wording.firing(state), float(share), float(novelty[i]))
+            Finding(
+                name,
+                wording.shown(row),
+                wording.usual_for(row),
+                wording.firing(state),
+                float(share),
+                float(novelty[i]),
+            )
         )
     return found
+
+
+def gaps(wordings: Sequence[Wording], row: dict[str, Any], states: Ints, network: Network) -> list[Gap]:
+    """The user's own detectors that the row lacks."""
+    return [
+        Gap(wording.detector.name, wording.typical(int(belief.argmax())), float(belief.max()))
+        for i, _, belief in gap_beliefs(network, states[None])
+        if row[(wording := wordings[i]).detector.name] is None
+        and wording.scale.rows.any()
+        and not wording.detector.is_derived
+    ]
 
 
 def terms(
@@ -79,21 +98,19 @@ def terms(
     states: Ints,
     joint: Floats,
     evidence: Sequence[Evidence],
+    pull: Floats | None,
 ) -> list[Term]:
     """Terms that add up to the log-odds of being an event, exactly."""
-
-    def phrase(i: int) -> str:
-        return f"{wordings[i].detector.name} is {wordings[i].value(row[wordings[i].detector.name])}"
-
     likeliest = int(joint[1:].argmax()) + 1
     of_class = evidence[likeliest - 1]
     sizes, members = of_class.terms(states[None])[0], of_class.members
     listed = [Term("a row with every detector as usual", of_class.start)]
     for term in np.argsort(-np.abs(sizes), kind="stable"):
         if abs(sizes[term]) > NEGLIGIBLE:
-            first, second = members[term]
-            text = phrase(first) if first == second else f"{phrase(first)} together with {phrase(second)}"
+            text = " together with ".join(wordings[i].statement(row) for i in dict.fromkeys(members[term]))
             listed.append(Term(text, float(sizes[term])))
+    if pull is not None:
+        listed.append(Term("the rows before it", float(pull[likeliest] - pull[0])))
     own_odds = float(joint[likeliest] - joint[0])
     remainders = (
         Term("missing values, summed out", own_odds - sum(term.log_odds for term in listed)),

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,24 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints, Mask, chunks
+from raresift.core.arrays import Floats, chunks, softmax
 from raresift.core.evidence import Evidence
-from raresift.core.inference import gap_beliefs
+from raresift.core.inference import log_joint
 from raresift.core.pool import UNDECIDED
-from raresift.core.scorer import DecidedBy, Doubt, Scorer, event_log_odds
-from raresift.messages import notice, progress
+from raresift.core.scorer import DecidedBy, Doubt, Given, Scorer, Scores, event_log_odds
+from raresift.core.states import to_states
+from raresift.core.time.series import Series
+from raresift.errors import InputError
+from raresift.messages import notice, plural, progress, silence_in_words
 from raresift.model import explanation, model_file
+from raresift.model.batch import Batch
+from raresift.model.change_wording import ChangeWording
 from raresift.model.encoder import Detector, encode
-from raresift.model.explanation import Explanation, Gap
+from raresift.model.explanation import Explanation
+from raresift.model.following import follow_frame
 from raresift.model.new_rows import rows_to_score
 from raresift.model.reasons import Reasons
+from raresift.model.timing import Timing, episode_names, episode_table, silent_entities
 from raresift.model.wording import Wording
 from raresift.tables.read import Source
 from raresift.tables.schema import Schema, fold
@@ -39,6 +46,7 @@ class Model:
     method: str
     scorer: Scorer
     line_schema: Schema | None  # set where rows are counted from an alert log
+    timing: Timing | None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -50,100 +58,152 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model: {self.method}, {len(self.detectors):,} detectors, {' / '.join(self.classes)}>"
 
-    def score(self, data: Source, **reading: Any) -> pl.DataFrame:
-        """One line per row, in input order."""
-        return pl.concat(self.score_in_parts(data, **reading))
+    def score(self, data: Source, *, smooth: bool = False, **reading: Any) -> pl.DataFrame:
+        """One line per row, in input order. With time, `smooth` lets later rows speak too."""
+        return pl.concat(self.score_in_parts(data, smooth=smooth, **reading))
 
-    def score_in_parts(self, data: Source, **reading: Any) -> Iterator[pl.DataFrame]:
+    def score_in_parts(self, data: Source, *, smooth: bool = False, **reading: Any) -> Iterator[pl.DataFrame]:
+        self.check_ready(smooth)
         frame, new_kinds = rows_to_score(data, self.schema, self.line_schema, reading)
-        self.notice_if_untrained()
+        series, pull = None, None
+        if self.timing:
+            frame, series, pull = self._continue(self.timing, frame, smooth)
         parts = list(chunks(*frame.shape))
-        for rows in progress(parts, "Scoring", len(parts)):
-            ids = self.ids(frame[rows], np.arange(rows.start, rows.stop))
-            yield self.label(frame[rows], ids, new_kinds=None if new_kinds is None else new_kinds[rows])
+        batches = (
+            Batch(
+                frame[rows],
+                rows.start,
+                Given(pull=None if pull is None else pull[rows]),
+                None if new_kinds is None else new_kinds[rows],
+            )
+            for rows in progress(parts, "Scoring", len(parts))
+        )
+        return self.results(batches, series)
 
-    def notice_if_untrained(self) -> None:
+    def _continue(
+        self, timing: Timing, frame: pl.DataFrame, smooth: bool
+    ) -> tuple[pl.DataFrame, Series, Floats | None]:
+        """Carry each entity on from where the model last saw it."""
+        followed = follow_frame(frame, self.schema, timing.memory)
+        frame = frame.hstack(followed.changes)
+        if followed.replayed and timing.memory.follows_values:
+            notice(
+                f"{plural(followed.replayed, 'row')} are no later than the last that the model saw of their "
+                "entity, and are scored without that history."
+            )
+        if frame.height and (stopped := silent_entities(followed.after, timing.step)):
+            notice(silence_in_words(stopped))
+        if not self.scorer.network or timing.shares is None:
+            return frame, followed.series, None
+        parts = (encode(frame[rows], self.detectors) for rows in chunks(*frame.shape))
+        joint = [log_joint(self.scorer.network, to_states(values, self.scorer.scales)) for values in parts]
+        return frame, followed.series, timing.pull(softmax(np.concatenate(joint)), followed, smooth)[0]
+
+    def check_ready(self, smooth: bool = False) -> None:
+        if smooth and not (self.timing and self.timing.memory.follows_values):
+            raise InputError("--smooth needs the adaptive method and a project that was given --time.")
         if not self.scorer.network:
             notice(
                 "No event has been tagged yet, so there is no network: rows above the threshold have no "
                 "label and are ambiguous. Tag cards until one is an event."
             )
 
-    def ids(self, frame: pl.DataFrame, positions: Ints) -> pl.Series:
-        if self.schema.id and self.schema.id in frame.columns:
-            return frame.get_column(self.schema.id)
-        return pl.Series(positions + 1).cast(pl.String)
-
-    def label(
-        self,
-        frame: pl.DataFrame,
-        ids: pl.Series,
-        read: Mask | None = None,
-        tags: Ints | None = None,
-        new_kinds: pl.Series | None = None,
-    ) -> pl.DataFrame:
-        """Score rows that are already in the model's schema.
-
-        `new_kinds` names alerts that it has no column for.
-        """
-        values = encode(frame, self.detectors)
-        scores = self.scorer.score(
-            values, read, tags, None if new_kinds is None else new_kinds.is_not_null().to_numpy()
+    def results(self, batches: Iterable[Batch], series: Series | None) -> Iterator[pl.DataFrame]:
+        """Scored parts. Episodes can cross parts, so series come in one."""
+        parts = map(self.label, batches)
+        if not series or not self.timing:
+            return parts
+        scored = pl.concat(parts)
+        time, entity = (
+            scored.get_column(self.headers[name]) if name else None
+            for name in (self.schema.time, self.schema.entity)
         )
+        assert time is not None
+        is_event = scored["label"].is_in(self.classes[1:])
+        return iter(
+            [scored.with_columns(episode=episode_names(time, entity, series, is_event, self.timing.step))]
+        )
+
+    def episodes(self, scored: pl.DataFrame) -> pl.DataFrame:
+        """One line per incident in a result of `score`, likeliest first."""
+        if not self.timing:
+            raise InputError(
+                "Episodes need time. Give `init` the option --time, or use `tune --role COLUMN=time`."
+            )
+        return episode_table(
+            scored, self.headers[self.schema.time or ""], self.headers.get(self.schema.entity or "")
+        )
+
+    def label(self, batch: Batch) -> pl.DataFrame:
+        frame, scores = batch.frame, self._scores(batch)
         posterior = scores.posterior
         if self.method == "paper":
             posterior[scores.decided_by == DecidedBy.FILTER] = np.nan
-        results = {
-            "novelty": pl.Series(scores.novelty),
-            "probability": pl.Series(np.minimum(posterior[:, 1:].sum(axis=1), 1), nan_to_null=True),
-            "label": pl.Series([None, *self.classes]).gather(scores.label - UNDECIDED),
-            "decided_by": _DECIDERS.gather(scores.decided_by),
-            "ambiguous": pl.Series(scores.doubt != Doubt.NONE),
-            "log_likelihood": pl.Series(scores.log_likelihood, nan_to_null=True),
-            "reason": self.reasons.of_labels(frame, values, scores, self.evidence),
-        }
-        if new_kinds is not None:
-            results["reason"] = ("a new kind of alert: " + new_kinds).zip_with(
-                new_kinds.is_not_null(), results["reason"]
-            )
-        by_class = {
-            f"probability_{name}": pl.Series(posterior[:, i], nan_to_null=True)
-            for i, name in enumerate(self.classes if len(self.classes) > 2 else ())
-        }
-        reserved = [*results, *by_class]
-        id_name = set_apart([self.schema.id or "id"], reserved)[0]
-        shown = dict(
-            zip(set_apart(self.shown, [id_name, *reserved]), map(frame.get_column, self.shown), strict=True)
+        reasons = self.reasons.of_labels(frame, scores, self.evidence)
+        if (new_kinds := batch.new_kinds) is not None:
+            reasons = ("a new kind of alert: " + new_kinds).zip_with(new_kinds.is_not_null(), reasons)
+        results = (
+            pl.Series(scores.novelty),
+            pl.Series(np.minimum(posterior[:, 1:].sum(axis=1), 1), nan_to_null=True),
+            pl.Series([None, *self.classes]).gather(scores.label - UNDECIDED),
+            _DECIDERS.gather(scores.decided_by),
+            pl.Series(scores.doubt != Doubt.NONE),
+            pl.Series(scores.log_likelihood, nan_to_null=True),
+            reasons,
         )
-        return pl.DataFrame({id_name: ids, **results, **shown, **by_class})
+        return pl.DataFrame(
+            {
+                self._id_header: batch.ids(self.schema),
+                **dict(zip(RESULTS, results, strict=True)),
+                **{header: frame.get_column(name) for name, header in self.headers.items()},
+                **{
+                    name: pl.Series(posterior[:, i], nan_to_null=True)
+                    for i, name in enumerate(self._by_class)
+                },
+            }
+        )
 
-    def explain(
-        self, frame: pl.DataFrame, id: str, read: Mask | None = None, tags: Ints | None = None
-    ) -> Explanation:
-        """Explain the one row of `frame`."""
-        row, scorer = frame.row(0, named=True), self.scorer
-        result = self.label(frame, pl.Series([id]), read, tags).row(0, named=True)
-        scores = scorer.score(encode(frame, self.detectors))
+    def _scores(self, batch: Batch) -> Scores:
+        unknown = None if batch.new_kinds is None else batch.new_kinds.is_not_null().to_numpy()
+        return self.scorer.score(encode(batch.frame, self.detectors), replace(batch.given, unknown=unknown))
+
+    def explain(self, batch: Batch) -> Explanation:
+        """Explain a batch of one row."""
+        row, result = batch.frame.row(0, named=True), self.label(batch).row(0, named=True)
+        scores, network = self._scores(batch), self.scorer.network
         states, joint = scores.states[0], scores.log_joint[0]
-        gaps = [
-            Gap(wording.detector.name, wording.typical(int(belief.argmax())), float(belief.max()))
-            for i, _, belief in (gap_beliefs(scorer.network, scores.states) if scorer.network else ())
-            if row[(wording := self.wordings[i]).detector.name] is None and wording.scale.rows.any()
-        ]
+        pull = None if batch.given.pull is None else batch.given.pull[0]
         return Explanation(
-            id=id,
+            id=result[self._id_header],
             **{name: result[name] for name in ("label", "decided_by", "ambiguous", "reason", "novelty")},
-            threshold=scorer.threshold,
+            threshold=self.scorer.threshold,
             findings=explanation.findings(self.wordings, row, states, scores.contributions[0]),
-            level=scorer.level,
-            probability=float(scores.posterior[0, 1:].sum()) if scorer.network else None,
-            log_odds=float(event_log_odds(scores.log_joint)[0]) if scorer.network else None,
-            terms=explanation.terms(self.wordings, row, states, joint, self.evidence)
-            if scorer.network
+            level=self.scorer.level,
+            probability=float(scores.posterior[0, 1:].sum()) if network else None,
+            log_odds=float(event_log_odds(scores.log_joint)[0]) if network else None,
+            terms=explanation.terms(self.wordings, row, states, joint, self.evidence, pull)
+            if network
             else [],
-            gaps=gaps,
+            gaps=explanation.gaps(self.wordings, row, states, network) if network else [],
             context={name: row[name] for name in self.shown},
         )
+
+    @property
+    def _by_class(self) -> list[str]:
+        return [f"probability_{name}" for name in self.classes] if len(self.classes) > 2 else []
+
+    @property
+    def _reserved(self) -> list[str]:
+        return [*RESULTS, *self._by_class, *(["episode"] if self.timing else [])]
+
+    @property
+    def _id_header(self) -> str:
+        return set_apart([self.schema.id or "id"], self._reserved)[0]
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """What each of the `shown` columns is called in results."""
+        return dict(zip(self.shown, set_apart(self.shown, [self._id_header, *self._reserved]), strict=True))
 
     @property
     def shown(self) -> list[str]:
@@ -152,7 +212,11 @@ class Model:
 
     @cached_property
     def wordings(self) -> list[Wording]:
-        return [Wording(*pair) for pair in zip(self.detectors, self.scorer.scales, strict=True)]
+        owner = f"this {self.schema.entity}'s" if self.schema.entity else "its"
+        return [
+            ChangeWording(detector, scale, owner) if detector.is_derived else Wording(detector, scale)
+            for detector, scale in zip(self.detectors, self.scorer.scales, strict=True)
+        ]
 
     @cached_property
     def reasons(self) -> Reasons:

@@ -1,7 +1,10 @@
 """The model as JSON. Floats are written in full, so a loaded model scores exactly as the saved one did."""
 
+import base64
 import hashlib
 import json
+import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,13 +12,17 @@ from typing import Any
 
 import numpy as np
 
+from raresift.core.arrays import Floats, Ints
 from raresift.core.network import Network
 from raresift.core.novelty import Filter, Lookup, Vote
 from raresift.core.scorer import Scorer
 from raresift.core.states import Scale
+from raresift.core.time.change import History
 from raresift.disk import staged
 from raresift.errors import InputError, StorageError
 from raresift.model.encoder import Detector
+from raresift.model.following import Memory
+from raresift.model.timing import Timing
 from raresift.tables.schema import Schema
 
 FORMAT = "raresift-model"
@@ -30,6 +37,7 @@ def write(
     method: str,
     scorer: Scorer,
     line_schema: Schema | None,
+    timing: Timing | None,
 ) -> None:
     parts = zip(detectors, scorer.scales, scorer.filter.rules, strict=True)
     body = {
@@ -44,6 +52,7 @@ def write(
         "detectors": [
             asdict(d) | {"states": asdict(scale), "novelty": asdict(rule)} for d, scale, rule in parts
         ],
+        "time": timing and _timing_body(timing),
         "network": asdict(scorer.network) if scorer.network else None,
         "least_log_likelihood": scorer.least_log_likelihood if scorer.network else None,
         "tagged_patterns": {
@@ -78,7 +87,7 @@ def read(path: Path) -> dict[str, Any]:
         if document.pop("sha256") != _digest(document):
             raise ValueError("its checksum does not match")
         return _fields(document)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, zlib.error) as error:
         raise StorageError(f"{path} is damaged or was edited ({error}). Export the model again.") from error
 
 
@@ -104,12 +113,49 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
     )
     return {
         "schema": Schema.from_dict(body["schema"]),
-        "detectors": [Detector(d["name"], d["kind"], tuple(d["names"])) for d in detectors],
+        "detectors": [
+            Detector(d["name"], d["kind"], tuple(d["names"]), d["source"], d["usual"]) for d in detectors
+        ],
         "classes": tuple(body["classes"]),
         "method": body["method"],
         "scorer": scorer,
+        "timing": body["time"] and _timing(body["time"]),
         "line_schema": body["line_schema"] and Schema.from_dict(body["line_schema"]),
     }
+
+
+def _timing_body(timing: Timing) -> dict[str, Any]:
+    memory = timing.memory
+    return {
+        "step_microseconds": timing.step,
+        "class_shares": timing.shares,
+        "entities": memory.entities,
+        "beliefs": timing.beliefs,
+        "muted": sorted(memory.muted),
+        "history": {name: _packed(array) for name, array in vars(memory.history).items()},
+    }
+
+
+def _timing(body: dict[str, Any]) -> Timing:
+    history = History(**{name: _unpacked(array) for name, array in body["history"].items()})
+    shares, beliefs = (body[name] and np.array(body[name]) for name in ("class_shares", "beliefs"))
+    return Timing(
+        body["step_microseconds"], Memory(body["entities"], history, body["muted"]), shares, beliefs
+    )
+
+
+def _packed(array: Floats | Ints) -> dict[str, Any]:
+    """History is large and mostly zeros, so it is stored as deflated little-endian bytes."""
+    kind = "<f8" if array.dtype.kind == "f" else "<i8"
+    content = base64.b64encode(zlib.compress(array.astype(kind).tobytes(), 1)).decode()
+    return {"type": kind, "shape": array.shape, "deflated": content}
+
+
+def _unpacked(body: dict[str, Any]) -> Any:
+    kind = np.dtype(float if body["type"] == "<f8" else np.int64).newbyteorder("<")
+    size = math.prod(body["shape"]) * kind.itemsize
+    content = zlib.decompressobj().decompress(base64.b64decode(body["deflated"]), size + 1)
+    return np.frombuffer(content, kind).reshape(body["shape"]).copy()
 
 
 def _rule(stored: dict[str, Any]) -> Vote | Lookup:

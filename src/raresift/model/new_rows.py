@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from raresift.messages import notice
+from raresift.messages import notice, plural, quoted, some
 from raresift.tables.alerts import to_rows
 from raresift.tables.convert import conform
-from raresift.tables.notices import plural, quoted, some
 from raresift.tables.read import Source, read
 from raresift.tables.schema import KEY_ROLES, Schema
 from raresift.tables.table import Table

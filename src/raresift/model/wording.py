@@ -1,11 +1,15 @@
 """A detector's values and states, in the user's own units."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from raresift.core.arrays import Ints
 from raresift.core.states import BELOW_ZERO, MISSING, Scale
 from raresift.model.encoder import Detector
 
@@ -53,6 +57,25 @@ class Wording:
             return value
         return ("on" if value > 0 else "off") if self.detector.kind == "flag" else figure(value)
 
+    def shown(self, row: Mapping[str, Any]) -> str:
+        return self.value(row[self.detector.name])
+
+    def statement(self, row: Mapping[str, Any]) -> str:
+        return f"{self.detector.name} is {self.shown(row)}"
+
+    def statements(self, frame: pl.DataFrame, rows: Ints, brief: bool = False) -> pl.Series:
+        """`statement`, for many rows. In brief, a flag that is on is just its name."""
+        name, values = self.detector.name, frame.get_column(self.detector.name).gather(rows)
+        start = f"{name} " if brief else f"{name} is "
+        if self.detector.kind == "flag":
+            return pl.Series([f"{start}off", name if brief else f"{start}on"]).gather(
+                (values > 0).cast(pl.UInt8)
+            )
+        return start + (values if self.detector.is_text else figures(values))
+
+    def usual_for(self, row: Mapping[str, Any]) -> str:
+        return self.usual
+
     def typical(self, state: int) -> str:
         """A value that stands for the state."""
         value = float(self.scale.typical[state])
@@ -60,18 +83,18 @@ class Wording:
             return self.detector.names[min(int(value), len(self.detector.names) - 1)]
         return self.value(value)
 
-    @property
+    @cached_property
     def usual(self) -> str:
         """The commonest category, or the range that holds the middle half of the rows."""
         scale = self.scale
         if not scale.rows.any():
             return "missing"
-        if self.detector.kind not in ("count", "measure"):
+        if self.detector.is_text or self.detector.kind == "flag":
             return self.typical(scale.usual)
         low, high = scale.typical[
             np.searchsorted(np.cumsum(scale.rows), scale.rows.sum() * np.array([0.25, 0.75]))
         ]
-        return figure(low) if low == high else f"{_rough(low)} to {_rough(high)}"
+        return figure(low) if low == high else f"{rough(low)} to {rough(high)}"
 
     def rarity(self, state: int) -> str:
         """How many rows are in this state, or further out: "above 610, as in 0.2% of rows"."""
@@ -82,7 +105,7 @@ class Wording:
         often = f"as in {share_of_rows(rows, total)}" if rows else "never seen before"
         if scale.categorical and state == scale.size - 1 < len(self.detector.names) - 1:
             return f"one of the rare values, {often}"
-        if self.detector.kind in ("flag", "category") or state == scale.usual:
+        if self.detector.kind not in ("count", "measure", "level") or state == scale.usual:
             return often
         return f"{self._above(state - 1) if state > scale.usual else self._below(state)}, {often}"
 
@@ -126,5 +149,5 @@ def _exact(cut: float) -> str:
     return f"{cut:.12g}"
 
 
-def _rough(value: float) -> str:
-    return figure(float(f"{value:.4g}"))
+def rough(value: float, digits: int = 4) -> str:
+    return figure(float(f"{value:.{digits}g}"))

@@ -59,13 +59,10 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
     likely = pl.Series([why == "likely event" for why in whys])
     model = fit.model("network" if likely.any() else "filter")
     frame = fit.bench.rows.take(positions)
-    values = encode(frame, model.detectors)
-    scores = model.scorer.score(values)
-    reasons = model.reasons.of_novelty(frame, values, scores.states, scores.contributions)
+    scores = model.scorer.score(encode(frame, model.detectors))
+    reasons = model.reasons.of_novelty(frame, scores.states, scores.contributions)
     if model.evidence:
-        speaking = model.reasons.of_evidence(
-            frame, values, scores.states, model.evidence, scores.likeliest_event
-        )
+        speaking = model.reasons.of_evidence(frame, scores.states, model.evidence, scores.likeliest_event)
         reasons = speaking.zip_with(likely & (speaking != ""), reasons)
     return [
         Card(
@@ -91,7 +88,7 @@ def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:
     detectors = [column.name for column in rows.schema.detectors]
     if len(detectors) > MOST_SHEET_DETECTORS:
         strongest = (finding.detector for card in cards for finding in card.findings[:STRONGEST_ON_SHEET])
-        detectors = list(dict.fromkeys(strongest))
+        detectors = [name for name in dict.fromkeys(strongest) if name in detectors]
     shown = [*fit.model("filter").shown, *detectors]
     ours = pl.DataFrame(
         [(c.id, None, None, c.why, c.reason, c.twins, float(f"{c.novelty:.4g}")) for c in cards],

@@ -8,7 +8,7 @@ import polars as pl
 
 from raresift.disk import staged
 from raresift.errors import InputError
-from raresift.messages import notice
+from raresift.messages import notice, plural
 from raresift.model.settings import Settings
 from raresift.project import logs
 from raresift.project.rows import Rows
@@ -16,7 +16,6 @@ from raresift.store.database import Database
 from raresift.store.parts import FOLDER, Part, PartWriter, new_parts
 from raresift.tables.alerts import to_rows
 from raresift.tables.convert import conform
-from raresift.tables.notices import plural
 from raresift.tables.schema import ReadOptions, Schema
 from raresift.tables.table import Table
 

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from raresift.errors import InputError
-from raresift.messages import notice
+from raresift.messages import notice, plural
 from raresift.model.explanation import Explanation
 from raresift.model.model import Model
 from raresift.model.settings import Settings, class_names
-from raresift.project import intake, logs, tagging
+from raresift.project import intake, logs, stretches, tagging
 from raresift.project.cards import Card, card_sheet, next_cards
 from raresift.project.outputs import check_project_output
 from raresift.project.rows import Rows
@@ -24,7 +24,6 @@ from raresift.project.workbench import Fit, Workbench
 from raresift.store.database import Database
 from raresift.store.parts import Part, new_parts, sweep
 from raresift.store.tag_log import UNSURE, Entry, TagLog
-from raresift.tables.notices import plural
 from raresift.tables.read import Source, read
 from raresift.tables.roles import propose
 from raresift.tables.schema import ReadOptions, Schema
@@ -230,10 +229,11 @@ class Project:
         """
         with self.log.writing() as entries:
             said = [entry for entry in self.log.statements() if reviewer in (None, entry.reviewer)]
-            entries += [
-                Entry(last.id, reviewer=last.reviewer, kind="undo", undoes=last.seq) for last in said[-1:]
-            ]
-        return entries[0].id if entries else None
+            for last in reversed(said):
+                entries.append(Entry(last.id, reviewer=last.reviewer, kind="undo", undoes=last.seq))
+                if last.kind != "along":
+                    break
+        return entries[-1].id if entries else None
 
     def tags(self) -> pl.DataFrame:
         """The tags in force: id, tag, note, reviewer, time."""
@@ -245,17 +245,38 @@ class Project:
     def model(self) -> Model:
         return self.fit().model()
 
-    def score(self, data: Source | None = None, **reading: Any) -> pl.DataFrame:
+    def score(self, data: Source | None = None, *, smooth: bool = False, **reading: Any) -> pl.DataFrame:
         """Label the project's rows, or new ones, in their order."""
-        return pl.concat(self.fit().score_in_parts()) if data is None else self.model().score(data, **reading)
+        if data is None:
+            return pl.concat(self.fit().score_in_parts(smooth))
+        return self.model().score(data, smooth=smooth, **reading)
+
+    def episodes(self, data: Source | None = None, *, smooth: bool = False, **reading: Any) -> pl.DataFrame:
+        """One line per incident: a run of event rows of one entity."""
+        return self.model().episodes(self.score(data, smooth=smooth, **reading))
+
+    def timeline(self, id: str, around: int = 30) -> pl.DataFrame | None:
+        """The rows of the same entity before and after a row, or None if the project has no time."""
+        fit = self.fit()
+        return stretches.timeline(fit, _position(fit.bench.rows, id), around) if fit.bench.followed else None
+
+    def tag_stretch(
+        self, first: str, last: str, tag: str, note: str | None = None, reviewer: str = ""
+    ) -> int:
+        """Tag an entity's rows from `first` to `last`. One `undo` takes them all back."""
+        bench = self.fit().bench
+        ids = stretches.between(bench, _position(bench.rows, first), _position(bench.rows, last))
+        said = [SheetTag(id, tag, note, reviewer, None, "") for id in ids]
+        with self.log.writing() as entries:
+            news = tagging.new_entries(said, self.rows, self.settings, self.log)
+            entries += [*news[:1], *(replace(entry, kind="along") for entry in news[1:])]
+        return len(ids)
 
     def explain(self, id: str) -> Explanation:
         """Why a row has its label."""
         fit = self.fit()
         position = _position(fit.bench.rows, id)
-        return fit.model().explain(
-            fit.bench.rows.take(np.array([position])), str(id), *fit.marks(position, 1)
-        )
+        return fit.model().explain(fit.batch(position, fit.bench.rows.take(np.array([position]))))
 
     def lines(self, id: str, most: int = 50) -> pl.DataFrame | None:
         """The first alert lines behind a row, or None if the project is not an alert log."""
@@ -268,7 +289,7 @@ class Project:
         path = Path(path)
         self.check_output(path)
         if path.suffix.lower() == ".json":
-            self.model().notice_if_untrained()
+            self.model().check_ready()
             self.model().save(path)
         elif path.suffix.lower() in TABLE_ENDINGS:
             write_table(self.tags(), path)

@@ -1,6 +1,7 @@
 """A project's rows as one table, read a part at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -27,9 +28,16 @@ class Rows:
         self.starts = np.cumsum([0, *(part.rows for part in parts)])
         self._kept: dict[int, pl.DataFrame] = {}
         self._positions: dict[str, int] = {}
+        self._extra: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return int(self.starts[-1])
+
+    def beside(self, extra: pl.DataFrame) -> "Rows":
+        """The same rows with more columns."""
+        wider = copy(self)
+        wider._extra = extra
+        return wider
 
     def frames(self, doing: str) -> Iterator[tuple[int, pl.DataFrame]]:
         """Each part, with the position of its first row."""
@@ -84,7 +92,11 @@ class Rows:
             frame = frame.with_columns(as_text(frame.get_column(name)) for name in self._mixed)
             if len(self) * frame.width <= CELLS_KEPT:
                 self._kept[number] = frame
-        return frame
+        return (
+            frame
+            if self._extra is None
+            else frame.hstack(self._extra.slice(self.starts[number], frame.height))
+        )
 
     @cached_property
     def _mixed(self) -> list[str]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints
+from raresift.core.arrays import Ints, Mask
 from raresift.core.quality import Confusion, average_precision, ranking
+from raresift.core.time.series import Series
 from raresift.errors import InputError
 from raresift.messages import progress
+from raresift.model.following import entity_names
 from raresift.project import logs
 from raresift.project.project import Project
 from raresift.tables.texts import as_text
@@ -23,6 +25,8 @@ class Simulation:
     rows: int
     events: int
     mistakes: int
+    incidents: int | None  # runs of event rows, where rows have a time
+    incidents_found: int | None
     # Events read so far, after each card: by this loop, and by two plainer ways to read as many.
     found: list[int]
     found_by_novelty: list[int]
@@ -53,7 +57,10 @@ def simulate(project: Project, truth: Ints, tags: int, mistakes: float = 0, seed
     scored = project.score()
     flagged = scored["label"].is_in(classes[1:]).fill_null(False).to_numpy()
     order = ranking(scored["probability"].to_numpy(), scored["novelty"].to_numpy())
+    incident = _incidents(project, is_event)
     return Simulation(
+        incidents=None if incident is None else len(set(incident) - {-1}),
+        incidents_found=None if incident is None else len(set(incident[read]) - {-1}),
         rows=len(truth),
         events=int(is_event.sum()),
         mistakes=int(wrong[: len(read)].sum()),
@@ -63,6 +70,22 @@ def simulate(project: Project, truth: Ints, tags: int, mistakes: float = 0, seed
         unread=Confusion.of(is_event[unread], flagged[unread]),
         average_precision=average_precision(is_event[unread], order[unread]),
     )
+
+
+def _incidents(project: Project, is_event: Mask) -> Ints | None:
+    """Which true incident each row is part of. A time that the model does not use serves as well."""
+    schema = project.schema
+    if not schema.time:
+        return None
+    frame = pl.concat(
+        f.select(pl.nth(f.get_column_index(n)) for n in (schema.time, schema.entity) if n)
+        for _, f in project.rows.frames("Reading times")
+    )
+    time = frame.get_column(schema.time).to_physical()
+    if time.has_nulls():
+        return None
+    series = Series.of(entity_names(frame, schema).rank("dense").to_numpy().astype(int), time.to_numpy())
+    return series.episodes(is_event, series.step())
 
 
 def known_classes(project: Project, column: str) -> Ints:

@@ -15,9 +15,10 @@ LEAST_DOUBT = 0.5
 def status(fit: Fit) -> dict[str, Any]:
     bench, settings, verdicts = fit.bench, fit.settings, fit.verdicts
     agreed = Counter(verdict.agreed for verdict in verdicts.values())
+    cards = np.array([verdict.tags[0].kind != "along" for verdict in verdicts.values()], bool)
     facts: dict[str, Any] = {
         "rows": len(bench.rows),
-        "detectors": len(bench.detectors),
+        "detectors": len(bench.rows.schema.detectors),
         "patterns": len(bench.sifter.pool),
         "method": settings.method,
         "tags": sum(len(verdict.tags) for verdict in verdicts.values()),
@@ -32,8 +33,9 @@ def status(fit: Fit) -> dict[str, Any]:
         "threshold": bench.sifter.threshold,
         "set_aside": bench.set_aside,
         "cards_waiting": int(bench.sifter.waiting(fit.votes).sum()),
-        "found": (found := np.cumsum(fit.read_classes > 0).tolist()),
+        "found": (found := np.cumsum(fit.read_classes[cards] > 0).tolist()),
         "dried_up": _dried_up(found),
+        "silent": bench.silent,
         "doubted": _doubted(fit),
     }
     return facts | {"next": _advice(facts)}

@@ -54,9 +54,9 @@ class Changes:
         wanted: list[tuple[str, str, Sequence[str]]] = [(name, role, ()) for name, role in self.roles.items()]
         wanted += [(name, "level", class_names(order)) for name, order in self.levels.items()]
         for name, role, levels in wanted:
-            needed = {schema.find(name).name, *(c.name for c in schema.detectors if c.role == "category")}
+            column = schema.find(name).name
             with muted():
-                stored = pl.DataFrame({column: rows.as_stored(column) for column in needed})
+                stored = pl.DataFrame({column: rows.as_stored(column)})
                 schema = with_role(schema, stored, name, role, levels)
         return schema
 

@@ -7,14 +7,22 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Floats, Ints, Mask
+from raresift.core.adaptive.constants import SUMMARY_WEIGHT
+from raresift.core.arrays import Floats, Ints, softmax
+from raresift.core.inference import joint_in_chunks
 from raresift.core.method import Tuning
+from raresift.core.network import Network
 from raresift.core.novelty import Threshold
 from raresift.core.pool import UNDECIDED, Votes
+from raresift.core.scorer import Given
 from raresift.core.sifter import Depth, Sifter
-from raresift.model.encoder import Detector, encode, survey
+from raresift.messages import notice, silence_in_words
+from raresift.model.batch import Batch
+from raresift.model.encoder import Detector, encode, own_detectors, survey
+from raresift.model.following import Followed, Memory, follow_frame
 from raresift.model.model import Model
 from raresift.model.settings import Settings
+from raresift.model.timing import Timing, silent_entities
 from raresift.project.rows import Rows
 from raresift.store.tag_log import Verdict
 from raresift.tables.schema import Schema
@@ -24,16 +32,34 @@ class Workbench:
     """The slow part, which tags do not change: states, novelty and patterns."""
 
     def __init__(self, rows: Rows, settings: Settings) -> None:
+        self._served = rows, _filtering(settings)
+        self.followed: Followed | None = None
+        self.step = 0
+        detectors = own_detectors(rows.schema.detectors)
+        if rows.schema.timed:
+            muted = [name for name, weight in settings.weights.items() if not weight]
+            memory = Memory.blank(len(detectors) if settings.method == "adaptive" else 0, muted)
+            self.followed = follow_frame(
+                pl.concat(f for _, f in rows.frames("Reading rows")), rows.schema, memory
+            )
+            self.step = self.followed.series.step()
+            # A feature that never moved, such as "since yesterday" on day one, would raise false alarms.
+            detectors += [
+                d for d in self.followed.detectors if (self.followed.changes.get_column(d.name) != 0).any()
+            ]
+            rows = rows.beside(self.followed.changes)
         self.rows = rows
-        self._settings = _filtering(settings)
-        self.detectors, tallies = survey(
-            (f for _, f in rows.frames("Counting values")), rows.schema.detectors
-        )
+        self.detectors, tallies = survey((frame for _, frame in rows.frames("Counting values")), detectors)
         values = (encode(frame, self.detectors) for _, frame in rows.frames("Scoring novelty"))
-        self.sifter = Sifter(settings.method, tallies, _tuning(settings, self.detectors), values)
+        places = self.followed.series.places(self.step) if self.followed else None
+        self.sifter = Sifter(settings.method, tallies, _tuning(settings, self.detectors), values, places)
 
     def serves(self, rows: Rows, settings: Settings) -> bool:
-        return rows is self.rows and _filtering(settings) == self._settings
+        return self._served == (rows, _filtering(settings))
+
+    @property
+    def silent(self) -> dict[str, str]:
+        return silent_entities(self.followed.after, self.step) if self.followed else {}
 
     @property
     def set_aside(self) -> int:
@@ -47,8 +73,13 @@ def _filtering(settings: Settings) -> Settings:
 def _tuning(settings: Settings, detectors: Sequence[Detector]) -> Tuning:
     asked = Threshold(settings.threshold_share, settings.threshold_score)
     return Tuning(
-        weights=np.array([settings.weights.get(detector.name, 1.0) for detector in detectors]),
-        directions=[settings.directions.get(detector.name) for detector in detectors],
+        weights=np.array(
+            [
+                SUMMARY_WEIGHT if d.kind == "summary" else settings.weights.get(d.source or d.name, 1.0)
+                for d in detectors
+            ]
+        ),
+        directions=[settings.directions.get(d.source or d.name) for d in detectors],
         k=settings.k,
         threshold=None if asked == Threshold() else asked,
     )
@@ -64,6 +95,7 @@ class Fit:
     verdicts: Mapping[str, Verdict]
     line_schema: Schema | None
     _models: dict[Depth, Model] = field(default_factory=dict)
+    _chains: dict[bool, tuple[Floats, Timing]] = field(default_factory=dict)
 
     @cached_property
     def read_rows(self) -> Ints:
@@ -91,30 +123,49 @@ class Fit:
             np.searchsorted(self.votes.patterns, sifter.patterns_of(self.read_rows))
         ]
 
-    def marks(self, start: int, rows: int) -> tuple[Mask, Ints]:
-        """For a run of rows: which were read, and the class of each."""
-        read, tags = np.zeros(rows, bool), np.full(rows, UNDECIDED)
-        inside = (self.read_rows >= start) & (self.read_rows < start + rows)
-        read[self.read_rows[inside] - start] = True
-        tags[self.read_rows[inside] - start] = self.read_classes[inside]
-        return read, tags
-
     def model(self, depth: Depth = "whole") -> Model:
         if depth not in self._models:
-            scorer = self.bench.sifter.scorer(self.votes, self.settings.level, depth=depth)
+            bench, settings = self.bench, self.settings
+            scorer = bench.sifter.scorer(self.votes, settings.level, depth=depth)
+            timing = Timing(bench.step, bench.followed.after) if bench.followed else None
+            if timing and depth == "whole" and scorer.network and timing.memory.follows_values:
+                timing = self._chained(scorer.network)[1]
             self._models[depth] = Model(
-                self.bench.rows.schema,
-                self.bench.detectors,
-                self.settings.classes,
-                self.settings.method,
+                bench.rows.schema,
+                bench.detectors,
+                settings.classes,
+                settings.method,
                 scorer,
                 self.line_schema,
+                timing,
             )
         return self._models[depth]
 
-    def score_in_parts(self) -> Iterator[pl.DataFrame]:
-        model = self.model()
-        model.notice_if_untrained()
-        for start, frame in self.bench.rows.frames("Scoring"):
-            ids = model.ids(frame, start + np.arange(frame.height))
-            yield model.label(frame, ids, *self.marks(start, frame.height))
+    def _chained(self, network: Network, smooth: bool = False) -> tuple[Floats, Timing]:
+        if smooth not in self._chains:
+            pool, followed = self.bench.sifter.pool, self.bench.followed
+            assert followed
+            posterior = softmax(joint_in_chunks(network, pool.states))
+            shares = np.average(posterior, axis=0, weights=pool.twins)
+            fresh = Timing(self.bench.step, followed.after, shares, np.zeros((0, len(shares))))
+            self._chains[smooth] = fresh.pull(posterior[pool.of_row], followed, smooth)
+        return self._chains[smooth]
+
+    def batch(self, start: int, frame: pl.DataFrame, smooth: bool = False) -> Batch:
+        """A run of the project's rows, with their tags and the pull of their neighbours."""
+        read, tags = np.zeros(frame.height, bool), np.full(frame.height, UNDECIDED)
+        inside = (self.read_rows >= start) & (self.read_rows < start + frame.height)
+        read[self.read_rows[inside] - start] = True
+        tags[self.read_rows[inside] - start] = self.read_classes[inside]
+        model, pull = self.model(), None
+        if model.scorer.network and model.timing and model.timing.shares is not None:
+            pull = self._chained(model.scorer.network, smooth)[0][start : start + frame.height]
+        return Batch(frame, start, Given(read, tags, pull=pull))
+
+    def score_in_parts(self, smooth: bool = False) -> Iterator[pl.DataFrame]:
+        model, followed = self.model(), self.bench.followed
+        model.check_ready(smooth)
+        if self.bench.silent:
+            notice(silence_in_words(self.bench.silent))
+        batches = (self.batch(start, frame, smooth) for start, frame in self.bench.rows.frames("Scoring"))
+        return model.results(batches, followed.series if followed else None)

@@ -12,7 +12,8 @@ UNSURE = "unsure"
 
 # tag: one reviewer's verdict. settle: a verdict that ends all earlier ones on its row. undo: takes back
 # the entry in `undoes`. changed: the row's values moved under its tags. rename: class `tag` is now `note`.
-Kind = Literal["tag", "settle", "undo", "changed", "rename"]
+# along: a tag given in one go with the entry before it.
+Kind = Literal["tag", "along", "settle", "undo", "changed", "rename"]
 
 
 @dataclass(frozen=True)

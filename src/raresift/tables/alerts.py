@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, plural, quoted
 from raresift.tables import limits
-from raresift.tables.notices import notice, plural, quoted
 from raresift.tables.schema import Column, Schema, fold
 from raresift.tables.table import Table
 from raresift.tables.texts import as_text, to_names
@@ -128,7 +128,7 @@ def to_rows(lines: pl.DataFrame, schema: Schema, kinds: Iterable[str] = ()) -> t
     columns += [Column(name, "count", "alerts of this kind in the window") for name in names]
     values += [pl.Series(row) for row in matrix]
     frame = pl.DataFrame({column.name: cells for column, cells in zip(columns, values, strict=True)})
-    return frame, Schema(tuple(columns), schema.options)
+    return frame, Schema(tuple(columns), schema.options, timed=schema.timed)
 
 
 def _check_size(count: int, windows: int, schema: Schema) -> None:

@@ -3,9 +3,9 @@
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, plural, quoted, some
 from raresift.tables.alerts import alert_lines, without_overlap
 from raresift.tables.layout import check_distinct
-from raresift.tables.notices import notice, plural, quoted, some
 from raresift.tables.numerals import to_numbers
 from raresift.tables.schema import NUMBER_ROLES, Column, Schema, find_name, fold
 from raresift.tables.table import Cells, Table
@@ -64,7 +64,7 @@ def _check_absent(table: Table, schema: Schema, sources: dict[str, str], for_sco
     needed = (
         [schema.log.detector, schema.time, schema.entity]
         if schema.log
-        else [None if for_scoring else schema.id]
+        else [None if for_scoring else schema.id, schema.time if schema.timed else None]
     )
     detectors = [quoted(column.name) for column in schema.detectors if column.name not in sources]
     if not table.frame.width:
@@ -92,10 +92,8 @@ def _converted(cells: Cells, column: Column, schema: Schema, for_scoring: bool) 
             return to_ids(cells, unique=not for_scoring)
         case "time":
             times = to_times(cells, schema.options)
-            if schema.log:
-                cells.refuse(
-                    times.is_null(), "is no time, and every alert needs one. Mend or delete the line."
-                )
+            if schema.log or schema.timed:
+                cells.refuse(times.is_null(), "is no time, and every row needs one. Mend or delete the line.")
             return times
         case "entity":
             return to_names(cells.values)

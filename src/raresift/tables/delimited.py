@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, plural
 from raresift.tables import limits
 from raresift.tables.layout import HEADER_SEARCH_ROWS, check_width, find_header, tidy
-from raresift.tables.notices import notice, plural
 from raresift.tables.table import Part, Table
 
 _SEPARATORS = "\t;|,"  # On a tie the earlier wins: commas also turn up inside numbers and names.

@@ -9,8 +9,8 @@ from dataclasses import replace
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, plural, quoted, some
 from raresift.tables import limits
-from raresift.tables.notices import notice, plural, quoted, some
 from raresift.tables.numerals import sums_to_last
 from raresift.tables.schema import fold
 from raresift.tables.table import Table

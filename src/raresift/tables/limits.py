@@ -1,6 +1,7 @@
 """The most that raresift reads. docs/inputs.md states the same figures."""
 
 COLUMNS = 20_000
+DETECTORS = 5_000
 CATEGORIES = 10_000
 KINDS_OF_ALERT = 5_000
 WINDOW_COUNTS = 1_000_000_000  # windows times kinds of alert

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from raresift.tables.notices import notice, plural, quoted, some
+from raresift.messages import notice, plural, quoted, some
 from raresift.tables.table import Cells, Table
 from raresift.tables.texts import as_text
 

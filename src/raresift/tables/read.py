@@ -14,10 +14,10 @@ from typing import Any, Protocol, TypeAlias
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, plural, quoted, some
 from raresift.tables.delimited import read_delimited
 from raresift.tables.frames import read_pandas, read_parquet, read_polars
 from raresift.tables.layout import check_distinct
-from raresift.tables.notices import notice, plural, quoted, some
 from raresift.tables.records import read_records
 from raresift.tables.schema import ReadOptions, fold
 from raresift.tables.table import Table

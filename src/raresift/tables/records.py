@@ -12,9 +12,9 @@ from typing import Any
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, quoted
 from raresift.tables import limits
 from raresift.tables.layout import check_width
-from raresift.tables.notices import notice, quoted
 from raresift.tables.schema import fold
 from raresift.tables.table import Part, Table
 

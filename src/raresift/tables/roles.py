@@ -7,12 +7,12 @@ from types import MappingProxyType
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, quoted
 from raresift.tables import limits
 from raresift.tables.alerts import parse_window
 from raresift.tables.convert import conform
 from raresift.tables.guess import STEP_NUMBER, TIMESTAMP, guess
 from raresift.tables.layout import check_distinct
-from raresift.tables.notices import notice, quoted
 from raresift.tables.numerals import cast_plainly
 from raresift.tables.schema import (
     DETECTOR_ROLES,
@@ -79,7 +79,12 @@ def propose(
             )
     columns = {**_guessed(table, [name for name in table.frame.columns if name not in said], log), **said}
     _guess_keys(table, options, columns, said, log)
-    schema = Schema(tuple(columns[name] for name in table.frame.columns), options, log)
+    schema = Schema(
+        tuple(columns[name] for name in table.frame.columns),
+        options,
+        log,
+        timed=any(c.role == "time" for c in said.values()),
+    )
     _check(schema, table)
     if schema.time and options.date_format is None:
         # Tomorrow's file may be too short to prove the order of day and month.
@@ -102,11 +107,13 @@ def with_role(
     if role in KEY_ROLES:
         displaced = [column for column in columns if column.role == role and column is not new]
         columns = [Column(c.name, "context", f"was the {role}") if c in displaced else c for c in columns]
-    changed = replace(schema, columns=tuple(columns))
+    changed = replace(
+        schema, columns=tuple(columns), timed=role == "time" or (schema.timed and old.role != "time")
+    )
     if schema.log:
         _check_log_roles(changed.columns, schema.log)
     _check(changed, table)
-    conform(Table.of(frame.get_column(new.name).to_frame(), table.name), Schema((new,), schema.options))
+    conform(Table.of(frame.get_column(new.name).to_frame(), table.name), replace(changed, columns=(new,)))
     return changed
 
 
@@ -212,8 +219,13 @@ def _check(schema: Schema, table: Table) -> None:
             f"{table.name} has no detector column: {reasons}. Name one with --role COLUMN=detector or, "
             "if each line is one alert, with --detector COLUMN."
         )
+    if len(schema.detectors) > limits.DETECTORS:
+        raise InputError(
+            f"{table.name} has {len(schema.detectors):,} detectors, and the limit is {limits.DETECTORS:,}. "
+            "Leave some out with --ignore."
+        )
     for column in schema.detectors:
-        if column.role == "category" and not schema.log:
+        if column.role == "category" and not schema.log and column.name in table.frame.columns:
             count = to_categories(table.cells(column.name).values).drop_nulls().n_unique()
             if count > limits.CATEGORIES:
                 raise InputError(

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from raresift.errors import InputError
-from raresift.tables.notices import quoted, some
+from raresift.messages import quoted, some
 
 NUMBER_ROLES = ("flag", "count", "measure")
 DETECTOR_ROLES = (*NUMBER_ROLES, "category", "level")
@@ -74,6 +74,7 @@ class Schema:
     columns: tuple[Column, ...]
     options: ReadOptions = field(default_factory=ReadOptions)
     log: AlertLog | None = None
+    timed: bool = False  # the user named the time column, so rows are series and not merely dated
 
     @property
     def id(self) -> str | None:
@@ -104,6 +105,7 @@ class Schema:
             "columns": [{**asdict(column), "levels": list(column.levels)} for column in self.columns],
             "options": asdict(self.options),
             "log": asdict(self.log) if self.log else None,
+            "timed": self.timed,
         }
 
     @classmethod
@@ -112,7 +114,10 @@ class Schema:
             Column(**{**column, "levels": tuple(column["levels"])}) for column in saved["columns"]
         )
         return cls(
-            columns, ReadOptions(**saved["options"]), AlertLog(**saved["log"]) if saved["log"] else None
+            columns,
+            ReadOptions(**saved["options"]),
+            AlertLog(**saved["log"]) if saved["log"] else None,
+            saved["timed"],
         )
 
     def _names(self, role: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from raresift.errors import InputError
-from raresift.tables.notices import quoted
+from raresift.messages import quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import json
 import polars as pl
 
 from raresift.errors import InputError
-from raresift.tables.notices import quoted
+from raresift.messages import quoted
 from raresift.tables.schema import fold
 from raresift.tables.table import Cells
 

@@ -6,7 +6,7 @@ import zoneinfo
 import polars as pl
 
 from raresift.errors import InputError
-from raresift.tables.notices import quoted
+from raresift.messages import quoted
 from raresift.tables.numerals import MISSING_WORDS
 from raresift.tables.schema import ReadOptions
 from raresift.tables.table import Cells

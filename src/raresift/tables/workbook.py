@@ -10,9 +10,9 @@ import fastexcel
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.messages import notice, plural, quoted, some
 from raresift.tables import limits
 from raresift.tables.layout import HEADER_SEARCH_ROWS, find_header, tidy
-from raresift.tables.notices import notice, plural, quoted, some
 from raresift.tables.schema import fold
 from raresift.tables.table import Part, Table
 from raresift.tables.texts import as_text

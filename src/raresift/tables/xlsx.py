@@ -9,7 +9,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
 from raresift.errors import InputError
-from raresift.tables.notices import quoted
+from raresift.messages import quoted
 from raresift.tables.texts import as_text
 
 EXCEL_ROWS = 1_048_576

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from raresift.core.adaptive.constants import LEAN, LOUDNESS_OFFSET, TURNS, UNUSUAL_FIRST
+from raresift.core.adaptive.constants import (
+    LEAN,
+    LOUDNESS_OFFSET,
+    SPACING,
+    SPACING_HALF_LIFE,
+    TURNS,
+    UNUSUAL_FIRST,
+)
 from raresift.core.adaptive.design import Design
 from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.method import Pick, Why
@@ -21,7 +28,7 @@ def picks(design: Design, shown: Ints, waiting: Mask, log_odds: Floats | None) -
         if why == "exploring" and waiting[design.landmarks].any():
             merit = explorer.group_merit()
         elif why == "likely event" and log_odds is not None:
-            merit = log_odds
+            merit = log_odds - explorer.crowding
         else:
             why, merit = "unusual", explorer.oddness()
         pattern = int(np.argmax(np.where(waiting, merit, -np.inf)))
@@ -38,11 +45,20 @@ class _Explorer:
         self._lean = np.exp(LEAN * np.minimum(log_odds, 0))
         self._fired = np.zeros(len(design.steps))
         self._covered = np.zeros(len(design.landmarks))
+        self.crowding = np.zeros(len(log_odds))  # how near earlier cards are, in an entity's time
         self.show(shown)
 
     def show(self, patterns: Ints) -> None:
         self._fired += self._design.x[patterns].sum(axis=0)
         self._covered = np.maximum(self._covered, self._design.likeness(patterns).max(axis=0, initial=0))
+        if places := self._design.pool.places:
+            rows = self._design.pool.first_row
+            entity, steps = places.entity[rows], places.steps[rows]
+            for owner in np.unique(entity[patterns]):
+                near, cards = entity == owner, patterns[entity[patterns] == owner]
+                self.crowding[near] += sum(
+                    SPACING * 0.5 ** (np.abs(steps[near] - at) / SPACING_HALF_LIFE) for at in steps[cards]
+                )
 
     def oddness(self) -> Floats:
         """Fires rare steps that few cards have fired. Loud rows are held back, so each kind gets a turn."""

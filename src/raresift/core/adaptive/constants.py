@@ -31,6 +31,13 @@ GROUP_SHARE = 0.3  # groups are sought among this share of patterns, the most no
 LEAST_LANDMARKS, MOST_LANDMARKS = 100, 700
 LIKENESS_POWER = 4
 
+# Time. Neighbouring rows are alike, so each says less.
+TIMED_PENALTY_FACTOR = 4.0
+TIMED_PRESUMED_WEIGHT = 0.01
+SUMMARY_WEIGHT = 4.0
+SPACING = 2.0  # the log-odds by which a card lowers its own moment in the queue
+SPACING_HALF_LIFE = 200  # steps
+
 # Network and labels
 PATTERNS_FOR_TREE = 20_000
 DEFAULT_LEVEL = 0.38

@@ -41,7 +41,8 @@ def training_rows(design: Design, votes: Votes) -> tuple[Ints, Floats]:
     front = design.shuffle[: constants.PRESUMED_PATTERNS + len(tagged)]
     presumed = front[~np.isin(front, tagged)][: constants.PRESUMED_PATTERNS]
     weights = np.zeros((len(presumed), votes.classes))
-    weights[:, 0] = np.minimum(1, constants.PRESUMED_WEIGHT * design.pool.twins[presumed])
+    per_twin = constants.TIMED_PRESUMED_WEIGHT if design.pool.places else constants.PRESUMED_WEIGHT
+    weights[:, 0] = np.minimum(1, per_twin * design.pool.twins[presumed])
     return np.r_[tagged, presumed], np.r_[votes.tags[votes.decided], weights]
 
 
@@ -50,12 +51,13 @@ def fit_odds(design: Design, votes: Votes) -> Odds:
     patterns, rows = training_rows(design, votes)
     tagged = rows[:, 1:].sum(axis=0) > 0
     rows = rows[:, np.r_[True, tagged]]
-    x, scale = design.x[patterns], np.sqrt(steps.gain)
+    caution = constants.TIMED_PENALTY_FACTOR if design.pool.places else 1
+    x, scale = design.x[patterns], np.sqrt(steps.gain / caution)
     bias, coefficients = regress(x, scale, rows)
 
     pairs: Ints = np.zeros((0, 2), int)
     if len(steps) and rows[:, 1:].sum() >= constants.LEAST_EVENTS_FOR_EDGES:
-        pair_scale = constants.EDGE_SCALE / np.sqrt(steps.share.sum())
+        pair_scale = constants.EDGE_SCALE / np.sqrt(steps.share.sum() * caution)
         pairs = choose_pairs(steps, x, rows, softmax(with_normal(bias + x @ coefficients)), pair_scale)
         if len(pairs):
             together = sparse.csr_array(both_fire(steps, design.pool.states[patterns], pairs))

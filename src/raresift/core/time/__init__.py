@@ -1,0 +1,1 @@
+"""Rows as series: change features, the chain of classes, and episodes."""

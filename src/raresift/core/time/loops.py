@@ -1,0 +1,93 @@
+"""The row-by-row loops, compiled. Numba is slow to import, so callers import this only when they need it."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from raresift.core.arrays import Floats, Ints
+
+TRAILING_HALF_LIFE = 3.0  # rows
+
+# The memory of one entity and column: tracks of (rows, mean, squared deviations, latest). The first track
+# follows the value, and the others the trailing mean behind each summary.
+ROWS, MEAN, SQUARES, LATEST = range(4)
+
+
+@njit(cache=True)
+def latest_marks(mark_entity: Ints, mark_time: Ints, entity: Ints, time: Ints) -> Ints:
+    """For queries sorted by entity and time: that entity's last mark at or before the time, or -1."""
+    found = np.full(len(entity), -1)
+    passed = 0
+    for i in range(len(entity)):
+        while passed < len(mark_time) and (mark_entity[passed], mark_time[passed]) <= (entity[i], time[i]):
+            passed += 1
+        if passed and mark_entity[passed - 1] == entity[i]:
+            found[i] = passed - 1
+    return found
+
+
+@njit(cache=True, inline="always")
+def _surprise(track: Floats, value: float) -> float:
+    """The z-score of a value against the track, which then takes it in.
+
+    The value's own deviation is part of the variance. That needs no scale from outside the entity, and
+    scores a first firing after n silent rows as the root of n + 1.
+    """
+    rows, deviation = track[ROWS], value - track[MEAN]
+    spread = math.sqrt((track[SQUARES] + deviation * deviation) / (rows + 1))
+    track[ROWS] += 1
+    track[MEAN] += deviation / (rows + 1)
+    track[SQUARES] += deviation * (value - track[MEAN])
+    track[LATEST] = value
+    return float(deviation / spread) if rows and 0 < spread < np.inf else 0.0
+
+
+@njit(cache=True, nogil=True)
+def follow(
+    values: Floats,
+    order: Ints,
+    entity: Ints,
+    yesterday: Ints,
+    mark_values: Floats,
+    summed: Floats,
+    tracks: Floats,
+    outputs: Floats,
+    summaries: Floats,
+) -> None:
+    pace, largest = 1 - 0.5 ** (1 / TRAILING_HALF_LIFE), 1e38
+    for column in range(values.shape[1]):
+        for i, row in enumerate(order):
+            value = values[row, column]
+            if np.isnan(value):
+                continue
+            memory = tracks[entity[i], column]
+            has_past = memory[0, ROWS] > 0
+            jump = value - memory[0, LATEST] if has_past else 0.0
+            drift = value - mark_values[yesterday[i], column] if yesterday[i] >= 0 else 0.0
+            outputs[1, column, row] = memory[0, MEAN]
+            outputs[0, column, row] = _surprise(memory[0], value)
+            outputs[2, column, row] = min(max(jump, -largest), largest)
+            if not np.isnan(drift):
+                outputs[3, column, row] = min(max(drift, -largest), largest)
+            for summary, signal in enumerate((value, abs(jump), drift)):
+                if np.isnan(signal) or not summed[column]:
+                    continue
+                track = memory[1 + summary]
+                trailing = track[LATEST] + pace * (signal - track[LATEST]) if track[ROWS] else signal
+                so_far = 0.0 if np.isnan(summaries[row, summary]) else summaries[row, summary]
+                summaries[row, summary] = so_far + summed[column] * _surprise(track, trailing) ** 2
+
+
+@njit(cache=True, nogil=True)
+def sweep(evidence: Floats, entity: Ints, kept: Floats, shares: Floats, beliefs: Floats) -> Floats:
+    """Forward filtering. Gives log(P(class | earlier rows) / share), and updates `beliefs`."""
+    pull = np.empty(evidence.shape)
+    for i in range(len(evidence)):
+        belief = beliefs[entity[i]]
+        for c in range(len(shares)):
+            expected = kept[i] * belief[c] + (1 - kept[i]) * shares[c]
+            pull[i, c] = np.log(expected / shares[c])
+            belief[c] = expected * evidence[i, c]
+        belief /= belief.sum()
+    return pull
