@@ -28,7 +28,7 @@ def times(*cells: object, **options: Any) -> list[datetime | None]:
 )
 def test_spellings_of_one_instant(cell: object) -> None:
     assert times(cell) == [utc("2026-03-25 14:05")]
-    with pytest.raises(InputError, match="row 2.*every row needs one"):
+    with pytest.raises(InputError, match=r"row 2.*every row needs one"):
         times(cell, None)
 
 

@@ -36,6 +36,8 @@ def score(
     **options: Any,
 ) -> None:
     """Label a project's rows, or new ones."""
+    import polars as pl
+
     from raresift.model.model import notable
     from raresift.project.outputs import check_output
 
@@ -53,7 +55,7 @@ def score(
         model = fit.model()
     parts = model.score_in_parts(data, smooth=smooth, **options) if data else fit.score_in_parts(smooth)
     if episodes:
-        deliver([model.episodes(next(parts))], out)
+        deliver([model.episodes(pl.concat(parts))], out)
         return
     deliver([notable(parts, model.classes)] if events else parts, out, ON_SCREEN)
 
@@ -111,9 +113,12 @@ def show_explanation(row: "Explanation") -> None:
 
 def export(
     project: ProjectPath,
-    file: Annotated[Path, Argument(metavar="FILE", help=".json: the model. A table's ending: the tags.")],
+    file: Annotated[
+        Path,
+        Argument(metavar="FILE", help=".json: the model. .bifxml: the network. A table's ending: the tags."),
+    ],
 ) -> None:
-    """Save the model, or the tags."""
+    """Save the model, the network or the tags."""
     with raresift.Project.open(project) as opened:
         opened.export(file)
     say(f"Wrote {file}.")

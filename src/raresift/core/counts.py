@@ -41,6 +41,10 @@ class PairCounts:
         """Counts by [class, state]."""
         return np.diagonal(self.pair(detector, detector), axis1=1, axis2=2)
 
+    def along(self, parents: Ints) -> list[Floats]:
+        """Counts by [class, parent state, state] for each detector of a tree."""
+        return [self.single(i)[:, None] if p < 0 else self.pair(p, i) for i, p in enumerate(parents)]
+
     def _span(self, detector: int) -> slice:
         start = int(self.sizes[:detector].sum())
         return slice(start, start + int(self.sizes[detector]))

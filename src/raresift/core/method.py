@@ -29,14 +29,21 @@ class Tuning:
     threshold: Threshold | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Trained:
+    network: Network
+    patterns: Mask  # those that it learned from
+    # Scores a training row as if the counts had not held it, which makes its fit comparable to a new row's.
+    without_one: Network
+
+
 class Learner(Protocol):
     """A method bound to one pool."""
 
     def picks(self, votes: Votes, waiting: Mask) -> Iterator[Pick]:
         """The waiting patterns, in the order in which the expert should see them."""
 
-    def train(self, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
-        """The network, and the patterns that it learned from."""
+    def train(self, votes: Votes, set_aside: Mask) -> Trained: ...
 
 
 class Method(Protocol):

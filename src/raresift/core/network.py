@@ -38,7 +38,7 @@ def learn_tree(counts: PairCounts, precedence: Ints | None = None) -> Ints:
 
 
 def fit_network(counts: PairCounts, parents: Ints, alpha: float = 1.0) -> Network:
-    tables = (counts.single(i)[:, None] if p < 0 else counts.pair(p, i) for i, p in enumerate(parents))
+    tables = counts.along(parents)
     return Network(
         log_shares(counts.class_rows + alpha), parents, tuple(log_shares(table + alpha) for table in tables)
     )
@@ -46,4 +46,13 @@ def fit_network(counts: PairCounts, parents: Ints, alpha: float = 1.0) -> Networ
 
 def log_shares(counts: Floats) -> Floats:
     shares: Floats = np.log(counts / counts.sum(axis=-1, keepdims=True))
+    return shares
+
+
+def log_shares_without_one(counts: Floats, smoothing: Floats | float) -> Floats:
+    """Each cell's smoothed share, had one of the rows in that cell not been counted."""
+    fewer = np.maximum(counts - 1, 0)
+    shares: Floats = np.log(
+        (fewer + smoothing) / ((counts + smoothing).sum(axis=-1, keepdims=True) - counts + fewer)
+    )
     return shares

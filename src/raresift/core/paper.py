@@ -1,14 +1,14 @@
 """The paper's method: a weighted vote, cards in order of novelty, and a TAN fitted by counting."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from raresift.core.arrays import Ints, Mask
 from raresift.core.counts import PairCounts
-from raresift.core.method import Pick, Tuning
-from raresift.core.network import Network, fit_network, learn_tree
+from raresift.core.method import Pick, Trained, Tuning
+from raresift.core.network import fit_network, learn_tree, log_shares_without_one
 from raresift.core.novelty import voting_filter
 from raresift.core.pool import UNDECIDED, Pool, Votes
 from raresift.core.states import Tally, fit_scales, sizes_of
@@ -35,7 +35,7 @@ class PaperLearner:
         order = np.argsort(-self.pool.novelty, kind="stable")
         return (Pick(int(pattern), "unusual") for pattern in order[waiting[order]])
 
-    def train(self, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
+    def train(self, votes: Votes, set_aside: Mask) -> Trained:
         """Learn from tagged rows, their twins, and the rows that the filter set aside."""
         pool = self.pool
         rows = np.zeros((len(pool), votes.classes))
@@ -55,4 +55,5 @@ class PaperLearner:
         untagged = counts.class_rows == 0
         for table in network.log_tables:
             table[untagged] = table[0]
-        return network, np.asarray(rows.any(axis=1))
+        fewer = tuple(log_shares_without_one(table, 1.0) for table in counts.along(network.parents))
+        return Trained(network, np.asarray(rows.any(axis=1)), replace(network, log_tables=fewer))

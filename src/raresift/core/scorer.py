@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from raresift.core.arrays import Floats, Ints, Keys, Mask, fingerprint, locate, log_sum_exp, softmax
+from raresift.core.drift import Baseline
 from raresift.core.inference import log_joint
 from raresift.core.network import Network
 from raresift.core.novelty import Filter, add_up
@@ -87,6 +88,7 @@ class Scorer:
     level: float
     network: Network | None
     least_log_likelihood: float  # among the rows that the network learned from
+    baseline: Baseline
     tagged_keys: Keys  # ascending
     tagged_classes: Ints
 

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from raresift.core.adaptive.method import AdaptiveMethod
-from raresift.core.arrays import Floats, Ints, Mask, log_sum_exp, softmax
+from raresift.core.arrays import Floats, Ints, Keys, Mask, log_sum_exp, softmax
+from raresift.core.drift import RARE_SHARE, Baseline
 from raresift.core.inference import joint_in_chunks, log_joint
 from raresift.core.method import Learner, Method, Pick, Tuning
 from raresift.core.novelty import Threshold
@@ -41,6 +42,7 @@ class Sifter:
         if method not in METHODS:
             raise InputError(f"{method!r} is not a method. Choose {' or '.join(METHODS)}.")
         self.method = METHODS[method](tallies, tuning)
+        self._firing = Baseline.firing_in(tallies)
         self.pool = Pool.gather(rows, self.method.scales, self.method.filter, places)
         self.threshold = (tuning.threshold or Threshold()).on(self.pool.novelty, self.pool.twins)
         self.set_aside: Mask = self.pool.novelty < self.threshold
@@ -68,6 +70,9 @@ class Sifter:
     def patterns_of(self, rows: Ints) -> Ints:
         return self.pool.of_row[rows]
 
+    def keys_of(self, rows: Ints) -> Keys:
+        return self.pool.keys[self.patterns_of(rows)]
+
     def twin_rows(self, pattern: int) -> Ints:
         return np.flatnonzero(self.pool.of_row == pattern)
 
@@ -92,11 +97,18 @@ class Sifter:
 
     def scorer(self, votes: Votes, level: float | None = None, *, depth: Depth = "whole") -> Scorer:
         """Cards need less than labels do: only the "filter", or the "network" without its worst fit."""
-        network, least = None, -np.inf
+        network, least, poor_fit = None, -np.inf, None
         if depth != "filter" and votes.has_event.any():
-            network, trained = self.learner.train(votes, self.set_aside & self.filter_is_final)
+            trained = self.learner.train(votes, self.set_aside & self.filter_is_final)
+            network = trained.network
             if depth == "whole":
-                least = log_sum_exp(joint_in_chunks(network, self.pool.states[trained])).min()
+                fits = np.empty(len(self.pool))
+                for rows, judge in ((trained.patterns, trained.without_one), (~trained.patterns, network)):
+                    fits[rows] = log_sum_exp(joint_in_chunks(judge, self.pool.states[rows]))
+                least = fits[trained.patterns].min()
+                poor_fit = float(
+                    np.quantile(fits, RARE_SHARE, weights=self.pool.twins, method="inverted_cdf")
+                )
         return Scorer(
             scales=self.method.scales,
             filter=self.method.filter,
@@ -106,6 +118,7 @@ class Sifter:
             level=level or self.method.default_level,
             network=network,
             least_log_likelihood=float(least),
+            baseline=Baseline(int(self.pool.twins.sum()), self._firing, poor_fit),
             tagged_keys=self.pool.keys[votes.patterns[votes.decided]],
             tagged_classes=votes.verdicts[votes.decided],
         )

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Floats, chunks, softmax
+from raresift.core.drift import Watch
 from raresift.core.evidence import Evidence
 from raresift.core.inference import log_joint
 from raresift.core.pool import UNDECIDED
@@ -19,7 +20,7 @@ from raresift.core.states import to_states
 from raresift.core.time.series import Series
 from raresift.errors import InputError
 from raresift.messages import notice, plural, progress, silence_in_words
-from raresift.model import explanation, model_file
+from raresift.model import bifxml, drift_notices, explanation, model_file
 from raresift.model.batch import Batch
 from raresift.model.change_wording import ChangeWording
 from raresift.model.encoder import Detector, encode
@@ -55,6 +56,15 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         model_file.write(Path(path), **{field.name: getattr(self, field.name) for field in fields(self)})
 
+    def save_network(self, path: str | os.PathLike[str]) -> None:
+        """Write the network as XMLBIF, for other Bayesian network tools."""
+        if not self.scorer.network:
+            raise InputError("There is no network to export yet. Tag cards until one is an event.")
+        chained = bool(self.timing and self.timing.memory.follows_values)
+        bifxml.write(Path(path), self.scorer.network, self.classes, self.wordings, chained)
+        if chained:
+            notice(bifxml.ONE_STEP)
+
     def __repr__(self) -> str:
         return f"<Model: {self.method}, {len(self.detectors):,} detectors, {' / '.join(self.classes)}>"
 
@@ -78,7 +88,9 @@ class Model:
             )
             for rows in progress(parts, "Scoring", len(parts))
         )
-        return self.results(batches, series)
+        watch = Watch(self.scorer.baseline, self.scorer.scales)
+        yield from self.results(batches, series, watch)
+        drift_notices.give(watch, self.detectors, self.schema.time is not None)
 
     def _continue(
         self, timing: Timing, frame: pl.DataFrame, smooth: bool
@@ -108,9 +120,11 @@ class Model:
                 "label and are ambiguous. Tag cards until one is an event."
             )
 
-    def results(self, batches: Iterable[Batch], series: Series | None) -> Iterator[pl.DataFrame]:
+    def results(
+        self, batches: Iterable[Batch], series: Series | None, watch: Watch | None = None
+    ) -> Iterator[pl.DataFrame]:
         """Scored parts. Episodes can cross parts, so series come in one."""
-        parts = map(self.label, batches)
+        parts = (self.label(batch, watch) for batch in batches)
         if not series or not self.timing:
             return parts
         scored = pl.concat(parts)
@@ -134,8 +148,8 @@ class Model:
             scored, self.headers[self.schema.time or ""], self.headers.get(self.schema.entity or "")
         )
 
-    def label(self, batch: Batch) -> pl.DataFrame:
-        frame, scores = batch.frame, self._scores(batch)
+    def label(self, batch: Batch, watch: Watch | None = None) -> pl.DataFrame:
+        frame, scores = batch.frame, self.scores(batch, watch)
         posterior = scores.posterior
         if self.method == "paper":
             posterior[scores.decided_by == DecidedBy.FILTER] = np.nan
@@ -163,14 +177,18 @@ class Model:
             }
         )
 
-    def _scores(self, batch: Batch) -> Scores:
+    def scores(self, batch: Batch, watch: Watch | None = None) -> Scores:
         unknown = None if batch.new_kinds is None else batch.new_kinds.is_not_null().to_numpy()
-        return self.scorer.score(encode(batch.frame, self.detectors), replace(batch.given, unknown=unknown))
+        values = encode(batch.frame, self.detectors)
+        scores = self.scorer.score(values, replace(batch.given, unknown=unknown))
+        if watch:
+            watch.count(values, scores.states, scores.log_likelihood)
+        return scores
 
     def explain(self, batch: Batch) -> Explanation:
         """Explain a batch of one row."""
         row, result = batch.frame.row(0, named=True), self.label(batch).row(0, named=True)
-        scores, network = self._scores(batch), self.scorer.network
+        scores, network = self.scores(batch), self.scorer.network
         states, joint = scores.states[0], scores.log_joint[0]
         pull = None if batch.given.pull is None else batch.given.pull[0]
         return Explanation(

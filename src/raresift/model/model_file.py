@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from raresift.core.arrays import Floats, Ints
+from raresift.core.drift import Baseline
 from raresift.core.network import Network
 from raresift.core.novelty import Filter, Lookup, Vote
 from raresift.core.scorer import Scorer
@@ -55,6 +56,7 @@ def write(
         "time": timing and _timing_body(timing),
         "network": asdict(scorer.network) if scorer.network else None,
         "least_log_likelihood": scorer.least_log_likelihood if scorer.network else None,
+        "baseline": asdict(scorer.baseline),
         "tagged_patterns": {
             f"{key:016x}": c for key, c in zip(scorer.tagged_keys, scorer.tagged_classes, strict=True)
         },
@@ -108,6 +110,7 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
             tuple(map(np.array, network["log_tables"])),
         ),
         least_log_likelihood=body["least_log_likelihood"] if network else -np.inf,
+        baseline=Baseline(**_with_arrays(body["baseline"])),
         tagged_keys=np.array([key for key, _ in tagged], np.uint64),
         tagged_classes=np.array([c for _, c in tagged], int),
     )

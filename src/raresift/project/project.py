@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,8 +15,9 @@ from raresift.messages import notice, plural
 from raresift.model.explanation import Explanation
 from raresift.model.model import Model
 from raresift.model.settings import Settings, class_names
-from raresift.project import intake, logs, stretches, tagging
-from raresift.project.cards import Card, card_sheet, next_cards
+from raresift.project import audit, intake, logs, stretches, tagging
+from raresift.project.audit import Audit, Bound, Plan, Precision, Subject
+from raresift.project.cards import Card, card_sheet, cards_for, next_cards
 from raresift.project.outputs import check_project_output
 from raresift.project.rows import Rows
 from raresift.project.status import status
@@ -158,7 +160,10 @@ class Project:
         table = read(data, options)
         with new_parts(self.folder) as writer, self.log.writing() as entries:
             rows, lines = self.rows, self.line_rows
-            sweep(self.folder, [*rows.parts, *(lines.parts if lines else ())])
+            sweep(
+                self.folder,
+                [part for owner in (rows, lines, *self._audits()) if owner for part in owner.parts],
+            )
             if lines:
                 fresh = intake.add_lines(self.database, writer, lines, rows, table, options)
                 changed = logs.changed_rows(fresh, lines.schema, among=self.log.snapshot()[1])
@@ -240,7 +245,46 @@ class Project:
         return tagging.tag_table(self.log.snapshot()[1])
 
     def status(self) -> dict[str, Any]:
-        return status(self.fit())
+        fit = self.fit()
+        return status(fit, {id for found in self._audits() for id in found.drawn(fit.verdicts)})
+
+    def _audit(self, subject: Subject) -> Audit | None:
+        return Audit.load(self.database, self.folder, subject)
+
+    def _audits(self) -> list[Audit]:
+        return [found for subject in audit.SUBJECTS if (found := self._audit(subject)) is not None]
+
+    def plan(self, cards: int = 50, wanted: int | None = None) -> Plan:
+        """What audits of several sizes can prove, among them one that reaches the `wanted` bound."""
+        return audit.plan(self.bound(compare=False).dismissed, cards, wanted)
+
+    def audit(self, n: int = 50, *, new: bool = False, flagged: bool = False) -> list[Card]:
+        """The next `n` cards of a random check of dismissed rows, or of `flagged` ones.
+
+        Answer through `tag`.
+        """
+        subject: Subject = "flagged" if flagged else "dismissed"
+        fit = self.fit()
+        if new or not self._audit(subject):
+            drawn = audit.rows_of(fit, subject)
+            with new_parts(self.folder) as writer, self.database.transaction():
+                if new or not self._audit(subject):  # another process may have been quicker
+                    Audit.start(self.database, writer, fit, subject, drawn)
+        unread = (id for id in (self._audit(subject) or ()) if id not in fit.verdicts)
+        rows = fit.bench.rows.positions(islice(unread, max(n, 0))).tolist()
+        return cards_for(fit, rows, ["random check"] * len(rows))
+
+    def bound(self, *, compare: bool = True) -> Bound:
+        """How many events the audit leaves room for.
+
+        `compare` also checks that its rows are still today's.
+        """
+        return audit.missed(self._audit("dismissed"), self.fit(), compare)
+
+    def precision(self) -> Precision | None:
+        """What `audit(flagged=True)` has shown so far, if one was started."""
+        found = self._audit("flagged")
+        return None if found is None else audit.precision(found, self.fit())
 
     def model(self) -> Model:
         return self.fit().model()
@@ -285,17 +329,20 @@ class Project:
         return logs.lines_behind(lines, rows, _position(rows, id), most) if lines else None
 
     def export(self, path: FilePath) -> None:
-        """Write the model (.json) or the tags (.csv, .xlsx, .parquet, .jsonl)."""
+        """Write the model (.json), the network (.bifxml) or the tags (.csv, .xlsx, .parquet, .jsonl)."""
         path = Path(path)
         self.check_output(path)
         if path.suffix.lower() == ".json":
             self.model().check_ready()
             self.model().save(path)
+        elif path.suffix.lower() == ".bifxml":
+            self.model().save_network(path)
         elif path.suffix.lower() in TABLE_ENDINGS:
             write_table(self.tags(), path)
         else:
             raise InputError(
-                f"Cannot tell what to write to {path.name}. End it in .json for the model, or in "
+                f"Cannot tell what to write to {path.name}. End it in .json for the model, "
+                ".bifxml for the network, or "
                 f"{', '.join(TABLE_ENDINGS)} for the tags."
             )
 

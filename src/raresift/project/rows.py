@@ -54,12 +54,13 @@ class Rows:
         return pl.concat(pieces)[order]
 
     def ids(self, positions: Ints) -> list[str]:
-        """A row with no id of its own is known by its number, which holds because rows are only appended."""
-        if not self.schema.id:
-            return [str(position + 1) for position in positions.tolist()]
-        ids: list[str] = self._ids.gather(positions).to_list()
+        ids: list[str] = self.id_series(positions).to_list()
         self._positions.update(zip(ids, positions.tolist(), strict=True))
         return ids
+
+    def id_series(self, positions: Ints) -> pl.Series:
+        """A row with no id of its own is known by its number, which holds because rows are only appended."""
+        return self._ids.gather(positions) if self.schema.id else pl.Series(positions + 1).cast(pl.String)
 
     def positions(self, ids: Iterable[str]) -> Ints:
         """Where each id is, or -1."""

@@ -1,6 +1,7 @@
 """Where a project stands, and what to do next."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ MOST_DOUBTED = 5
 LEAST_DOUBT = 0.5
 
 
-def status(fit: Fit) -> dict[str, Any]:
+def status(fit: Fit, audited: Collection[str]) -> dict[str, Any]:
     bench, settings, verdicts = fit.bench, fit.settings, fit.verdicts
     agreed = Counter(verdict.agreed for verdict in verdicts.values())
-    cards = np.array([verdict.tags[0].kind != "along" for verdict in verdicts.values()], bool)
+    # Rows of a stretch or of an audit say nothing of how well the queue is doing.
+    cards = np.array([v.tags[0].kind != "along" and id not in audited for id, v in verdicts.items()], bool)
     facts: dict[str, Any] = {
         "rows": len(bench.rows),
         "detectors": len(bench.rows.schema.detectors),
@@ -70,7 +72,10 @@ def _advice(facts: dict[str, Any]) -> str:
         lower = ", or lower the threshold with `raresift tune`" if facts["set_aside"] else ""
         return f"No cards are left. See the results with {results}{lower}."
     if facts["dried_up"]:
-        return f"The last {DRY_CARDS} cards held no event: more tagging is unlikely to pay. See {results}."
+        return (
+            f"The last {DRY_CARDS} cards held no event: more tagging is unlikely to pay. See {results}, "
+            "and bound what was missed with `raresift audit PROJECT`."
+        )
     if not facts["events"]:
         return f"Tag cards until you find an event: {tag_more}."
     return f"Keep tagging while events turn up: {tag_more}. See the results with {results}."

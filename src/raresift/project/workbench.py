@@ -162,6 +162,12 @@ class Fit:
             pull = self._chained(model.scorer.network, smooth)[0][start : start + frame.height]
         return Batch(frame, start, Given(read, tags, pull=pull))
 
+    @cached_property
+    def labels(self) -> Ints:
+        """Every row's class, or UNDECIDED."""
+        batches = (self.batch(start, frame) for start, frame in self.bench.rows.frames("Scoring"))
+        return np.concatenate([self.model().scores(batch).label.astype(np.int8) for batch in batches])
+
     def score_in_parts(self, smooth: bool = False) -> Iterator[pl.DataFrame]:
         model, followed = self.model(), self.bench.followed
         model.check_ready(smooth)

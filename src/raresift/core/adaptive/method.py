@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from raresift.core.adaptive import choosing
 from raresift.core.adaptive.constants import DEFAULT_LEVEL
 from raresift.core.adaptive.design import Design
@@ -11,8 +9,7 @@ from raresift.core.adaptive.odds import Odds, fit_odds
 from raresift.core.adaptive.steps import Steps
 from raresift.core.adaptive.tilting import Background
 from raresift.core.arrays import Mask, log_sum_exp
-from raresift.core.method import Pick, Tuning
-from raresift.core.network import Network
+from raresift.core.method import Pick, Trained, Tuning
 from raresift.core.pool import Pool, Votes
 from raresift.core.states import Tally, fit_scales
 
@@ -46,5 +43,5 @@ class AdaptiveLearner:
         log_odds = log_sum_exp(self.odds(votes).on(self.design)) if votes.has_event.any() else None
         return choosing.picks(self.design, votes.patterns, waiting, log_odds)
 
-    def train(self, votes: Votes, set_aside: Mask) -> tuple[Network, Mask]:
-        return self._background.network(self.odds(votes), votes), np.ones(len(set_aside), bool)
+    def train(self, votes: Votes, set_aside: Mask) -> Trained:
+        return self._background.train(self.odds(votes), votes)

@@ -4,6 +4,7 @@ The first class is a tree fitted by counting. An event class is that tree times 
 have terms only on single detectors and tree edges, so normalising from the leaves up gives a tree again.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,8 @@ from raresift.core.adaptive.odds import Odds
 from raresift.core.adaptive.regression import with_normal
 from raresift.core.arrays import Floats, Ints, log_sum_exp
 from raresift.core.counts import PairCounts, edge_counts
-from raresift.core.network import Network, log_shares
+from raresift.core.method import Trained
+from raresift.core.network import Network, log_shares, log_shares_without_one
 from raresift.core.pool import Votes
 from raresift.core.states import sizes_of
 from raresift.core.tree import PLACES, spanning_tree, top_down
@@ -26,9 +28,12 @@ class Background:
     def __init__(self, design: Design) -> None:
         self._design = design
         self._sizes = sizes_of(design.steps.scales)
+        # One more row for each row of a table, spread like the detector's own values.
+        marginals = (scale.rows + UNSEEN_ROWS for scale in design.steps.scales)
+        self._smoothing = [marginal / marginal.sum() for marginal in marginals]
         self._edges: dict[tuple[int, int], Floats] = {}
 
-    def network(self, odds: Odds, votes: Votes) -> Network:
+    def train(self, odds: Odds, votes: Votes) -> Trained:
         steps = self._design.steps
         parents = self._tree(steps.detector[odds.pairs])
         tilts = [
@@ -39,7 +44,13 @@ class Background:
                 above, below = below, above
             together = amounts[:, None, None] * np.outer(steps.covers(above), steps.covers(below))
             tilts[steps.detector[below]] = tilts[steps.detector[below]] + together
-        return _tilted(parents, self._normal_tables(parents, votes), tilts, odds.bias)
+        counts = list(zip(self._normal_counts(parents, votes), self._smoothing, strict=True))
+        network = _tilted(parents, [log_shares(table + extra) for table, extra in counts], tilts, odds.bias)
+        fewer = tuple(
+            whole - whole[0] + log_shares_without_one(table, extra)
+            for whole, (table, extra) in zip(network.log_tables, counts, strict=True)
+        )
+        return Trained(network, np.ones(len(self._design.pool), bool), replace(network, log_tables=fewer))
 
     def _tree(self, required: Ints) -> Ints:
         weights = self._information.copy()
@@ -53,17 +64,15 @@ class Background:
         one_class, twins = np.zeros(len(sample), int), pool.twins[sample].astype(float)
         return PairCounts.of(pool.states[sample], self._sizes, one_class, 1, twins).pair_information()
 
-    def _normal_tables(self, parents: Ints, votes: Votes) -> list[Floats]:
+    def _normal_counts(self, parents: Ints, votes: Votes) -> list[Floats]:
         pool = self._design.pool
         event_rows = np.where(votes.verdicts > 0, pool.twins[votes.patterns], votes.tags[:, 1:].sum(axis=1))
         events, event_rows = pool.states[votes.patterns[votes.has_event]], event_rows[votes.has_event]
-        tables = []
+        tables: list[Floats] = []
         for i, parent in enumerate(parents.tolist()):
             if (parent, i) not in self._edges:
                 self._edges[parent, i] = edge_counts(pool.states, self._sizes, parent, i, pool.twins)
-            counts = self._edges[parent, i] - edge_counts(events, self._sizes, parent, i, event_rows)
-            marginal = self._design.steps.scales[i].rows + UNSEEN_ROWS
-            tables.append(log_shares(counts + marginal / marginal.sum()))
+            tables.append(self._edges[parent, i] - edge_counts(events, self._sizes, parent, i, event_rows))
         return tables
 
 

@@ -1,0 +1,55 @@
+"""How many events can hide among rows of which a random few were read.
+
+A betting bound for sampling without replacement (Waudby-Smith and Ramdas). Unlike a fixed-sample
+interval, it holds whenever the reader chooses to stop.
+"""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from raresift.core.arrays import Mask
+
+BETS = np.array([0.2, 0.5, 0.8, 1.0])
+RISK = 0.05
+
+
+def missed_at_most(rows: int, answers: Mask, risk: float = RISK) -> int:
+    """Events among the unread rows, given `answers` (True for an event) on the first of `rows` shuffled ones.
+
+    >>> missed_at_most(99_000, np.zeros(300, bool))
+    1270
+    """
+    found = int(answers.sum())
+    # A larger claim is rejected whenever a smaller one is, so the first to fall can be found by halving.
+    claims = range(found + 1, found + rows - len(answers) + 1)
+    return bisect_left(claims, True, key=lambda claim: _rejected(claim, rows, answers, risk))
+
+
+def _rejected(claim: int, rows: int, answers: Mask, risk: float) -> bool:
+    """Whether betting against "`claim` or more events" ever multiplied the stake by 1 / risk."""
+    chance = (claim - (np.cumsum(answers) - answers)) / (rows - np.arange(len(answers)))
+    odds = np.divide(chance, 1 - chance, out=np.full(len(answers), -1.0), where=~answers)
+    with np.errstate(divide="ignore", over="ignore"):
+        stakes = np.exp(np.cumsum(np.log1p(BETS[:, None] * odds), axis=1))
+        return bool((stakes.mean(axis=0) >= 1 / risk).any())
+
+
+def best_bound(rows: int, cards: int) -> int:
+    """What `cards` answers prove if none is an event."""
+    return missed_at_most(rows, np.zeros(min(cards, rows), bool))
+
+
+def cards_needed(rows: int, wanted: int) -> int:
+    """The fewest answers, none of them an event, that prove at most `wanted`."""
+    enough = 1
+    while best_bound(rows, enough) > wanted:
+        enough *= 2
+    return bisect_left(range(min(enough, rows)), True, key=lambda cards: best_bound(rows, cards) <= wanted)
+
+
+def share_interval(rows: int, maybe: Mask, surely: Mask) -> tuple[float, float]:
+    """The share of events among all `rows`, at the same risk. Doubtful answers widen both ends."""
+    most = maybe.sum() + missed_at_most(rows, maybe, RISK / 2)
+    most_others = (~surely).sum() + missed_at_most(rows, ~surely, RISK / 2)
+    return float(1 - most_others / rows), float(most / rows)

@@ -1,0 +1,106 @@
+"""Whether new rows look like the training rows. A change must be both large and beyond chance."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from raresift.core.arrays import Floats, Ints, Mask
+from raresift.core.counts import mutual_information
+from raresift.core.states import UNSEEN, Scale, Tally
+
+RISK = 0.01  # of any false notice in a batch of independent rows
+SILENT_FACTOR, NOISY_FACTOR = 10.0, 5.0
+RARE_SHARE = 0.02  # of rows, in a tail, a category, or the worst fits
+STUCK_ROWS = 30
+
+Kind = Literal["silent", "stuck", "noisy", "extreme", "poor fit"]
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    rows: int
+    firing: Floats  # per detector, the rows in which it is known and not zero
+    poor_fit: float | None  # the log-likelihood that the worst few rows fell below
+
+    @staticmethod
+    def firing_in(tallies: Sequence[Tally]) -> Floats:
+        return np.array([tally.rows[tally.categorical | (tally.values != 0)].sum() for tally in tallies])
+
+
+@dataclass(frozen=True)
+class Drift:
+    kind: Kind
+    detector: int | None
+    before: float  # shares of rows
+    now: float
+
+
+class Watch:
+    """Counts over a batch that arrives in parts."""
+
+    def __init__(self, baseline: Baseline, scales: Sequence[Scale]) -> None:
+        self._baseline, self._scales = baseline, scales
+        self._rare = [np.append(_rare_states(scale), False) for scale in scales]
+        self.rows = self.poor = 0
+        self.firing, self.extreme = np.zeros((2, len(scales)))
+        self.low, self.high = np.full((2, len(scales)), np.nan)
+
+    def count(self, values: Floats, states: Ints, log_likelihood: Floats) -> None:
+        self.rows += len(values)
+        if self._baseline.poor_fit is not None:
+            self.poor += int((log_likelihood < self._baseline.poor_fit - 1e-9).sum())
+        self.low = np.fmin(self.low, np.fmin.reduce(values, initial=np.nan))
+        self.high = np.fmax(self.high, np.fmax.reduce(values, initial=np.nan))
+        for i, scale in enumerate(self._scales):
+            column = values[:, i]
+            self.firing[i] += np.count_nonzero(~np.isnan(column) if scale.categorical else np.abs(column) > 0)
+            self.extreme[i] += np.count_nonzero(self._rare[i].take(states[:, i]))
+            self.extreme[i] += np.count_nonzero(column == UNSEEN) if scale.categorical else 0
+
+    def merge(self, other: "Watch") -> None:
+        self.rows, self.poor = self.rows + other.rows, self.poor + other.poor
+        self.firing, self.extreme = self.firing + other.firing, self.extreme + other.extreme
+        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+
+    def drifts(self, detectors: Sequence[int], clump: float = 1.0) -> Iterator[Drift]:
+        """`clump` rows count as one observation, for data in which neighbours are alike."""
+        if not self.rows:
+            return
+        trained = self._baseline.rows
+        # Large-deviation bound on a two-sample test, shared out over all tests.
+        needed = np.log((3 * len(detectors) + 1) / RISK) * clump
+
+        def rises(before: float, now: float) -> bool:
+            grown = now / self.rows >= NOISY_FACTOR * max(before, 1) / trained
+            return bool(grown and _surprise(before, trained, now, self.rows) > needed)
+
+        for i in detectors:
+            scale, before, now = self._scales[i], self._baseline.firing[i], self.firing[i]
+            rare = scale.rows[self._rare[i][:-1]].sum()
+            varied = scale.rows.max() <= scale.rows.sum() / 2 and not scale.categorical
+            fell = SILENT_FACTOR * now / self.rows <= before / trained
+            if fell and _surprise(before, trained, now, self.rows) > needed:
+                yield Drift("silent", i, before / trained, now / self.rows)
+            elif varied and self.low[i] == self.high[i] and now >= STUCK_ROWS * clump:
+                yield Drift("stuck", i, before / trained, now / self.rows)
+            elif rises(before, now):
+                yield Drift("noisy", i, before / trained, now / self.rows)
+            elif rises(rare, self.extreme[i]):
+                yield Drift("extreme", i, rare / trained, self.extreme[i] / self.rows)
+        if rises(RARE_SHARE * trained, self.poor):
+            yield Drift("poor fit", None, RARE_SHARE, self.poor / self.rows)
+
+
+def _rare_states(scale: Scale) -> Mask:
+    few = RARE_SHARE * scale.rows.sum()
+    if scale.categorical:
+        return np.asarray(scale.rows <= few)
+    return np.asarray((np.cumsum(scale.rows) <= few) | (np.cumsum(scale.rows[::-1])[::-1] <= few))
+
+
+def _surprise(hits: float, rows: float, other_hits: float, other_rows: float) -> float:
+    """The log-likelihood ratio of two rates against one."""
+    table = np.array([[hits, rows - hits], [other_hits, other_rows - other_hits]])
+    return mutual_information(table) * (rows + other_rows)

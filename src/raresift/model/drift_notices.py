@@ -1,0 +1,46 @@
+"""Drift, in plain words."""
+
+from collections.abc import Sequence
+
+from raresift.core.drift import Drift, Watch
+from raresift.messages import notice, quoted, some
+from raresift.model.encoder import Detector
+
+# In a series, a burst of this many rows can come from one cause.
+ROWS_PER_BURST = 10
+
+HEADINGS = {
+    "silent": "Gone silent",
+    "stuck": "Stuck at one value",
+    "noisy": "Firing far more often than before",
+    "extreme": "Often at values that used to be rare",
+}
+
+
+def give(watch: Watch, detectors: Sequence[Detector], timed: bool) -> None:
+    own = [i for i, detector in enumerate(detectors) if not detector.is_derived]
+    drifts = list(watch.drifts(own, ROWS_PER_BURST if timed else 1))
+    for kind, heading in HEADINGS.items():
+        if found := [_named(drift, detectors) for drift in drifts if drift.kind == kind]:
+            notice(f"Drift. {heading}: {some(found)}.")
+    for drift in drifts:
+        if drift.kind == "poor fit":
+            notice(
+                "Drift. These rows fit the model much worse than its training rows did: "
+                f"{_percent(drift.now)} "
+                f"fit as badly as the worst {_percent(drift.before)} then. Add them to the "
+                "project and tag a few."
+            )
+
+
+def _named(drift: Drift, detectors: Sequence[Detector]) -> str:
+    name = quoted(detectors[drift.detector or 0].name)
+    return (
+        name
+        if drift.kind == "stuck"
+        else f"{name} ({_percent(drift.now)} of rows, was {_percent(drift.before)})"
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.1 or not share else f"{100 * share:.2g}%"

@@ -1,0 +1,172 @@
+"""Random checks of the labels: of dismissed rows, for what was missed, and of flagged rows, for precision.
+
+An audit freezes its rows in a random order. Its answers are ordinary tags, so they also train the model.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from raresift.core import bound
+from raresift.core.arrays import Ints
+from raresift.project.workbench import Fit
+from raresift.store.database import Database
+from raresift.store.parts import Part, PartWriter
+from raresift.store.tag_log import Verdict
+
+Subject = Literal["dismissed", "flagged"]
+SUBJECTS: tuple[Subject, ...] = ("dismissed", "flagged")
+ROWS_PER_PART = 500_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an audit can prove at best: if no answer is an event."""
+
+    dismissed: int
+    bounds: dict[int, int]  # cards: missed at most
+
+
+@dataclass(frozen=True)
+class Bound:
+    """With 95% confidence, at most `missed_at_most` events lie among the frozen rows still unread."""
+
+    missed_at_most: int
+    dismissed: int
+    answered: int
+    found: int  # answers of event or unsure
+    # The same, on the further assumption that twins share their verdict.
+    missed_at_most_if_twins_agree: int
+    audits: int  # how many have been started; the bound is of the latest
+    started: str | None
+    # Since the rows were frozen. None if that was not checked.
+    newly_dismissed: int | None = None
+    no_longer_dismissed: int | None = None
+
+    @property
+    def outdated(self) -> bool:
+        return bool(self.newly_dismissed or self.no_longer_dismissed)
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The share of true events among the frozen flagged rows, with its 95% interval."""
+
+    flagged: int
+    answered: int
+    events: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Audit:
+    folder: Path
+    parts: list[Part]
+    started: str
+    number: int
+    earlier_answers: list[str]  # ids that the audits before this one drew
+
+    @classmethod
+    def load(cls, database: Database, folder: Path, subject: Subject) -> "Audit | None":
+        with database.parsing():
+            stored = database.get(f"audit of {subject}")
+            return stored and cls(folder, **stored | {"parts": [Part(**part) for part in stored["parts"]]})
+
+    @classmethod
+    def start(
+        cls, database: Database, writer: PartWriter, fit: Fit, subject: Subject, drawn: Ints
+    ) -> "Audit":
+        """For use inside a transaction."""
+        rows, folder = fit.bench.rows, fit.bench.rows.folder
+        order = np.random.default_rng().permutation(drawn)
+        frozen = pl.DataFrame({"id": rows.id_series(order), "pattern": fit.bench.sifter.keys_of(order)})
+        before = cls.load(database, folder, subject)
+        audit = cls(
+            folder,
+            parts=[part for piece in frozen.iter_slices(ROWS_PER_PART) for part in writer.write(piece)],
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            number=before.number + 1 if before else 1,
+            earlier_answers=before.drawn(fit.verdicts) if before else [],
+        )
+        stored = asdict(audit)
+        del stored["folder"]
+        database.put(f"audit of {subject}", stored)
+        return audit
+
+    def __len__(self) -> int:
+        return sum(part.rows for part in self.parts)
+
+    def frozen(self) -> pl.DataFrame:
+        empty = pl.DataFrame(schema={"id": pl.String, "pattern": pl.UInt64})
+        return pl.concat([empty, *(part.read(self.folder) for part in self.parts)])
+
+    def __iter__(self) -> Iterator[str]:
+        for part in self.parts:
+            yield from part.read(self.folder)["id"]
+
+    def answered(self, verdicts: Mapping[str, Verdict]) -> list[str]:
+        """Only the unbroken run from the start counts: skipping a hard row would bias the sample."""
+        return list(takewhile(verdicts.__contains__, self))
+
+    def drawn(self, verdicts: Mapping[str, Verdict]) -> list[str]:
+        return [*self.earlier_answers, *self.answered(verdicts)]
+
+
+def rows_of(fit: Fit, subject: Subject) -> Ints:
+    """Positions of the rows with that kind of label and no tag of their own."""
+    chosen = fit.labels == 0 if subject == "dismissed" else fit.labels > 0
+    chosen[fit.read_rows] = False
+    return np.flatnonzero(chosen)
+
+
+def plan(dismissed: int, cards: int, wanted: int | None = None) -> Plan:
+    sizes = {cards, 100, 300, 1000}
+    sizes.add(bound.cards_needed(dismissed, 10 if wanted is None else wanted))
+    return Plan(
+        dismissed, {n: bound.best_bound(dismissed, n) for n in sorted({min(n, dismissed) for n in sizes})}
+    )
+
+
+def missed(audit: Audit | None, fit: Fit, compare: bool) -> Bound:
+    if audit is None:
+        dismissed = len(rows_of(fit, "dismissed"))
+        return Bound(dismissed, dismissed, 0, 0, dismissed, 0, None)
+    normal = fit.settings.classes[0]
+    answers = np.array([fit.verdicts[id].agreed != normal for id in audit.answered(fit.verdicts)], bool)
+    at_most, frozen = bound.missed_at_most(len(audit), answers), audit.frozen()
+    cleared = fit.bench.sifter.pool.keys[fit.votes.patterns[fit.votes.verdicts == 0]]
+    in_doubt = int((~np.isin(frozen["pattern"].to_numpy()[len(answers) :], cleared)).sum())
+    newly, no_longer = None, None
+    if compare:
+        now = fit.bench.rows.id_series(rows_of(fit, "dismissed"))
+        unread = frozen["id"].filter(~frozen["id"].is_in(list(fit.verdicts)))
+        kept = int(now.is_in(unread.implode()).sum())
+        newly, no_longer = len(now) - kept, len(unread) - kept
+    return Bound(
+        missed_at_most=at_most,
+        dismissed=len(audit),
+        answered=len(answers),
+        found=int(answers.sum()),
+        missed_at_most_if_twins_agree=min(at_most, in_doubt),
+        audits=audit.number,
+        started=audit.started,
+        newly_dismissed=newly,
+        no_longer_dismissed=no_longer,
+    )
+
+
+def precision(audit: Audit, fit: Fit) -> Precision:
+    classes = fit.settings.classes
+    tags = [fit.verdicts[id].agreed for id in audit.answered(fit.verdicts)]
+    maybe, surely = (
+        np.array(found, bool) for found in ([t != classes[0] for t in tags], [t in classes[1:] for t in tags])
+    )
+    low, high = bound.share_interval(len(audit), maybe, surely) if len(audit) else (0.0, 1.0)
+    return Precision(len(audit), len(tags), int(surely.sum()), low, high)
