@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint pins
+.PHONY: demo test lint pins chromium
 
 demo: .venv/ready
 	$(BIN)/raresift demo
 
-test: .venv/ready
+test: .venv/ready chromium
 	$(BIN)/pytest -q -n 2
 
 lint: .venv/ready
@@ -14,6 +14,13 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The page's tests need a browser: the one in $CHROMIUM or on PATH, else Debian's, else Playwright's own.
+chromium: .venv/ready
+	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || command -v google-chrome >/dev/null \
+		|| { test "$$(id -u)" = 0 && apt-get update -qq \
+			&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium && command -v chromium; } \
+		|| $(BIN)/playwright install chromium
 
 # Rewrites the pin file from pyproject.toml.
 pins: .venv/ready

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from raresift import __version__
-from raresift.cli import examples, paper, results, setup, tags, terminal
+from raresift.cli import audit, examples, paper, results, review, setup, tags, terminal
 from raresift.errors import RaresiftError
 
 app = typer.Typer(
@@ -22,12 +22,14 @@ for command in (
     examples.demo,
     setup.init,
     setup.add,
+    review.review,
     tags.queue,
     tags.tag,
     tags.status,
     setup.tune,
     results.score,
     results.explain,
+    audit.audit,
     results.export,
     examples.simulate,
     paper.paper,

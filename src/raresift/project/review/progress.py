@@ -1,0 +1,67 @@
+"""How the review is going: counts, recent verdicts, pace, and the tags that need another look."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from statistics import median
+
+from raresift.project.review.dealer import Dealer
+from raresift.project.review.records import Record, verdict_record
+from raresift.store.tag_log import Entry, Verdict
+
+RECENT = 30
+CURVE_POINTS = 200
+ASSUMED_SECONDS = 20.0
+# Shorter gaps are a sheet being read in, and longer ones are breaks.
+READING_SECONDS = (0.2, 300.0)
+GAPS_NEEDED, GAPS_USED = 5, 50
+
+
+def progress(dealer: Dealer, verdicts: Mapping[str, Verdict], classes: Sequence[str]) -> Record:
+    """The counts are exact. The rest is from the latest refit."""
+    status, found = dealer.status, [0, *dealer.status["found"]]
+    reads = sorted({*range(0, len(found), len(found) // CURVE_POINTS + 1), len(found) - 1})
+    said = [verdict.classes for verdict in verdicts.values()]
+    return {
+        "read": len(verdicts),
+        "events": sum(len(tags) == 1 and classes[0] not in tags for tags in said),
+        "disagreements": sum(len(tags) > 1 for tags in said),
+        "curve": [[read, found[read]] for read in reads],
+        "doubted": len(status["doubted"]),
+        **{name: status[name] for name in ("dried_up", "cards_waiting", "rows", "set_aside")},
+    }
+
+
+def recent(dealer: Dealer, verdicts: Mapping[str, Verdict], reviewer: str) -> list[Record]:
+    own = (entry for verdict in verdicts.values() for entry in verdict.tags if entry.reviewer == reviewer)
+    return [
+        {"id": e.id, "tag": e.tag, "note": e.note, "headline": dealer.deck.likeness.headline(e.id)}
+        for e in heapq.nlargest(RECENT, own, key=lambda entry: entry.seq)
+    ]
+
+
+def second_looks(dealer: Dealer) -> Record:
+    """Disagreements, tags that the model doubts, and rows left unsure."""
+    verdicts = dealer.project.log.snapshot()[1]
+
+    def listed(id: str) -> Record:
+        return {"id": id, "headline": dealer.deck.likeness.headline(id), **verdict_record(verdicts[id])}
+
+    return {
+        "disagreements": [listed(id) for id, verdict in verdicts.items() if verdict.disputed],
+        "doubted": [
+            listed(doubt["id"]) | {"probability": doubt["probability"]}
+            for doubt in dealer.status["doubted"]
+            if (verdict := verdicts.get(doubt["id"])) and verdict.agreed == doubt["tag"]
+        ],
+        "unsure": [listed(id) for id, verdict in verdicts.items() if not verdict.classes],
+    }
+
+
+def pace(statements: Sequence[Entry], reviewer: str) -> Record:
+    """The seconds that this reviewer has lately taken over a card."""
+    times = [entry.time for entry in statements if entry.reviewer == reviewer]
+    gaps = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
+    gaps = [gap for gap in gaps if READING_SECONDS[0] <= gap <= READING_SECONDS[1]][-GAPS_USED:]
+    measured = len(gaps) >= GAPS_NEEDED
+    return {"seconds": median(gaps) if measured else ASSUMED_SECONDS, "measured": measured}

@@ -1,0 +1,111 @@
+"""Cards, rows and verdicts as plain records. A user's cells become text here, so no digit is lost later."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+
+from raresift.project.cards import Card, cards_for
+from raresift.project.project import Project
+from raresift.project.review.likeness import Likeness
+from raresift.project.tagging import unknown_id
+from raresift.project.workbench import Fit
+from raresift.store.tag_log import UNSURE, Verdict
+
+Record = dict[str, Any]
+TWINS_PER_PAGE = 50
+MOST_LINES = 200
+
+
+def cell_text(value: object) -> str:
+    """
+    >>> cell_text(None), cell_text(2.50), cell_text(9007199254740993)
+    ('', '2.5', '9007199254740993')
+    """
+    if value is None:
+        return ""
+    return f"{value:.15g}" if isinstance(value, float) else str(value).replace("+00:00", " UTC")
+
+
+def verdict_record(verdict: Verdict | None) -> Record:
+    """`tag` is what the reviewers agree on. It is None for a row that is unread or disputed."""
+    if not verdict:
+        return {"tag": None, "disputed": False, "tags": []}
+    return {
+        "tag": None if verdict.disputed else verdict.agreed or UNSURE,
+        "disputed": verdict.disputed,
+        "tags": [{"reviewer": e.reviewer, "tag": e.tag, "note": e.note} for e in verdict.tags],
+    }
+
+
+def card_record(card: Card, likeness: Likeness, verdicts: Mapping[str, Verdict]) -> Record:
+    return {
+        "id": card.id,
+        "why": card.why,
+        "twins": card.twins,
+        "findings": [asdict(finding) for finding in card.findings],
+        "context": [[name, cell_text(value)] for name, value in card.context.items()],
+        "similar": [
+            near | verdict_record(verdicts[near["id"]]) for near in likeness.nearest(card.id, verdicts)
+        ],
+        **verdict_record(verdicts.get(card.id)),
+    }
+
+
+def position_of(fit: Fit, id: str) -> int:
+    position = int(fit.bench.rows.positions([id])[0])
+    if position < 0:
+        raise unknown_id(id)
+    return position
+
+
+def card_of(fit: Fit, id: str) -> Card:
+    """Any row as a card, though the queue did not choose it."""
+    return cards_for(fit, [position_of(fit, id)], [""])[0]
+
+
+def all_values(fit: Fit, id: str) -> list[Record]:
+    """Every detector of a row: those that fired, then the rest by name."""
+    card = card_of(fit, id)
+    fired = {finding.detector for finding in card.findings}
+    quiet = [
+        {"detector": name, "value": wording.value(card.values[name]), "usual": wording.usual}
+        for wording in fit.model("filter").wordings
+        if (name := wording.detector.name) in card.values and name not in fired
+    ]
+    return [*map(asdict, card.findings), *quiet]
+
+
+def twins(fit: Fit, id: str, page: int) -> Record:
+    """One page of the other rows with this row's pattern."""
+    rows, sifter = fit.bench.rows, fit.bench.sifter
+    position = position_of(fit, id)
+    others = sifter.twin_rows(int(sifter.patterns_of(rows.positions([id]))[0]))
+    others = others[others != position]
+    listed = others[page * TWINS_PER_PAGE :][:TWINS_PER_PAGE]
+    columns, frame = fit.model("filter").shown, rows.take(listed)
+    return {
+        "total": len(others),
+        "page": page,
+        "per_page": TWINS_PER_PAGE,
+        "columns": columns,
+        "rows": [
+            {"id": twin, "context": [cell_text(frame[i, name]) for name in columns]}
+            | verdict_record(fit.verdicts.get(twin))
+            for i, twin in enumerate(rows.ids(listed))
+        ],
+    }
+
+
+def raw_lines(project: Project, id: str) -> Record | None:
+    """The first alert lines behind a row, or None if the project is not an alert log."""
+    lines: pl.DataFrame | None = project.lines(id, most=MOST_LINES)
+    if lines is None:
+        return None
+    counted = sum(value or 0 for value in card_of(project.fit(), id).values.values())
+    return {
+        "total": max(int(counted), lines.height),
+        "columns": lines.columns,
+        "rows": [[cell_text(value) for value in line] for line in lines.iter_rows()],
+    }

@@ -1,0 +1,81 @@
+"""Events and ambiguous rows, to search, sort and page through."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from raresift.errors import InputError
+from raresift.messages import muted
+from raresift.model.model import RESULTS, notable
+from raresift.project.review.records import Record, cell_text
+from raresift.project.workbench import Fit
+from raresift.tables.texts import as_text
+
+ROWS_PER_PAGE = 25
+Kind = Literal["all", "events", "ambiguous", "unread"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """With no `sort`, the likeliest rows come first."""
+
+    search: str = ""
+    kind: Kind = "all"
+    sort: str = ""
+    descending: bool = False
+
+
+class Results:
+    def __init__(self, fit: Fit) -> None:
+        self.fit = fit
+        with muted():
+            self._table = notable(fit.score_in_parts(), fit.settings.classes)
+        self._id = self._table.columns[0]
+        self._context = list(fit.model().headers.values())
+
+    def select(self, selection: Selection) -> pl.DataFrame:
+        table = self._table.filter(self._of_kind(selection.kind))
+        if words := selection.search.strip().lower():
+            hits = pl.repeat(False, table.height, eager=True)
+            for name in (self._id, "label", "reason", *self._context):
+                text = as_text(table.get_column(name)).str.to_lowercase()
+                hits |= text.str.contains(words, literal=True).fill_null(False)
+            table = table.filter(hits)
+        if not selection.sort:
+            return table
+        if selection.sort not in table.columns:
+            raise InputError(f"The results have no column {selection.sort!r} to sort by.")
+        key = table.get_column(selection.sort)
+        if selection.sort == self._id and key.str.contains(r"^\d+$").all():
+            key = key.str.zfill(40)  # so that 9 comes before 10
+        return table[key.arg_sort(descending=selection.descending, nulls_last=True)]
+
+    def page(self, selection: Selection, number: int) -> Record:
+        table = self.select(selection)
+        number = min(number, max(table.height - 1, 0) // ROWS_PER_PAGE)
+        return {
+            "revision": self.fit.revision,
+            "trained": self.fit.model().scorer.network is not None,
+            "total": table.height,
+            "page": number,
+            "per_page": ROWS_PER_PAGE,
+            "counts": {
+                kind: self._table.filter(self._of_kind(kind)).height for kind in ("events", "ambiguous")
+            },
+            "id_column": self._id,
+            "columns": self._context,
+            "rows": [
+                {"id": str(row[self._id]), "context": [cell_text(row[name]) for name in self._context]}
+                | {name: row[name] for name in RESULTS}
+                for row in table.slice(number * ROWS_PER_PAGE, ROWS_PER_PAGE).iter_rows(named=True)
+            ],
+        }
+
+    def _of_kind(self, kind: str) -> pl.Expr:
+        return {
+            "all": pl.lit(True),
+            "events": pl.col("label").is_in(self.fit.settings.classes[1:]),
+            "ambiguous": pl.col("ambiguous"),
+            "unread": pl.col("decided_by").ne_missing("tag"),
+        }[kind]

@@ -1,0 +1,71 @@
+"""What each threshold would cost and lose, and the paper's two bounds on it."""
+
+import numpy as np
+
+from raresift.core.arrays import Floats, Ints
+from raresift.core.novelty import threshold_bounds
+from raresift.model.encoder import encode
+from raresift.project.review.records import Record
+from raresift.project.workbench import Fit
+
+STOPS = 150  # of each of three spacings
+
+
+def least_novelty_by_firing(fit: Fit) -> Floats:
+    """At n, the least novelty of a row in which exactly n detectors fire; infinite if there is none."""
+    least = np.full(len(fit.bench.detectors) + 1, np.inf)
+    model = fit.model("filter")
+    counted = [not detector.is_derived for detector in model.detectors]
+    for _, frame in fit.bench.rows.frames("Scoring"):
+        scores = model.scorer.score(encode(frame, model.detectors))
+        np.minimum.at(least, np.count_nonzero(scores.contributions[:, counted], axis=1), scores.novelty)
+    return least
+
+
+def tagged_events(fit: Fit) -> tuple[Ints, Floats]:
+    """Their positions and their novelty, the least novel first."""
+    rows, sifter = fit.read_rows[fit.read_classes > 0], fit.bench.sifter
+    novelty = sifter.pool.novelty[sifter.patterns_of(rows)]
+    order = np.argsort(novelty, kind="stable")
+    return rows[order], novelty[order]
+
+
+def threshold_choices(fit: Fit, least_novelty: Floats, least_firing: int) -> Record:
+    """The novelty ECDF as a few hundred stops, each a threshold with its consequences."""
+    sifter, pool = fit.bench.sifter, fit.bench.sifter.pool
+    event_rows, event_novelty = tagged_events(fit)
+    firing = np.flatnonzero(np.isfinite(least_novelty))
+    lower, upper = threshold_bounds(least_novelty[firing], firing, least_firing, event_novelty)
+
+    order = np.argsort(pool.novelty, kind="stable")
+    novelty, rows_below = pool.novelty[order], np.r_[0, np.cumsum(pool.twins[order])]
+    unread = ~np.isin(order, fit.votes.patterns)
+    cards_from = np.r_[np.cumsum(unread[::-1])[::-1], 0]
+    places = np.r_[
+        np.searchsorted(rows_below, np.linspace(0, rows_below[-1], STOPS)),
+        np.searchsorted(novelty, np.linspace(0, novelty[-1], STOPS)),
+        len(novelty) - np.geomspace(1, len(novelty), STOPS).astype(int),
+    ]
+    marks = np.array([0, sifter.threshold, lower, upper])
+    stops = np.unique(np.r_[novelty[places.clip(max=len(novelty) - 1)], marks[~np.isnan(marks)]])
+    under, through = np.searchsorted(novelty, stops), np.searchsorted(novelty, stops, side="right")
+    return {
+        "threshold": sifter.threshold,
+        "binding": sifter.filter_is_final,
+        "lower": lower,
+        "upper": upper,
+        "rows": len(fit.bench.rows),
+        "stops": [
+            {
+                "novelty": float(stop),
+                "share": float(rows_below[upto] / rows_below[-1]),
+                "set_aside": int(rows_below[place]),
+                "cards": int(cards_from[place]),
+            }
+            for stop, place, upto in zip(stops, under, through, strict=True)
+        ],
+        "events": [
+            {"id": id, "novelty": float(score)}
+            for id, score in zip(fit.bench.rows.ids(event_rows), event_novelty, strict=True)
+        ],
+    }

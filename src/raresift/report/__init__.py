@@ -1,0 +1,1 @@
+"""Charts, shared by the review page and the report."""

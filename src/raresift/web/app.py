@@ -1,0 +1,43 @@
+"""The application: routes, static files and the wording of failures, behind the guard."""
+
+import mimetypes
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from raresift.errors import InputError, RaresiftError
+from raresift.project.review.desk import Desk
+from raresift.report.drawing import Painter
+from raresift.web import result_routes, review_routes, tune_routes
+from raresift.web.guard import Guard
+from raresift.web.replies import Reply
+
+STATIC = Path(__file__).with_name("static")
+
+
+def create_app(desk: Desk, painter: Painter, token: str, reviewer: str = "") -> Guard:
+    # Some Windows registries call .js plain text, and browsers then refuse the modules.
+    mimetypes.add_type("text/javascript", ".js")
+    app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
+    app.state.desk, app.state.painter, app.state.reviewer = desk, painter, reviewer
+    for routes in (review_routes, result_routes, tune_routes):
+        app.include_router(routes.router, prefix="/api")
+    app.mount("/static", StaticFiles(directory=STATIC))
+
+    @app.get("/")
+    def page() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    @app.exception_handler(RaresiftError)
+    def refused(request: Request, error: RaresiftError) -> Reply:
+        return Reply({"error": str(error)}, 400 if isinstance(error, InputError) else 503)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(request: Request, error: RequestValidationError) -> Reply:
+        fault = error.errors()[0]
+        return Reply({"error": f"Cannot use {fault['loc'][-1]!a}: {fault['msg']}."}, 422)
+
+    return Guard(app, token)

@@ -1,0 +1,54 @@
+"""Routes for the results: the table, its download, a row's explanation and the network."""
+
+import math
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from raresift.project.review.results import Selection
+from raresift.report import chart_records, charts
+from raresift.tables.write import write_table
+from raresift.web.replies import Reply, TheDesk, ThePainter
+
+router = APIRouter()
+Selected = Annotated[Selection, Depends()]
+
+
+@router.get("/results")
+def results(desk: TheDesk, selection: Selected, page: Annotated[int, Query(ge=0)] = 0) -> Reply:
+    return Reply(desk.results().page(selection, page))
+
+
+@router.get("/download")
+def download(desk: TheDesk, selection: Selected, ending: Literal["csv", "xlsx"] = "csv") -> Response:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"results.{ending}")
+        write_table(desk.results().select(selection), path)
+        headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
+        return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")
+
+
+@router.get("/explanation")
+def explanation(desk: TheDesk, painter: ThePainter, id: str) -> Reply:
+    row, chart = desk.project.explain(id), None
+    if row.terms:
+        steps = chart_records.waterfall_steps(row.terms)
+        chart = painter.draw(charts.styled(charts.waterfall(steps, math.log(row.level / (1 - row.level)))))
+    facts = ("label", "decided_by", "ambiguous", "reason", "novelty", "threshold", "level", "probability")
+    return Reply({name: getattr(row, name) for name in facts} | {"chart": chart})
+
+
+@router.get("/network")
+def network(desk: TheDesk, painter: ThePainter, most: Annotated[int, Query(ge=1, le=200)] = 20) -> Reply:
+    fit = desk.project.fit()
+    ranked = chart_records.ranked_detectors(fit.model("network"))
+    facts = {"revision": fit.revision, "detectors": len(ranked), "shown": len(ranked[:most])}
+    if not ranked:
+        return Reply(facts)
+    drawn = {
+        "tree": charts.network_tree(chart_records.tree_nodes(ranked, most)),
+        "ranking": charts.information_bars(ranked[:most]),
+    }
+    return Reply(facts | {name: painter.draw(charts.styled(chart)) for name, chart in drawn.items()})

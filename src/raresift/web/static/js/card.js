@@ -1,0 +1,106 @@
+// One row as a card: in the review, and in the dialog that opens from any list.
+
+import { get } from "./api.js";
+import { clipped, closeButton, fill, h, openDialog } from "./dom.js";
+import { percent, plural } from "./format.js";
+import { toast } from "./messages.js";
+import { panelsOf } from "./panels.js";
+import { pauseVerdicts, verdictBar } from "./verdicts.js";
+import { load, tagChip, verdictChip } from "./widgets.js";
+
+const WHYS = {
+  "likely event": "It resembles the events tagged so far.",
+  unusual: "It is among the rarest rows still unread.",
+  exploring: "It stands for a group that no card has covered.",
+  "second twin": "A check, since one event tag labels all these twins.",
+};
+
+/** `options` go to the verdict bar, but for `panel`, the key of the one to open, and `corner`. */
+export function cardElement(card, { panel = "f", corner, ...options }) {
+  const body = h("div.panel", { tabindex: -1 });
+  const similar = similarRows(card);
+  const tabs = panelsOf(card).map(({ key, name, draw }) =>
+    h("button", { "data-key": key, onclick: () => show(key, draw) }, name, " ", h("kbd", key.toUpperCase())),
+  );
+
+  function show(key, draw) {
+    for (const tab of tabs) tab.ariaPressed = tab.dataset.key === key;
+    if (similar) similar.hidden = key !== "f";
+    const content = h("div");
+    fill(body, content).focus({ preventScroll: true });
+    if (key === "f") fill(content, draw(card));
+    else load(content, () => draw(card, openRow));
+  }
+  show(panel, panelsOf(card).find(({ key }) => key === panel).draw);
+
+  return h(
+    "article.card.box",
+    { "aria-label": `Row ${card.id}` },
+    heading(card, corner),
+    h("div.tabs", tabs),
+    body,
+    similar,
+    verdictBar(card, options),
+  );
+}
+
+function heading({ id, why, twins, context, tags }, corner) {
+  return h(
+    "header",
+    h(
+      "div.bar",
+      clipped("h1", `Row ${id}`),
+      why && [h("span.chip.why", why), h("span.soft", WHYS[why])],
+      twins > 0 && h(why ? "span.push" : "span.soft", `Your verdict also covers ${plural(twins, "twin")}`),
+      corner,
+    ),
+    context.length > 0 && h("dl.context", context.map(([name, value]) => h("div", h("dt", name), h("dd", value || "–")))),
+    tags.map(({ reviewer, tag, note }) =>
+      h("p.clip", { title: note }, h("span.soft", reviewer ? `${reviewer} tagged it ` : "Tagged "), tagChip(tag), " ", note),
+    ),
+  );
+}
+
+function similarRows({ similar }) {
+  if (!similar.length) return null;
+  const lines = similar.map((row) => {
+    const notes = row.tags.map(({ note }) => note).filter(Boolean).join("; ");
+    return h(
+      "button.line",
+      { onclick: () => openRow(row.id) },
+      clipped("span", `Row ${row.id}`),
+      h("span", verdictChip(row)),
+      h("span", row.twin ? "a twin" : `${percent(Math.min(row.likeness, 0.99))} alike`),
+      clipped("span.soft", notes ? `“${notes}”` : row.shared && `shares ${row.shared}`),
+    );
+  });
+  return h("section.similar", h("h3", "Similar rows already tagged"), lines);
+}
+
+let opening = false;
+
+/** Open any row to read it, tag it or change its tag. A verdict on a disputed row settles it. */
+export async function openRow(id, panel) {
+  if (opening) return;
+  opening = true;
+  try {
+    const card = await get("row", { id });
+    const element = cardElement(card, {
+      panel,
+      corner: closeButton(),
+      settle: card.disputed,
+      extra: card.disputed && h("span.soft.push", "Your verdict settles this: it replaces every tag above."),
+      saved(tag) {
+        dialog.close();
+        pauseVerdicts();
+        toast(`Row ${id} is tagged ${tag}.`);
+      },
+    });
+    const dialog = openDialog("dialog.row", `Row ${id}`, element);
+    element.querySelector(".panel").focus();
+  } catch (error) {
+    toast(error.message);
+  } finally {
+    opening = false;
+  }
+}

@@ -1,0 +1,60 @@
+// Building elements. Text only ever becomes text nodes, so nothing in the data can act as markup.
+
+/** h("td.soft.clip", {title: "x"}, "text", child). Absent and false children and attributes are left out. */
+export function h(selector, ...children) {
+  const [name, ...classes] = selector.split(".");
+  const element = document.createElement(name);
+  element.classList.add(...classes.filter(Boolean));
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [key, value] of Object.entries(attributes)) {
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (key === "style") Object.assign(element.style, value);
+    else if (key.startsWith("aria-") ? value != null : present(value)) element.setAttribute(key, value);
+  }
+  return fill(element, ...children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(present));
+  return element;
+}
+
+const present = (value) => value != null && value !== false;
+
+const drawnFrom = new WeakMap();
+
+/** Redraw only when the data has changed, so that polling takes away neither focus nor scroll. */
+export function redraw(element, data, draw) {
+  const key = JSON.stringify(data);
+  if (drawnFrom.get(element) !== key) fill(element, draw());
+  drawnFrom.set(element, key);
+}
+
+/** A picture that the server drew. */
+export function chart(svg, description) {
+  const picture = new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
+  return h("div.chart", { role: "img", "aria-label": description }, picture);
+}
+
+export const clipped = (selector, text) => h(`${selector}.clip`, { title: text }, text);
+
+export function table(selector, headings, rows) {
+  const cells = headings.map((heading) => (heading instanceof Node ? heading : h("th", heading)));
+  return h(selector, h("thead", h("tr", cells)), h("tbody", rows));
+}
+
+/** A modal dialog that removes itself when closed. */
+export function openDialog(selector, label, ...children) {
+  const dialog = h(selector, { "aria-label": label, onclose: () => dialog.remove() }, ...children);
+  dialog.addEventListener("mousedown", ({ target, clientX, clientY }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    const outside = clientX < left || clientX > right || clientY < top || clientY > bottom;
+    if (target === dialog && outside) dialog.close();
+  });
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+export const closeButton = () =>
+  h("button.quiet.push", { onclick: (event) => event.target.closest("dialog").close() }, "Close ", h("kbd", "Esc"));

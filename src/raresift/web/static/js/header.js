@@ -1,0 +1,75 @@
+// The right of the top bar: the reviewer's name, the theme, and help.
+
+import { closeButton, h, openDialog } from "./dom.js";
+import { rename, session } from "./session.js";
+
+const byId = (id) => document.getElementById(id);
+
+export function setUpTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const other = () => ((localStorage.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
+  function apply() {
+    document.documentElement.dataset.theme = localStorage.theme ?? "";
+    byId("theme").textContent = other() === "dark" ? "Dark" : "Light";
+  }
+  byId("theme").addEventListener("click", () => {
+    localStorage.theme = other();
+    apply();
+  });
+  system.addEventListener("change", apply);
+  apply();
+}
+
+export function setUpHeader() {
+  byId("project").textContent = session.project;
+  document.title = `${session.project} · raresift`;
+  showName(session.reviewer);
+  byId("reviewer").addEventListener("click", askName);
+  byId("help").dataset.key = "?";
+  byId("help").addEventListener("click", showHelp);
+}
+
+function showName(name) {
+  Object.assign(byId("reviewer"), { textContent: name ? `Tagging as ${name}` : "Add your name", hidden: false });
+}
+
+function askName() {
+  const name = h("input", { value: session.reviewer, maxlength: 200, "aria-label": "Your name", autofocus: true });
+  async function onsubmit(event) {
+    event.preventDefault();
+    await rename(name.value.trim());
+    showName(session.reviewer);
+    dialog.close();
+  }
+  const dialog = openDialog(
+    "dialog",
+    "Who is tagging",
+    h(
+      "form.stack",
+      { onsubmit },
+      h("h1", "Who is tagging?"),
+      h("p.soft", "Your next tags are stored under this name. Reviewers with different names get different cards."),
+      h("div.bar", name, h("button.primary", "Use this name")),
+    ),
+  );
+}
+
+function showHelp() {
+  const keys = [
+    ...session.state.classes.slice(0, 9).map((name, i) => [[i + 1], `Tag as ${name}`]),
+    [["0"], "Unsure: the card is put aside and trains nothing"],
+    [["U"], "Undo your last tag"],
+    [["N"], "Write a note, which is saved with your verdict"],
+    [["F", "D"], "The detectors that fired; all detectors"],
+    [["T", "L"], "The row's twins; its alert lines, where it has them"],
+    [["G"], "The model's guess, hidden so that it does not steer you"],
+    [["J", "K"], "Down and up a list of rows; Enter opens one"],
+    [["[", "]"], "The previous and the next page"],
+    [["R", "E", "W", "X", "S"], "Review, Results, Network, Tune, Second look"],
+  ];
+  const lines = keys.map(([caps, meaning]) => [h("dt", caps.map((cap) => [" ", h("kbd", cap)])), h("dd", meaning)]);
+  const words =
+    "A card is one row, with the reasons why it stands out. Its twins are rows with the same detector values, " +
+    "and your verdict covers them too. Each tag is saved before the next card appears, so you can stop at any time.";
+  openDialog("dialog", "Help", h("div.stack", h("div.bar", h("h1", "Help"), closeButton()), h("p.soft", words), h("dl.keys", lines)));
+}

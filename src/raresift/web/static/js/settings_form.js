@@ -1,0 +1,100 @@
+// The level, k and the detector weights. A change is previewed before it can be saved.
+
+import { get, post } from "./api.js";
+import { clipped, fill, h, table } from "./dom.js";
+import { count, plural } from "./format.js";
+import { toast } from "./messages.js";
+import { load } from "./widgets.js";
+
+const WEIGHTS_SHOWN = 60;
+const OUTCOMES = {
+  events: "Rows labelled as events",
+  ambiguous: "Ambiguous rows",
+  set_aside: "Rows under the threshold",
+  events_lost: "Tagged events under it",
+  cards: "Unread cards",
+};
+
+export function settingsForm() {
+  const body = h("div");
+  const reload = () => load(body, async () => form(await get("settings"), reload));
+  return { element: h("section.box.stack", h("h2", "Model"), body), reload };
+}
+
+function form(settings, reload) {
+  const changes = { weights: Object.create(null) }; // a detector may be called "constructor"
+  const outcome = h("div");
+  const previewButton = h("button", { disabled: true }, "Preview");
+  const saveButton = h("button.primary", { type: "button", disabled: true, onclick: save }, "Save settings");
+
+  function field(label, target, key, value, limits) {
+    function oninput(event) {
+      target[key] = event.target.value;
+      [previewButton.disabled, saveButton.disabled] = [false, true];
+      fill(outcome);
+    }
+    return h("input", { type: "number", step: "any", required: true, "aria-label": label, value, oninput, ...limits });
+  }
+
+  function preview(event) {
+    event.preventDefault();
+    const asked = JSON.stringify(changes);
+    load(outcome, async () => {
+      const found = await post("preview", changes);
+      if (asked !== JSON.stringify(changes)) return null;
+      saveButton.disabled = false;
+      return comparison(found);
+    });
+  }
+
+  async function save() {
+    try {
+      await post("tune", changes);
+      toast("The settings are saved.");
+      reload();
+    } catch (error) {
+      toast(`Not saved. ${error.message}`);
+    }
+  }
+
+  const weights = h("div.weights");
+  function listWeights(words) {
+    const weightOf = ({ name, weight }) => changes.weights[name] ?? weight;
+    const found = settings.detectors
+      .filter(({ name }) => name.toLowerCase().includes(words.trim().toLowerCase()))
+      .sort((a, b) => (Number(weightOf(a)) === 1) - (Number(weightOf(b)) === 1));
+    const line = (d) =>
+      h("label.setting", clipped("span", d.name), field(`Weight of ${d.name}`, changes.weights, d.name, weightOf(d), { min: 0 }));
+    const more = found.length - WEIGHTS_SHOWN;
+    fill(weights, found.slice(0, WEIGHTS_SHOWN).map(line), more > 0 && h("p.soft.small", `${count(more)} more. Search to find them.`));
+  }
+  listWeights("");
+
+  const named = (name, meaning) => h("span", h("b", name), h("span.soft.small", meaning));
+  const paper = settings.method === "paper";
+  return h(
+    "form.stack",
+    { onsubmit: preview },
+    h("label.setting", named("Level", "From this probability, a row is an event."), field("Level", changes, "level", settings.level, { min: 0, max: 1 })),
+    h(
+      "label.setting",
+      named("k", paper ? "How much a detector's rarity counts." : "Only the paper's method uses it."),
+      field("k", changes, "k", settings.k, { min: 0, disabled: !paper }),
+    ),
+    h(
+      "div.setting",
+      named("Weights", "1 is neutral, 0 mutes."),
+      h("input", { type: "search", placeholder: "Find a detector", "aria-label": "Find a detector", oninput: (e) => listWeights(e.target.value) }),
+    ),
+    weights,
+    h("div.bar", previewButton, saveButton),
+    outcome,
+  );
+}
+
+function comparison({ before, after, relabelled }) {
+  const rows = Object.entries(OUTCOMES).map(([key, name]) =>
+    h("tr", h("td", name), h("td.number.soft", count(before[key])), h("td.number", h(before[key] === after[key] ? "span.soft" : "b", count(after[key])))),
+  );
+  return table("table.outcome.small", [`${plural(relabelled, "label")} would change`, h("th.number", "Now"), h("th.number", "After")], rows);
+}

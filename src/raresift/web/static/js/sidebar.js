@@ -1,0 +1,60 @@
+// Beside the card: events found against cards read, and the reviewer's recent verdicts.
+
+import { openRow } from "./card.js";
+import { clipped, h, redraw } from "./dom.js";
+import { count, noun, plural } from "./format.js";
+import { figure, tagChip } from "./widgets.js";
+
+export function sidebar() {
+  const progressBox = h("section.box.stack", { "aria-label": "Progress" });
+  const list = h("ul");
+  return {
+    element: h("aside", progressBox, h("section.box.stack.recent", h("h3", "Your recent verdicts"), list)),
+    update({ progress, recent, classes }) {
+      redraw(progressBox, progress, () => progressParts(progress));
+      redraw(list, [recent, classes], () =>
+        recent.length ? recent.map(recentLine) : h("li.soft.small", "They appear here, and can be changed."),
+      );
+    },
+  };
+}
+
+function progressParts(progress) {
+  const { events, read, curve, dried_up } = progress;
+  return [
+    h(
+      "div.figures",
+      figure(count(events), `${noun(events, "event")} found`, events ? "event" : ""),
+      figure(count(read), `${noun(read, "card")} read`),
+    ),
+    events > 0 && curve.length > 1 && findsCurve(curve),
+    dried_up
+      ? h("p.notice.small", "Finds have dried up: more tagging is unlikely to pay. ", h("a", { href: "#results" }, "See the results"))
+      : h("p.soft.small", advice(progress)),
+  ];
+}
+
+function advice({ events, rows, cards_waiting }) {
+  if (!cards_waiting) return `${plural(rows, "row")} in the project.`;
+  if (!events) return `The model starts to learn from your first event. The project has ${plural(rows, "row")}.`;
+  return "Events found, card by card. Keep going while the line climbs.";
+}
+
+// Drawn here and not by the server, because it changes with every key press.
+function findsCurve(curve) {
+  const shape = (name, attributes) => {
+    const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+    for (const entry of Object.entries(attributes)) element.setAttribute(...entry);
+    return element;
+  };
+  const [read, found] = curve.at(-1);
+  const points = curve.map(([x, y]) => `${x / read},${1 - y / (found || 1)}`).join(" ");
+  const picture = shape("svg", { class: "curve", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true });
+  picture.append(shape("polygon", { points: `${points} 1,1` }), shape("polyline", { points }));
+  return picture;
+}
+
+function recentLine({ id, tag, note, headline }) {
+  const parts = [clipped("span", `Row ${id}`), tagChip(tag), clipped("span.soft.small", note ? `“${note}”` : headline)];
+  return h("li", h("button.line", { "data-stop": id, onclick: () => openRow(id) }, parts));
+}

@@ -1,0 +1,87 @@
+// Choosing the threshold: what it costs, what it would lose, and its two bounds.
+
+import { get, post } from "./api.js";
+import { openRow } from "./card.js";
+import { fill, h } from "./dom.js";
+import { count, duration, noun, percent, plural, score } from "./format.js";
+import { toast } from "./messages.js";
+import { session } from "./session.js";
+import { thresholdSlider } from "./threshold_slider.js";
+import { figure, load } from "./widgets.js";
+
+const LOST_LISTED = 8;
+
+export function thresholdForm() {
+  const body = h("div.stack");
+  let firing = 2;
+
+  const reload = (start) =>
+    load(body, async () => {
+      const [choices, settings] = await Promise.all([
+        get("thresholds", { reviewer: session.reviewer, firing }),
+        get("settings"),
+      ]);
+      return form(choices, settings.threshold_is_set, start ?? choices.threshold);
+    });
+
+  async function save(threshold) {
+    try {
+      await post("tune", { threshold });
+      toast("The threshold is saved.");
+      reload();
+    } catch (error) {
+      toast(`Not saved. ${error.message}`);
+    }
+  }
+
+  function form(choices, isSet, start) {
+    const effects = h("div.stack");
+    const saveButton = h("button.primary", { onclick: () => save(chosen) }, "Save threshold");
+    let chosen;
+    const slider = thresholdSlider(choices, start, (stop) => {
+      chosen = stop.novelty;
+      saveButton.disabled = choices.binding && chosen === choices.threshold;
+      fill(effects, consequences(stop, choices));
+    });
+    const bound = (value) => h("button.link", { onclick: () => slider.moveToScore(value) }, score(value));
+    const rule = h("input", { type: "number", min: 1, value: firing, required: true, "aria-label": "Least detectors firing", "data-stop": "rule" });
+    rule.addEventListener("change", () => {
+      if (!rule.reportValidity()) return;
+      firing = rule.valueAsNumber;
+      reload(chosen);
+    });
+    const { lower, upper, binding, threshold } = choices;
+    const standing = binding ? `Now ${score(threshold)}.` : "Until one is saved, the network judges every row and no card is held back.";
+    return [
+      slider.element,
+      effects,
+      h("p", h("b", "Lower bound. "), "If an event has at least ", rule, " detectors firing, ", lower === null ? "no row is one." : ["none lies under ", bound(lower), "."]),
+      h("p", h("b", "Upper bound. "), upper === null ? "It appears once an event is tagged." : ["Above ", bound(upper), ", a tagged event is lost. Orange ticks mark them."]),
+      h("div.bar", saveButton, isSet && h("button", { onclick: () => save("default") }, "Back to the default"), h("span.soft.small", standing)),
+    ];
+  }
+
+  const meaning = "Rows under it are dismissed unread. Drag it, or use the arrow keys.";
+  return { element: h("section.box.stack", h("div.bar", h("h2", "Threshold"), h("span.soft", meaning)), body), reload: () => reload() };
+}
+
+function consequences(stop, { rows, events, pace }) {
+  const lost = events.filter(({ novelty }) => novelty < stop.novelty);
+  const seconds = `${Number(pace.seconds.toPrecision(2))} s a card`;
+  const links = lost.slice(0, LOST_LISTED).map(({ id }, i) => [i > 0 && ", ", h("button.link", { onclick: () => openRow(id) }, id)]);
+  return [
+    h(
+      "div.figures",
+      figure(percent(stop.set_aside / rows), `set aside: ${plural(stop.set_aside, "row")}`),
+      figure(count(stop.cards), `unread ${noun(stop.cards, "card")} kept`),
+      figure(duration(stop.cards * pace.seconds), pace.measured ? `at your pace of ${seconds}` : `assuming ${seconds}`),
+      figure(`${count(lost.length)} of ${count(events.length)}`, "tagged events lost", lost.length ? "event" : ""),
+    ),
+    h(
+      "p.soft.small.clip",
+      lost.length
+        ? ["The filter would miss rows like ", links, lost.length > LOST_LISTED && ` and ${count(lost.length - LOST_LISTED)} more`, "."]
+        : "No tagged event lies under this threshold.",
+    ),
+  ];
+}

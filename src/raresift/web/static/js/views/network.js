@@ -1,0 +1,60 @@
+// The network as a tree, and the detectors ranked by mutual information.
+
+import { get } from "../api.js";
+import { chart, h } from "../dom.js";
+import { count } from "../format.js";
+import { empty, load, staleNotice } from "../widgets.js";
+
+const FEW = 20;
+const MANY = 200;
+
+export function networkView() {
+  const body = h("div.stack");
+  const stale = staleNotice(reload);
+  let most = FEW;
+  let revision = Infinity;
+
+  function reload() {
+    [revision, stale.hidden] = [Infinity, true];
+    return load(body, async () => {
+      const network = await get("network", { most });
+      revision = network.revision;
+      if (!network.tree) return h("div.box", empty("There is no network yet", "It is learned once you have tagged an event."));
+      return [h("div.halves", ranking(network), tree(network)), network.detectors > FEW && extent(network)];
+    });
+  }
+
+  function extent({ shown, detectors }) {
+    function onclick() {
+      most = most === FEW ? MANY : FEW;
+      reload();
+    }
+    const text = shown < detectors ? `The ${shown} most telling of ${count(detectors)} detectors. ` : "";
+    return h("p.soft", text, h("button.link", { onclick, "data-stop": "extent" }, most === FEW ? "Show more" : "Show fewer"));
+  }
+
+  return {
+    element: h("div.stack", stale, body),
+    enter: reload,
+    watch: (state) => (stale.hidden = state.revision <= revision),
+  };
+}
+
+function ranking(network) {
+  return h(
+    "section.box.stack",
+    h("h2", "What tells events apart"),
+    h("p.soft.small", "Each detector's mutual information with the class. Events are rare, so even the best have few bits."),
+    chart(network.ranking, "Detectors ranked by mutual information"),
+  );
+}
+
+function tree(network) {
+  const dotted = network.shown < network.detectors ? " A dotted link passes through detectors that are not shown." : "";
+  return h(
+    "section.box.stack",
+    h("h2", "The network"),
+    h("p.soft.small", `Every detector depends on the class, and on the detector that it hangs from.${dotted}`),
+    chart(network.tree, "The network as a tree"),
+  );
+}

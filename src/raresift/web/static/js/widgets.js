@@ -1,0 +1,69 @@
+// Small parts that several views use.
+
+import { clipped, fill, h } from "./dom.js";
+import { count, who } from "./format.js";
+import { session } from "./session.js";
+
+export function toneOf(tag) {
+  if (tag === "unsure") return "doubt";
+  return session.state.classes.indexOf(tag) > 0 ? "event" : "";
+}
+
+export const tagChip = (tag) => h(`span.chip.${toneOf(tag)}`, { title: tag }, tag);
+
+export function verdictChip({ tag, disputed }) {
+  return disputed ? h("span.chip.doubt", "disputed") : tag && tagChip(tag);
+}
+
+export function tagsGiven(tags) {
+  return tags.map(({ reviewer, tag }) => h("span", h("span.soft", `${who(reviewer)} `), tagChip(tag), " "));
+}
+
+export const figure = (value, meaning, tone = "") => h(`div.${tone}`, h("b", value), " ", meaning);
+
+export const empty = (title, ...text) => h("div.empty", h("h2", title), h("p.soft", text));
+
+/** A table row that opens by a click anywhere, or by Enter on its id. */
+export function openingRow(id, open, ...cells) {
+  const link = h("button.link", { "data-stop": id }, id);
+  return h("tr.opens", { onclick: () => open(id) }, h("td.clip", { title: id }, link), cells);
+}
+
+export const textCells = (values) => values.map((value) => clipped("td", value));
+
+export function pager({ page, per_page, total }, turnTo) {
+  const [first, last] = [page * per_page + 1, Math.min((page + 1) * per_page, total)];
+  const button = (text, key, to, disabled) =>
+    h("button", { disabled, "data-key": !disabled && key, onclick: () => turnTo(to) }, text, " ", h("kbd", key));
+  return h(
+    "div.bar",
+    h("span.soft.push", `${count(first)} to ${count(last)} of ${count(total)}`),
+    total > per_page && [button("Previous", "[", page - 1, !page), button("Next", "]", page + 1, last === total)],
+  );
+}
+
+const requests = new WeakMap();
+
+/** Fill `element` with what `make` resolves to, or with its error. Only the latest call counts. */
+export async function load(element, make) {
+  const request = Symbol();
+  requests.set(element, request);
+  element.classList.add("loading");
+  element.ariaBusy = true;
+  if (!element.firstChild) fill(element, h("p.soft", "Working…"));
+  let content;
+  try {
+    content = await make();
+  } catch (error) {
+    content = h("p.notice", { role: "alert" }, error.message);
+  }
+  if (requests.get(element) !== request) return;
+  const focused = element.contains(document.activeElement) && document.activeElement.dataset.stop;
+  fill(element, content).ariaBusy = false;
+  if (focused) [...element.querySelectorAll("[data-stop]")].find((stop) => stop.dataset.stop === focused)?.focus();
+}
+
+/** Offers to reload, for a view that should not shift under the reader whenever a colleague tags. */
+export function staleNotice(reload) {
+  return h("p.notice", { hidden: true }, "Tags have changed since this was made. ", h("button.link", { onclick: reload }, "Refresh"));
+}

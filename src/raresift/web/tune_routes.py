@@ -1,0 +1,58 @@
+"""Routes for tuning: the threshold's chart, previews, and saving."""
+
+import math
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict
+
+from raresift.project.review import previews
+from raresift.project.tuning import Changes
+from raresift.report import charts
+from raresift.report.chart_records import NoveltyAxis
+from raresift.web.replies import Reply, Reviewer, TheDesk, ThePainter
+
+router = APIRouter()
+
+
+class Wanted(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    threshold: float | str | None = None
+    k: float | str | None = None
+    level: float | str | None = None
+    weights: dict[str, float | str] = {}
+
+
+@router.get("/settings")
+def settings(desk: TheDesk) -> Reply:
+    return Reply(previews.settings_record(desk.project.fit()))
+
+
+@router.get("/thresholds")
+def thresholds(
+    desk: TheDesk,
+    painter: ThePainter,
+    reviewer: Reviewer = "",
+    firing: Annotated[int, Query(ge=1, le=10**6)] = 2,
+) -> Reply:
+    choices = desk.thresholds(reviewer, firing)
+    stops = choices["stops"]
+    axis = NoveltyAxis.over([stop["novelty"] for stop in stops])
+    bounds = {f"{side} bound": choices[side] for side in ("lower", "upper") if not math.isnan(choices[side])}
+    chart = charts.novelty_ecdf(stops, axis, [event["novelty"] for event in choices["events"]], bounds)
+    placed = [stop | {"place": axis.place(stop["novelty"])} for stop in stops]
+    return Reply(
+        choices | {"stops": placed, "chart": painter.draw(charts.styled(chart)), "frame": charts.ECDF_FRAME}
+    )
+
+
+@router.post("/preview")
+def preview(desk: TheDesk, wanted: Wanted) -> Reply:
+    return Reply(previews.preview(desk.project, Changes(**wanted.model_dump())))
+
+
+@router.post("/tune")
+def tune(desk: TheDesk, wanted: Wanted) -> Reply:
+    desk.project.tune(**wanted.model_dump())
+    return settings(desk)

@@ -1,0 +1,103 @@
+import os
+import shutil
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from raresift import Project
+from raresift.web.server import page_server
+
+PATIENCE_MS = 30_000  # only a failing test waits this long
+
+
+@pytest.fixture
+def project(create, alerts):
+    return create(alerts)
+
+
+@pytest.fixture
+def serve():
+    """Serve a project through a connection of its own, so that the test's is like another process."""
+    with ExitStack() as stack:
+
+        def serve(project, reviewer="kim"):
+            opened = stack.enter_context(Project.open(project.folder))
+            server = stack.enter_context(page_server(opened, 0, reviewer))
+            server.thread = threading.Thread(target=server.run)
+            server.thread.start()
+            stack.callback(server.thread.join)
+            stack.callback(server.stop)
+            return server
+
+        yield serve
+
+
+@pytest.fixture
+def client_for():
+    with ExitStack() as stack:
+
+        def client_for(url):
+            address, token = url.split("/?token=")
+            headers = {"Authorization": f"Bearer {token}"}
+            client = httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False)
+            return stack.enter_context(client)
+
+        yield client_for
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Fails if there is none: `make chromium` installs one."""
+    found = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found)
+
+
+class Reviewer:
+    """A person at one page."""
+
+    def __init__(self, page):
+        self.page = page
+        self.press = page.keyboard.press
+
+    def card(self):
+        """The id of the card, once it takes a verdict."""
+        self.page.wait_for_selector('[data-card-id] .verdict[aria-disabled="false"]')
+        return self.page.get_attribute("[data-card-id]", "data-card-id")
+
+    def tag(self, key):
+        id = self.card()
+        self.press(key)
+        expect(self.page.locator(".card[data-card-id]")).not_to_have_attribute("data-card-id", id)
+        return id
+
+    def tag_in_dialog(self, key):
+        self.page.wait_for_selector('dialog .verdict[aria-disabled="false"]')
+        self.press(key)
+        expect(self.page.locator("dialog")).to_have_count(0)
+
+    def go(self, view):
+        self.page.get_by_role("navigation").get_by_role("link", name=view).click()
+
+
+@pytest.fixture
+def visit(browser, serve):
+    """Open pages. A script error, or anything that the security policy blocks, fails the test."""
+    faults = []
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    context.set_default_timeout(PATIENCE_MS)
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+
+    def visit(url):
+        page = context.new_page()
+        page.goto(url)
+        return Reviewer(page)
+
+    yield visit
+    context.close()
+    assert not faults

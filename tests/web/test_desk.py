@@ -1,0 +1,131 @@
+"""What lies below the page: dealing, likeness, thresholds, previews, results and chart records."""
+
+import threading
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+import samples
+
+from raresift.project.review import dealer, previews
+from raresift.project.review.desk import Desk
+from raresift.project.review.progress import ASSUMED_SECONDS, pace
+from raresift.project.review.results import Results, Selection
+from raresift.project.tuning import Changes
+from raresift.report.chart_records import tree_nodes
+from raresift.store.tag_log import Entry
+
+
+@pytest.fixture
+def desk(project):
+    with closing(Desk(project)) as desk:
+        yield desk
+
+
+def test_dealing_goes_on_while_a_refit_is_stuck(project, desk, monkeypatch):
+    stuck, release = threading.Event(), threading.Event()
+
+    def refit(*arguments):
+        stuck.set()
+        release.wait()
+        return []
+
+    monkeypatch.setattr(dealer, "next_cards", refit)
+    dealt = []
+    try:
+        for _ in range(dealer.DECK_SIZE):
+            dealt.append(desk.state("kim")["card"]["id"])
+            project.tag(dealt[-1], "interesting", reviewer="kim")
+            assert stuck.wait(60)
+        state = desk.state("kim")
+    finally:
+        release.set()
+    assert len(set(dealt)) == dealer.DECK_SIZE
+    assert (state["card"], state["more"]) == (None, True)
+
+
+def test_a_card_stays_with_its_reviewer_until_they_fall_silent(desk, monkeypatch):
+    card = desk.state("kim")["card"]["id"]
+    assert desk.state("lee")["card"]["id"] != card == desk.state("kim")["card"]["id"]
+    monkeypatch.setattr(dealer, "LEASE_SECONDS", -1)
+    assert desk.state("max")["card"]["id"] == card
+
+
+def test_undoing_a_change_of_mind_restores_the_earlier_tag(project, desk):
+    project.tag("r1", "unsure", reviewer="kim")
+    project.tag("r1", "interesting", reviewer="kim")
+    project.tag("r2", "interesting", reviewer="lee")
+    assert desk.undo("kim")["restored"] == "unsure"
+    assert desk.undo("kim")["restored"] is None
+    assert desk.state("kim")["card"]["id"] == "r1"
+    assert desk.undo("kim") is None
+
+
+def test_similar_rows_share_what_is_unusual(create):
+    odd = {"row": ["ab", "twin", "a", "c"], "a": [1, 1, 1, 0], "b": [1, 1, 0, 0], "c": [0, 0, 0, 1]}
+    quiet = {"row": [f"r{i}" for i in range(50)], "a": 0, "b": 0, "c": 0}
+    project = create(pl.concat([pl.DataFrame(odd), pl.DataFrame(quiet)], how="vertical_relaxed"))
+    for id in ("c", "a", "twin", "r1"):
+        project.tag(id, "interesting")
+    with closing(Desk(project)) as desk:
+        similar = desk.row("ab")["similar"]
+    assert [(s["id"], s["twin"], s["shared"]) for s in similar] == [
+        ("twin", True, "b · a"),
+        ("a", False, "a"),
+    ]
+    assert similar[0]["likeness"] == pytest.approx(1)
+
+
+def test_a_stop_costs_what_saving_it_does(trained):
+    with closing(Desk(trained)) as desk:
+        choices = desk.thresholds("", least_firing=3)
+    scored = trained.score()
+    assert choices["upper"] == scored.filter(decided_by="tag", label="interesting")["novelty"].min()
+    crowded = (row for row in map(trained.explain, scored.sort("novelty")["row"]) if len(row.findings) >= 3)
+    assert choices["lower"] == next(crowded).novelty
+    for stop in choices["stops"][::100]:
+        trained.tune(threshold=stop["novelty"])
+        status = trained.status()
+        assert (stop["set_aside"], stop["cards"]) == (status["set_aside"], status["cards_waiting"])
+
+
+def test_a_preview_stores_nothing_and_comes_true(trained):
+    changes = {"k": 2, "level": 0.05, "weights": {"upload_mb": 0}}
+    settings, before = trained.settings, trained.score()
+    preview = previews.preview(trained, Changes(**changes))
+    assert trained.settings == settings
+    trained.tune(**changes)
+    after = trained.score()
+    assert preview["relabelled"] == before["label"].ne_missing(after["label"]).sum() > 0
+    assert preview["after"]["events"] == (after["label"] == "interesting").sum()
+    assert preview["after"]["ambiguous"] == after["ambiguous"].sum()
+
+
+def test_pages_of_results_cover_each_row_once_in_order(create):
+    results = Results(create(samples.alerts().drop("row")).fit())
+    selection = Selection(sort="id", descending=True)
+    first = results.page(selection, 0)
+    pages = -(-first["total"] // first["per_page"])
+    ids = [int(row["id"]) for page in range(pages) for row in results.page(selection, page)["rows"]]
+    assert ids == sorted(set(ids), reverse=True) and len(ids) == first["total"] > first["per_page"]
+    assert results.page(selection, 999)["page"] == pages - 1
+    assert results.page(Selection(search="(["), 0)["total"] == 0
+
+
+def test_pace_leaves_out_breaks_sheets_and_other_people():
+    start = datetime(2026, 3, 1, tzinfo=UTC)
+    seconds = [0, 0, 0, 0, 0, 0, 0, 8, 16, 24, 4000, 4008, 4016]
+    said = [Entry(reviewer="kim", time=start + timedelta(seconds=s)) for s in seconds]
+    assert pace(said, "kim") == {"seconds": 8, "measured": True}
+    assert pace(said, "lee") == {"seconds": ASSUMED_SECONDS, "measured": False}
+
+
+def test_the_tree_bridges_detectors_that_are_left_out():
+    parents = {"leaf": "hidden", "root": None, "child": "root", "hidden": "root"}
+    nodes = tree_nodes([{"detector": name, "parent": parent} for name, parent in parents.items()], most=3)
+    assert [(n["detector"], n["depth"], n["parent_line"], n["direct"]) for n in nodes] == [
+        ("root", 1, 0, True),
+        ("leaf", 2, 1, False),
+        ("child", 2, 1, True),
+    ]

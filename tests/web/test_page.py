@@ -1,0 +1,187 @@
+"""The page in a real browser."""
+
+import polars as pl
+import pytest
+import samples
+from playwright.sync_api import expect
+
+
+def said(project):
+    return project.tags().select("id", "tag", "note", "reviewer").rows()
+
+
+def test_keys_tag_and_note_and_undo(project, serve, visit):
+    kim = visit(serve(project).url)
+    first, second = kim.tag("1"), kim.tag("0")
+    assert "token" not in kim.page.url
+    kim.press("n")
+    kim.page.keyboard.type("1 host, 2 users?")
+    kim.press("Enter")
+    third = kim.tag("2")
+    assert said(project) == [
+        (first, "uninteresting", "", "kim"),
+        (second, "unsure", "", "kim"),
+        (third, "interesting", "1 host, 2 users?", "kim"),
+    ]
+    expect(kim.page.get_by_label("Progress")).to_contain_text("1 event found3 cards read")
+
+    kim.press("u")
+    expect(kim.page.locator("[data-card-id]")).to_have_attribute("data-card-id", third)
+    expect(kim.page.get_by_label("Note")).to_have_value("1 host, 2 users?")
+    assert len(said(project)) == 2
+
+    kim.page.locator(".recent").get_by_text(f"Row {first}", exact=True).click()
+    kim.tag_in_dialog("2")
+    assert (first, "interesting", "", "kim") in said(project)
+    kim.page.reload()
+    assert kim.card() == third
+
+
+def test_held_and_hasty_keys_tag_only_the_card_that_was_seen(project, serve, visit):
+    kim = visit(serve(project).url)
+    first = kim.card()
+    kim.page.keyboard.down("1")
+    expect(kim.page.locator("[data-card-id]")).not_to_have_attribute("data-card-id", first)
+    second = kim.card()
+    kim.page.keyboard.down("1")  # a repeat, as the key has not come up
+    kim.page.keyboard.up("1")
+    # A press in the very moment in which the next card appears, and two while the tag is on its way.
+    kim.page.evaluate(
+        """() => {
+          const press = (key) =>
+            document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+          new MutationObserver((_, watch) => { watch.disconnect(); press("1"); })
+            .observe(document.querySelector(".review"), {childList: true});
+          ["2", "1", "1"].forEach(press);
+        }"""
+    )
+    expect(kim.page.get_by_role("status")).to_contain_text("too quick")
+    kim.card()
+    assert [tag[:2] for tag in said(project)] == [(first, "uninteresting"), (second, "interesting")]
+
+
+def test_a_lost_server_is_reported_and_the_card_stays(project, serve, visit):
+    server = serve(project)
+    kim = visit(server.url)
+    card = kim.card()
+    server.stop()
+    server.thread.join()
+    kim.press("2")
+    expect(kim.page.get_by_role("status")).to_contain_text("Not saved")
+    expect(kim.page.get_by_role("alert")).to_contain_text("does not answer")
+    assert kim.card() == card
+    assert not said(project)
+
+
+def test_two_reviewers_get_different_cards_and_settle_a_disagreement(project, serve, visit):
+    url = serve(project).url
+    kim, lee = visit(url), visit(f"{url}&reviewer=lee")
+    assert kim.card() != lee.card()
+    disputed, other = kim.tag("2"), lee.tag("1")
+    project.tag(disputed, "uninteresting", reviewer="lee")
+    kim.go("Second look")
+    kim.page.get_by_role("button", name=disputed, exact=True).click()
+    expect(kim.page.locator("dialog")).to_contain_text("lee tagged it uninteresting")
+    kim.tag_in_dialog("2")
+    expect(kim.page.get_by_text("No two reviewers disagree")).to_be_visible()
+    assert said(project) == [(other, "uninteresting", "", "lee"), (disputed, "interesting", "", "kim")]
+
+
+def test_long_ids_and_a_single_twin(create, serve, visit):
+    ids = [str(9_007_199_254_740_993_001 + i) for i in range(40)]
+    project = create(pl.DataFrame({"row": ids, "alarm": [1] * 3 + [0] * 37}))
+    kim = visit(serve(project).url)
+    card = kim.card()
+    expect(kim.page.locator(".card")).to_contain_text("covers 2 twins")
+    kim.press("t")
+    twin = min(set(ids[:3]) - {card})
+    kim.page.get_by_role("button", name=twin).click()
+    kim.tag_in_dialog("1")
+    expect(kim.page.locator(".twins")).to_contain_text("uninteresting")
+    assert kim.tag("2") == card
+    kim.card()
+    kim.press("1")
+    expect(kim.page.get_by_text("No cards are left")).to_be_visible()
+    assert [tag[:2] for tag in said(project)[:2]] == [(twin, "uninteresting"), (card, "interesting")]
+
+
+def test_markup_stays_text_in_every_view(create, alerts, serve, visit):
+    markup = "<img src=x id=bad>"
+    table = alerts.rename({"upload_mb": markup}).with_columns(
+        row=pl.col("row") + markup, remark=pl.lit(f"</dd>{markup}")
+    )
+    project = create(table, context="remark", classes=["dull", markup])
+    samples.answer(project, table, 30)
+    kim = visit(serve(project, markup).url)
+    page = kim.page
+    kim.card()
+    expect(page.locator(".context")).to_contain_text(f"</dd>{markup}")
+    expect(page.locator(".card")).not_to_contain_text("chance of an event")
+    page.get_by_label("Note").fill(markup)
+    kim.press("Enter")
+    kim.tag("2")
+    expect(page.locator(".recent")).to_contain_text(f"“{markup}”")
+    kim.go("Network")
+    expect(page.get_by_role("img", name="The network as a tree")).to_contain_text(markup)
+    kim.go("Results")
+    page.locator(".results tr.opens").first.click()
+    expect(page.locator("dialog .chart")).to_contain_text("a row with every detector as usual")
+    assert page.locator("#bad").count() == 0
+
+
+def test_results_are_searched_downloaded_and_tagged_from(project, alerts, serve, visit):
+    samples.answer(project, alerts, 20)
+    kim = visit(serve(project).url)
+    kim.go("Results")
+    page, unread = kim.page, project.score().filter(pl.col("label") == "interesting", decided_by="network")
+    id = max(unread["row"], key=len)
+    page.get_by_label("Search").fill(id)
+    expect(page.locator(".results tr.opens")).to_have_count(1)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert pl.read_csv(download.value.path())["row"].to_list() == [id]
+    kim.press("j")
+    kim.press("Enter")
+    kim.tag_in_dialog("1")
+    expect(page.get_by_text("No rows here")).to_be_visible()
+    assert said(project)[-1] == (id, "uninteresting", "", "kim")
+
+
+def test_tuning_is_previewed_and_then_saved(create, alerts, serve, visit):
+    project = create(alerts, method="paper")
+    samples.answer(project, alerts, 20)
+    kim = visit(serve(project).url)
+    page = kim.page
+    kim.go("Tune")
+    slider = page.get_by_role("slider")
+    slider.drag_to(slider, source_position={"x": 300, "y": 80}, target_position={"x": 2, "y": 80})
+    expect(page.get_by_text("No tagged event lies under")).to_be_visible()
+    kim.press("End")
+    expect(page.get_by_text("The filter would miss")).to_be_visible()
+    kim.press("PageDown")
+    chosen = float(slider.get_attribute("aria-valuenow"))
+    assert project.settings.threshold_score is None
+    page.get_by_role("button", name="Save threshold").click()
+    expect(page.get_by_role("button", name="Back to the default")).to_be_visible()
+    assert project.status()["threshold"] == pytest.approx(chosen)
+
+    page.get_by_label("k", exact=True).fill("2")
+    page.get_by_label("Weight of port_scan").fill("3")
+    expect(page.get_by_role("button", name="Save settings")).to_be_disabled()
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator(".outcome")).to_contain_text("would change")
+    assert project.settings.k == 1
+    page.get_by_role("button", name="Save settings").click()
+    expect(page.get_by_role("status")).to_contain_text("The settings are saved")
+    assert (project.settings.k, project.settings.weights) == (2, {"port_scan": 3})
+
+
+def test_changes_by_another_process_show_up(project, alerts, serve, visit):
+    kim = visit(serve(project).url)
+    card = kim.card()
+    project.tag(card, "uninteresting", reviewer="lee")
+    project.add(samples.alerts(50, seed=1).with_columns(row="new" + pl.col("row")))
+    project.tune(classes="dull,odd")
+    expect(kim.page.get_by_label("Progress")).to_contain_text("650 rows")
+    expect(kim.page.locator(".verdict")).to_contain_text(["dull", "odd", "unsure"])
+    assert kim.card() != card
