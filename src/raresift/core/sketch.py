@@ -1,0 +1,46 @@
+"""Tallies of bounded size, for tables of any length."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from raresift.core.states import Tally
+
+MOST_VALUES = 20_000
+FRACTION_BITS = 52
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch(Tally):
+    dropped: int = 0  # the last bits that every value has lost
+
+
+def bounded(tally: Tally) -> Tally:
+    """Drop as few of the values' last bits as leave MOST_VALUES distinct ones."""
+    if len(tally.values) <= MOST_VALUES:
+        return tally
+    bits = tally.values.view(np.uint64)
+    # Neighbours stay apart until the highest bit in which they differ is dropped.
+    differing = np.partition(bits[1:] ^ bits[:-1], -MOST_VALUES)[-MOST_VALUES]
+    return _truncated(tally, min(int(differing).bit_length(), FRACTION_BITS))
+
+
+def merged(tallies: Iterable[Tally]) -> Tally:
+    """The same as bounding one tally of all the rows, however they were split."""
+    return reduce(_merged, map(bounded, tallies))
+
+
+def _merged(first: Tally, second: Tally) -> Tally:
+    dropped = max(tally.dropped if isinstance(tally, Sketch) else 0 for tally in (first, second))
+    values = np.r_[first.values, second.values]
+    order = np.argsort(values, kind="stable")  # quick on two sorted runs
+    both = Tally(values[order], np.r_[first.rows, second.rows][order], first.categorical)
+    return bounded(_truncated(both, dropped))
+
+
+def _truncated(tally: Tally, dropped: int) -> Sketch:
+    values = (tally.values.view(np.uint64) >> np.uint64(dropped) << np.uint64(dropped)).view(float) + 0.0
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]][: len(values)])
+    return Sketch(values[starts], np.add.reduceat(tally.rows, starts), tally.categorical, dropped)
