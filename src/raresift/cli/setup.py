@@ -119,7 +119,7 @@ def tune(
             opened.tune(**changes)
         fit = opened.fit()
     settings, bench = fit.settings, fit.bench
-    lost = int(bench.sifter.set_aside[bench.sifter.patterns_of(fit.read_rows[fit.read_classes > 0])].sum())
+    lost = int(fit.sifter.set_aside[fit.sifter.patterns_of(fit.read_rows[fit.read_classes > 0])].sum())
     effect = f"sets aside {bench.set_aside:,} of {plural(len(bench.rows), 'row')}"
     effect += f", with {plural(lost, 'tagged event')} among them" if lost else ""
     effect += "" if bench.sifter.filter_is_final else ", until there is a network"

@@ -1,10 +1,10 @@
 """What a method must do: score novelty, choose cards, and turn tags into a network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from raresift.core.arrays import Floats, Mask
+from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.network import Network
 from raresift.core.novelty import Direction, Filter, Threshold
 from raresift.core.pool import Pool, Votes
@@ -32,9 +32,9 @@ class Tuning:
 @dataclass(frozen=True, eq=False)
 class Trained:
     network: Network
-    patterns: Mask  # those that it learned from
     # Scores a training row as if the counts had not held it, which makes its fit comparable to a new row's.
     without_one: Network
+    patterns: Mask  # those that it learned from
 
 
 class Learner(Protocol):
@@ -44,6 +44,12 @@ class Learner(Protocol):
         """The waiting patterns, in the order in which the expert should see them."""
 
     def train(self, votes: Votes, set_aside: Mask) -> Trained: ...
+
+    def scan(self, votes: Votes) -> Callable[[Ints], Floats] | None:
+        """What ranks states as cards, if that depends on the tags."""
+
+    def widened(self, pool: Pool) -> "Learner":
+        """For a pool that has more patterns after this one's."""
 
 
 class Method(Protocol):

@@ -35,13 +35,19 @@ class PaperLearner:
         order = np.argsort(-self.pool.novelty, kind="stable")
         return (Pick(int(pattern), "unusual") for pattern in order[waiting[order]])
 
+    def scan(self, votes: Votes) -> None:
+        return None
+
+    def widened(self, pool: Pool) -> "PaperLearner":
+        return replace(self, pool=pool)
+
     def train(self, votes: Votes, set_aside: Mask) -> Trained:
         """Learn from tagged rows, their twins, and the rows that the filter set aside."""
         pool = self.pool
         rows = np.zeros((len(pool), votes.classes))
         rows[votes.patterns] = votes.tags
-        unread = pool.twins.copy()
-        unread[votes.patterns] -= votes.tags.sum(axis=1) + votes.unsure
+        unread = pool.weights.copy()
+        unread[votes.patterns] = pool.twins[votes.patterns] - votes.tags.sum(axis=1) - votes.unsure
         implied = np.where(set_aside, 0, UNDECIDED)
         agreed = votes.verdicts != UNDECIDED
         implied[votes.patterns[agreed]] = votes.verdicts[agreed]
@@ -56,4 +62,4 @@ class PaperLearner:
         for table in network.log_tables:
             table[untagged] = table[0]
         fewer = tuple(log_shares_without_one(table, 1.0) for table in counts.along(network.parents))
-        return Trained(network, np.asarray(rows.any(axis=1)), replace(network, log_tables=fewer))
+        return Trained(network, replace(network, log_tables=fewer), np.asarray(rows.any(axis=1)))

@@ -1,13 +1,12 @@
 """The distinct patterns of a table, and what people have said of them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints, Keys, Mask, fingerprint
-from raresift.core.novelty import Filter, add_up
-from raresift.core.states import Scale, to_states
+from raresift.core.arrays import Floats, Ints, Keys, Mask, locate
+from raresift.core.index import Index
 from raresift.core.time.series import Places
 
 UNDECIDED = -1  # as a class: untagged, unsure, or tagged both ways
@@ -15,34 +14,54 @@ UNDECIDED = -1  # as a class: untagged, unsure, or tagged both ways
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Patterns in the order of their keys. That is a fixed shuffle, whatever order the rows came in."""
+    """The patterns that the loop works on: all of a table's or, of a large one, a sample and some more."""
 
     keys: Keys
     twins: Ints  # rows per pattern
+    weights: Ints  # the rows that each stands for in the sample; the same, unless the table is large
     states: Ints
     novelty: Floats
     first_row: Ints
-    of_row: Ints  # each row's pattern
+    index: Index
     places: Places | None  # of the rows, if they are series
 
     @classmethod
-    def gather(
-        cls, chunks: Iterable[Floats], scales: Sequence[Scale], sieve: Filter, places: Places | None = None
-    ) -> "Pool":
-        parts = []
-        for values in chunks:
-            states = to_states(values, scales)
-            parts.append((fingerprint(values), states, add_up(sieve.contributions(values, states))))
-        row_keys, states, novelty = (np.concatenate(part) for part in zip(*parts, strict=True))
-        keys, first, of_row, twins = np.unique(
-            row_keys, return_index=True, return_inverse=True, return_counts=True
-        )
+    def of(cls, index: Index, places: Places | None = None) -> "Pool":
+        sample = index.sample
+        twins, first = index.census(sample.keys)
         if places:  # the earliest twin stands for its pattern, whatever order the rows came in
-            first = np.asarray(places.order[np.unique(row_keys[places.order], return_index=True)[1]])
-        return cls(keys, twins, np.asfortranarray(states[first]), novelty[first], first, of_row, places)
+            keys, earliest = np.unique(index.keys_at(places.order), return_index=True)
+            first = places.order[earliest[locate(sample.keys, keys)]]
+        states = np.asfortranarray(sample.states)
+        return cls(sample.keys, twins, sample.weights, states, sample.novelty, first, index, places)
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def patterns_of(self, rows: Ints) -> Ints:
+        """-1 for a row whose pattern is not in the pool."""
+        places = locate(self.index.keys_at(rows), self.keys[self._by_key])
+        return np.where(places < 0, -1, self._by_key[places])
+
+    @cached_property
+    def _by_key(self) -> Ints:
+        return np.argsort(self.keys, kind="stable")
+
+    def including(self, rows: Ints) -> "Pool":
+        """With these rows' patterns after its own. They stand for no others, so the sample stays as it is."""
+        if not self.index.is_sampled or not len(absent := rows[self.patterns_of(rows) < 0]):
+            return self
+        more = self.index.patterns_at(absent)
+        twins, first = self.index.census(more.keys)
+        return replace(
+            self,
+            keys=np.r_[self.keys, more.keys],
+            twins=np.r_[self.twins, twins],
+            weights=np.r_[self.weights, 0 * twins],
+            states=np.asfortranarray(np.r_[self.states, more.states]),
+            novelty=np.r_[self.novelty, more.novelty],
+            first_row=np.r_[self.first_row, first],
+        )
 
 
 @dataclass(frozen=True, eq=False)

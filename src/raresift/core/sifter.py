@@ -1,7 +1,7 @@
 """A method at work on one table: tags in, cards and a scorer out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from raresift.core.adaptive.method import AdaptiveMethod
 from raresift.core.arrays import Floats, Ints, Keys, Mask, log_sum_exp, softmax
 from raresift.core.drift import RARE_SHARE, Baseline
+from raresift.core.index import Index, Reader
 from raresift.core.inference import joint_in_chunks, log_joint
 from raresift.core.method import Learner, Method, Pick, Tuning
 from raresift.core.novelty import Threshold
@@ -26,6 +27,7 @@ METHODS: dict[str, Callable[[Sequence[Tally], Tuning], Method]] = {
 # An event tag that would label this many rows is checked on a second of them.
 MANY_TWINS = 10
 FOLDS = 5
+CANDIDATES = 2_000  # from a table too large to be the pool
 
 Depth = Literal["filter", "network", "whole"]
 
@@ -36,21 +38,48 @@ class Sifter:
         method: str,
         tallies: Sequence[Tally],
         tuning: Tuning,
-        rows: Iterable[Floats],
+        rows: int,
+        index: Callable[[Reader], Index],
         places: Places | None = None,
     ) -> None:
+        """`index` runs a reader over all `rows` of the table."""
         if method not in METHODS:
             raise InputError(f"{method!r} is not a method. Choose {' or '.join(METHODS)}.")
         self.method = METHODS[method](tallies, tuning)
         self._firing = Baseline.firing_in(tallies)
-        self.pool = Pool.gather(rows, self.method.scales, self.method.filter, places)
-        self.threshold = (tuning.threshold or Threshold()).on(self.pool.novelty, self.pool.twins)
-        self.set_aside: Mask = self.pool.novelty < self.threshold
+        self.pool = Pool.of(index(Reader(self.method.scales, self.method.filter, rows)), places)
+        self.threshold = (tuning.threshold or Threshold()).on(self.pool.novelty, self.pool.weights)
         self.filter_is_final = self.method.filter_is_final or tuning.threshold is not None
+        self._narrower: Sifter | None = None
+        self._learner: Learner | None = None
 
-    @cached_property
+    @property
+    def set_aside(self) -> Mask:
+        return self.pool.novelty < self.threshold
+
+    @property
     def learner(self) -> Learner:
-        return self.method.learner(self.pool)
+        if not self._learner:
+            narrower = self._narrower
+            self._learner = (
+                narrower.learner.widened(self.pool) if narrower else self.method.learner(self.pool)
+            )
+        return self._learner
+
+    def including(self, rows: Ints) -> "Sifter":
+        """With the patterns of these rows in its pool. Patterns keep their numbers."""
+        if (pool := self.pool.including(rows)) is self.pool:
+            return self
+        wider = copy(self)
+        wider.pool, wider._narrower, wider._learner = pool, self, None
+        return wider
+
+    def renewed(self, votes: Votes) -> "Sifter":
+        """With the likeliest events of the whole table in its pool."""
+        score = self.learner.scan(votes) if self.pool.index.is_sampled and votes.has_event.any() else None
+        return (
+            self.including(self.pool.index.best(score, CANDIDATES + len(votes.patterns))) if score else self
+        )
 
     def votes(self, rows: Ints, y: Ints, classes: int) -> Votes:
         return Votes.of(self.patterns_of(rows), y, classes)
@@ -61,6 +90,10 @@ class Sifter:
         waiting[votes.patterns] = False
         return waiting
 
+    def patterns_among(self, chosen: Mask) -> int:
+        """How many patterns of the table these stand for. An estimate, if the table is large."""
+        return round(float((self.pool.weights / self.pool.twins)[chosen].sum()))
+
     def picks(self, votes: Votes) -> Iterator[Pick]:
         read_once = votes.tags.sum(axis=1) + votes.unsure == 1
         unchecked = votes.has_event & read_once & (self.pool.twins[votes.patterns] >= MANY_TWINS)
@@ -68,13 +101,13 @@ class Sifter:
         yield from self.learner.picks(votes, self.waiting(votes))
 
     def patterns_of(self, rows: Ints) -> Ints:
-        return self.pool.of_row[rows]
+        return self.pool.patterns_of(rows)
 
     def keys_of(self, rows: Ints) -> Keys:
-        return self.pool.keys[self.patterns_of(rows)]
+        return self.pool.index.keys_at(rows)
 
     def twin_rows(self, pattern: int) -> Ints:
-        return np.flatnonzero(self.pool.of_row == pattern)
+        return self.pool.index.rows_with(self.pool.keys[pattern])
 
     def most_novel_rows(self, count: int) -> Ints:
         """One row for each of the most novel patterns."""
@@ -107,8 +140,9 @@ class Sifter:
                     fits[rows] = log_sum_exp(joint_in_chunks(judge, self.pool.states[rows]))
                 least = fits[trained.patterns].min()
                 poor_fit = float(
-                    np.quantile(fits, RARE_SHARE, weights=self.pool.twins, method="inverted_cdf")
+                    np.quantile(fits, RARE_SHARE, weights=self.pool.weights, method="inverted_cdf")
                 )
+        by_key = np.flatnonzero(votes.decided)[np.argsort(self.pool.keys[votes.patterns[votes.decided]])]
         return Scorer(
             scales=self.method.scales,
             filter=self.method.filter,
@@ -118,7 +152,7 @@ class Sifter:
             level=level or self.method.default_level,
             network=network,
             least_log_likelihood=float(least),
-            baseline=Baseline(int(self.pool.twins.sum()), self._firing, poor_fit),
-            tagged_keys=self.pool.keys[votes.patterns[votes.decided]],
-            tagged_classes=votes.verdicts[votes.decided],
+            baseline=Baseline(len(self.pool.index), self._firing, poor_fit),
+            tagged_keys=self.pool.keys[votes.patterns[by_key]],
+            tagged_classes=votes.verdicts[by_key],
         )

@@ -1,5 +1,6 @@
 """Filter and network together, as a semi-supervised scikit-learn classifier."""
 
+from functools import partial
 from itertools import islice
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from raresift.core.arrays import Floats, Ints, Mask, fingerprint
+from raresift.core.index import Index
 from raresift.core.method import Tuning
 from raresift.core.novelty import Threshold
 from raresift.core.pool import UNDECIDED
@@ -60,10 +62,14 @@ class EventDetector(ClassifierMixin, BaseEstimator):
             threshold=None if self.threshold is None else Threshold.parse(self.threshold),
         )
         rows = (values for _, values in inputs.dense_chunks(X, self._columns))
-        sifter = Sifter(self.method, [tallies[i] for i in self._columns], tuning, rows)
+        ordered = [tallies[i] for i in self._columns]
+        sifter = Sifter(
+            self.method, ordered, tuning, X.shape[0], partial(Index.in_memory, chunks=rows)
+        ).including(tagged)
         votes = sifter.votes(tagged, codes, max(len(self.classes_), 2))
         self._scorer = sifter.scorer(votes, self.level)
         self.threshold_, self.level_ = sifter.threshold, self._scorer.level
+        sifter = sifter.renewed(votes)
         picks = islice(sifter.picks(votes), CARDS_KEPT)
         self.queue_ = np.array([sifter.unread_row(pick.pattern, tagged) for pick in picks], int)
         return self

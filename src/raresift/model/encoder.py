@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Floats
+from raresift.core.sketch import bounded, merged
 from raresift.core.states import UNSEEN, Tally
 from raresift.tables.schema import Column, fold
 
@@ -58,25 +60,41 @@ def encode(frame: pl.DataFrame, detectors: Sequence[Detector]) -> Floats:
     return values
 
 
-def survey(
-    frames: Iterable[pl.DataFrame], detectors: Sequence[Detector]
-) -> tuple[list[Detector], list[Tally]]:
-    """Count every value, and give the detectors back with their categories."""
-    detectors = by_name(detectors)
-    categories: dict[str, Counter[str]] = {d.name: Counter() for d in detectors if d.kind == "category"}
-    tallies: dict[str, Tally] = {}
-    for frame in frames:
-        for detector in detectors:
-            name, column = detector.name, frame.get_column(detector.name)
-            if name in categories:
-                categories[name].update(dict(column.rename("value").drop_nulls().value_counts().iter_rows()))
-            else:
-                tally = Tally.of(detector.values(column))
-                tallies[name] = tallies[name] + tally if name in tallies else tally
-    for i, detector in enumerate(detectors):
-        if (found := categories.get(detector.name)) is not None:
-            names = sorted(found, key=lambda category: (-found[category], category))
-            detectors[i] = Detector(detector.name, detector.kind, tuple(names))
-            rows = np.array([found[category] for category in names], float)
-            tallies[detector.name] = Tally(np.arange(len(names), dtype=float), rows, categorical=True)
-    return detectors, [tallies[detector.name] for detector in detectors]
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """How often each value of each detector occurs. Surveys of parts add up to that of the whole."""
+
+    detectors: list[Detector]
+    counts: list[Tally | Counter[str]]
+    rough: bool  # bound the size of each tally
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, detectors: Iterable[Detector], rough: bool) -> "Survey":
+        def count(detector: Detector) -> Tally | Counter[str]:
+            column = frame.get_column(detector.name)
+            if detector.kind == "category":
+                return Counter(dict(column.rename("value").drop_nulls().value_counts().iter_rows()))
+            tally = Tally.of(detector.values(column))
+            return bounded(tally) if rough else tally
+
+        ordered = by_name(detectors)
+        return cls(ordered, [count(detector) for detector in ordered], rough)
+
+    def __add__(self, other: "Survey") -> "Survey":
+        def both(first: Any, second: Any) -> Any:
+            return merged([first, second]) if self.rough and isinstance(first, Tally) else first + second
+
+        return replace(self, counts=list(map(both, self.counts, other.counts)))
+
+    def result(self) -> tuple[list[Detector], list[Tally]]:
+        """The detectors, now with their categories, and a tally for each."""
+        detectors, tallies = [], []
+        for detector, found in zip(self.detectors, self.counts, strict=True):
+            if isinstance(found, Counter):
+                names = sorted(sorted(found), key=found.__getitem__, reverse=True)
+                detector = replace(detector, names=tuple(names))
+                rows = np.array([found[name] for name in names], float)
+                found = Tally(np.arange(len(names), dtype=float), rows, categorical=True)
+            detectors.append(detector)
+            tallies.append(found)
+        return detectors, tallies

@@ -141,7 +141,7 @@ def missed(audit: Audit | None, fit: Fit, compare: bool) -> Bound:
     normal = fit.settings.classes[0]
     answers = np.array([fit.verdicts[id].agreed != normal for id in audit.answered(fit.verdicts)], bool)
     at_most, frozen = bound.missed_at_most(len(audit), answers), audit.frozen()
-    cleared = fit.bench.sifter.pool.keys[fit.votes.patterns[fit.votes.verdicts == 0]]
+    cleared = fit.sifter.pool.keys[fit.votes.patterns[fit.votes.verdicts == 0]]
     in_doubt = int((~np.isin(frozen["pattern"].to_numpy()[len(answers) :], cleared)).sum())
     newly, no_longer = None, None
     if compare:

@@ -40,22 +40,23 @@ def next_cards(fit: Fit, count: int, skip: Collection[str] = ()) -> list[Card]:
 
 
 def _candidates(fit: Fit, skip: Collection[str]) -> Iterator[tuple[int, str]]:
-    sifter = fit.bench.sifter
+    sifter = fit.sifter.renewed(fit.votes)
     for row, (id, verdict) in zip(fit.read_rows.tolist(), fit.verdicts.items(), strict=True):
         if verdict.outdated and id not in skip:
             yield row, "changed since it was tagged"
     held = fit.bench.rows.positions(skip)
-    taken = set(sifter.patterns_of(held[held >= 0]).tolist())
+    taken = set(sifter.keys_of(held[held >= 0]))
     for pick in sifter.picks(fit.votes):
-        if pick.pattern not in taken:
+        if sifter.pool.keys[pick.pattern] not in taken:
             yield sifter.unread_row(pick.pattern, fit.read_rows), pick.why
 
 
 def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
     if not rows:
         return []
-    positions, sifter = np.array(rows), fit.bench.sifter
-    twins = sifter.pool.twins[sifter.patterns_of(positions)] - 1
+    positions, index = np.array(rows), fit.sifter.pool.index
+    keys, places = np.unique(index.keys_at(positions), return_inverse=True)
+    twins = index.census(keys)[0][places] - 1
     likely = pl.Series([why == "likely event" for why in whys])
     model = fit.model("network" if likely.any() else "filter")
     frame = fit.bench.rows.take(positions)

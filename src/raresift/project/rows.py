@@ -18,6 +18,8 @@ from raresift.tables.texts import as_text
 
 # Up to this many cells, rows stay in memory once read.
 CELLS_KEPT = 30_000_000
+# Up to this many rows are picked out of a part without reading all of it.
+FEW_ROWS = 8
 
 
 class Rows:
@@ -42,12 +44,12 @@ class Rows:
     def frames(self, doing: str) -> Iterator[tuple[int, pl.DataFrame]]:
         """Each part, with the position of its first row."""
         for number in progress(range(len(self.parts)), doing, len(self.parts)):
-            yield int(self.starts[number]), self._frame(number)
+            yield int(self.starts[number]), self.frame(number)
 
     def take(self, positions: Ints) -> pl.DataFrame:
         homes = np.searchsorted(self.starts, positions, side="right") - 1
         numbers = np.unique(homes).tolist() or [0]
-        pieces: list[pl.DataFrame] = [self._frame(n)[positions[homes == n] - self.starts[n]] for n in numbers]
+        pieces: list[pl.DataFrame] = [self._some(n, positions[homes == n] - self.starts[n]) for n in numbers]
         if len(pieces) == 1:
             return pieces[0]
         order: Ints = np.argsort(np.argsort(homes, kind="stable"))
@@ -74,7 +76,7 @@ class Rows:
 
     def as_stored(self, name: str) -> pl.Series:
         """One whole column, before its role is applied."""
-        pieces = [part.read(self.folder, [name]).to_series() for part in self.parts]
+        pieces = [part.column(self.folder, name, verify=self._is_small) for part in self.parts]
         return pl.concat(pieces if len({piece.dtype for piece in pieces}) == 1 else map(as_text, pieces))
 
     def _numbered(self, id: str) -> int:
@@ -85,18 +87,34 @@ class Rows:
     def _ids(self) -> pl.Series:
         return self.as_stored(self.schema.id or "")
 
-    def _frame(self, number: int) -> pl.DataFrame:
+    @property
+    def _is_small(self) -> bool:
+        return len(self) * len(self.schema.columns) <= CELLS_KEPT
+
+    def frame(self, number: int) -> pl.DataFrame:
         if (frame := self._kept.get(number)) is None:
-            with muted():
-                stored = Table.of(self.parts[number].read(self.folder), "the project")
-                frame = conform(stored, self.schema, for_scoring=True)
-            frame = frame.with_columns(as_text(frame.get_column(name)) for name in self._mixed)
-            if len(self) * frame.width <= CELLS_KEPT:
+            frame = self._conformed(self.parts[number].read(self.folder))
+            if self._is_small:
                 self._kept[number] = frame
         return (
             frame
             if self._extra is None
             else frame.hstack(self._extra.slice(self.starts[number], frame.height))
+        )
+
+    def _some(self, number: int, offsets: Ints) -> pl.DataFrame:
+        if self._is_small or not 0 < len(offsets) <= FEW_ROWS:
+            return self.frame(number)[offsets]
+        frame = self._conformed(self.parts[number].pick(self.folder, offsets.tolist()))
+        return frame if self._extra is None else frame.hstack(self._extra[offsets + self.starts[number]])
+
+    def _conformed(self, stored: pl.DataFrame) -> pl.DataFrame:
+        with muted():
+            frame = conform(Table.of(stored, "the project"), self.schema, for_scoring=True)
+        return (
+            frame.with_columns(as_text(frame.get_column(name)).alias(name) for name in self._mixed)
+            if self._mixed
+            else frame
         )
 
     @cached_property

@@ -21,7 +21,7 @@ def status(fit: Fit, audited: Collection[str]) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "rows": len(bench.rows),
         "detectors": len(bench.rows.schema.detectors),
-        "patterns": len(bench.sifter.pool),
+        "patterns": fit.sifter.patterns_among(np.ones(len(fit.sifter.pool), bool)),
         "method": settings.method,
         "tags": sum(len(verdict.tags) for verdict in verdicts.values()),
         "events": sum(agreed[name] for name in settings.classes[1:]),
@@ -34,7 +34,7 @@ def status(fit: Fit, audited: Collection[str]) -> dict[str, Any]:
         ],
         "threshold": bench.sifter.threshold,
         "set_aside": bench.set_aside,
-        "cards_waiting": int(bench.sifter.waiting(fit.votes).sum()),
+        "cards_waiting": fit.sifter.patterns_among(fit.sifter.waiting(fit.votes)),
         "found": (found := np.cumsum(fit.read_classes[cards] > 0).tolist()),
         "dried_up": _dried_up(found),
         "silent": bench.silent,

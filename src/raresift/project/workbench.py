@@ -1,8 +1,8 @@
-"""What is derived from a project's rows, settings and tags. None of it is stored."""
+"""What is derived from a project's rows, settings and tags."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -18,12 +18,14 @@ from raresift.core.scorer import Given
 from raresift.core.sifter import Depth, Sifter
 from raresift.messages import notice, silence_in_words
 from raresift.model.batch import Batch
-from raresift.model.encoder import Detector, encode, own_detectors, survey
+from raresift.model.encoder import Detector, own_detectors
 from raresift.model.following import Followed, Memory, follow_frame
 from raresift.model.model import Model
 from raresift.model.settings import Settings
 from raresift.model.timing import Timing, silent_entities
+from raresift.project import passes
 from raresift.project.rows import Rows
+from raresift.runner import Runner, on_threads
 from raresift.store.tag_log import Verdict
 from raresift.tables.schema import Schema
 
@@ -31,7 +33,7 @@ from raresift.tables.schema import Schema
 class Workbench:
     """The slow part, which tags do not change: states, novelty and patterns."""
 
-    def __init__(self, rows: Rows, settings: Settings) -> None:
+    def __init__(self, rows: Rows, settings: Settings, runner: Runner = on_threads) -> None:
         self._served = rows, _filtering(settings)
         self.followed: Followed | None = None
         self.step = 0
@@ -49,10 +51,12 @@ class Workbench:
             ]
             rows = rows.beside(self.followed.changes)
         self.rows = rows
-        self.detectors, tallies = survey((frame for _, frame in rows.frames("Counting values")), detectors)
-        values = (encode(frame, self.detectors) for _, frame in rows.frames("Scoring novelty"))
+        self.detectors, tallies = passes.survey(rows, detectors, runner)
+        index = partial(passes.build_index, rows, self.detectors, _scoring(settings), runner)
         places = self.followed.series.places(self.step) if self.followed else None
-        self.sifter = Sifter(settings.method, tallies, _tuning(settings, self.detectors), values, places)
+        self.sifter = Sifter(
+            settings.method, tallies, _tuning(settings, self.detectors), len(rows), index, places
+        )
 
     def serves(self, rows: Rows, settings: Settings) -> bool:
         return self._served == (rows, _filtering(settings))
@@ -63,11 +67,16 @@ class Workbench:
 
     @property
     def set_aside(self) -> int:
-        return int(self.sifter.pool.twins[self.sifter.set_aside].sum())
+        return int(self.sifter.pool.weights[self.sifter.set_aside].sum())
 
 
 def _filtering(settings: Settings) -> Settings:
     return replace(settings, classes=Settings.classes, level=None)
+
+
+def _scoring(settings: Settings) -> Settings:
+    """Only what changes a row's novelty."""
+    return replace(_filtering(settings), threshold_share=None, threshold_score=None)
 
 
 def _tuning(settings: Settings, detectors: Sequence[Detector]) -> Tuning:
@@ -112,13 +121,18 @@ class Fit:
         return np.where(outdated & (given == 0), UNDECIDED, given)
 
     @cached_property
+    def sifter(self) -> Sifter:
+        """The workbench's, with every tagged pattern in its pool."""
+        return self.bench.sifter.including(self.read_rows)
+
+    @cached_property
     def votes(self) -> Votes:
-        return self.bench.sifter.votes(self.read_rows, self.read_classes, len(self.settings.classes))
+        return self.sifter.votes(self.read_rows, self.read_classes, len(self.settings.classes))
 
     @cached_property
     def held_out(self) -> Floats:
         """For each row that was read, the cross-validated probability that it is an event."""
-        sifter = self.bench.sifter
+        sifter = self.sifter
         return sifter.held_out(self.votes)[
             np.searchsorted(self.votes.patterns, sifter.patterns_of(self.read_rows))
         ]
@@ -126,7 +140,7 @@ class Fit:
     def model(self, depth: Depth = "whole") -> Model:
         if depth not in self._models:
             bench, settings = self.bench, self.settings
-            scorer = bench.sifter.scorer(self.votes, settings.level, depth=depth)
+            scorer = self.sifter.scorer(self.votes, settings.level, depth=depth)
             timing = Timing(bench.step, bench.followed.after) if bench.followed else None
             if timing and depth == "whole" and scorer.network and timing.memory.follows_values:
                 timing = self._chained(scorer.network)[1]
@@ -143,12 +157,12 @@ class Fit:
 
     def _chained(self, network: Network, smooth: bool = False) -> tuple[Floats, Timing]:
         if smooth not in self._chains:
-            pool, followed = self.bench.sifter.pool, self.bench.followed
+            pool, followed = self.sifter.pool, self.bench.followed
             assert followed
-            posterior = softmax(joint_in_chunks(network, pool.states))
-            shares = np.average(posterior, axis=0, weights=pool.twins)
+            shares = np.average(softmax(joint_in_chunks(network, pool.states)), axis=0, weights=pool.weights)
+            posterior = pool.index.per_row(lambda states: softmax(joint_in_chunks(network, states)))
             fresh = Timing(self.bench.step, followed.after, shares, np.zeros((0, len(shares))))
-            self._chains[smooth] = fresh.pull(posterior[pool.of_row], followed, smooth)
+            self._chains[smooth] = fresh.pull(posterior, followed, smooth)
         return self._chains[smooth]
 
     def batch(self, start: int, frame: pl.DataFrame, smooth: bool = False) -> Batch:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
@@ -16,6 +17,8 @@ from raresift.disk import staged
 from raresift.errors import StorageError
 
 FOLDER = "rows"
+CELLS_PER_PART = 4_000_000
+ROWS_PER_GROUP = 16_384
 OUR_NAMES = re.compile(r"(\.[0-9a-f]{8}\.)?[0-9a-f]{16}\.parquet")
 
 
@@ -25,27 +28,41 @@ class Part:
     rows: int
     sha256: str
 
-    def read(self, project: Path, columns: Iterable[str] | None = None) -> pl.DataFrame:
-        """The named columns that this part has. Parquet has no checksum of its own, so ours is checked."""
-        path = project / FOLDER / self.name
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise _lost(path, error.strerror or "unreadable") from error
+    def read(self, project: Path) -> pl.DataFrame:
+        """Parquet has no checksum of its own, so ours is checked."""
+        with self._opened(project) as file:
+            content = file.read()
         if hashlib.sha256(content).hexdigest() != self.sha256:
-            raise _lost(path, "its content has changed")
-        if columns is None:
-            return pl.read_parquet(content)
-        places = {name: place for place, name in enumerate(pl.read_parquet_schema(io.BytesIO(content)))}
-        return pl.read_parquet(content, columns=[places[name] for name in columns if name in places])
+            raise _lost(project / FOLDER / self.name, "its content has changed")
+        return pl.read_parquet(content)
+
+    def column(self, project: Path, name: str, verify: bool) -> pl.Series:
+        """Empty if the column came only with later parts."""
+        if name not in (names := list(self.types(project))):
+            return pl.repeat(None, self.rows, dtype=pl.String, eager=True)
+        if verify:
+            return self.read(project).get_column(name)
+        with self._opened(project) as file:
+            return pl.read_parquet(file, columns=[names.index(name)]).to_series()
+
+    def pick(self, project: Path, offsets: Iterable[int]) -> pl.DataFrame:
+        """A few rows, for display. Only their row groups are read."""
+        with self._opened(project):
+            rows = pl.scan_parquet(project / FOLDER / self.name, glob=False, hive_partitioning=False)
+            return pl.concat(rows.slice(offset, 1).collect() for offset in offsets)
 
     def types(self, project: Path) -> dict[str, pl.DataType]:
+        with self._opened(project) as file:
+            return dict(pl.read_parquet_schema(file))
+
+    @contextmanager
+    def _opened(self, project: Path) -> Iterator[BinaryIO]:
         path = project / FOLDER / self.name
         try:
             with path.open("rb") as file:
-                return dict(pl.read_parquet_schema(file))
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise _lost(path, "unreadable") from error
+                yield file
+        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise _lost(path, getattr(error, "strerror", None) or "unreadable") from error
 
 
 def _lost(path: Path, cause: str) -> StorageError:
@@ -62,9 +79,9 @@ class PartWriter:
 
     def write(self, frame: pl.DataFrame) -> list[Part]:
         before = len(self.written)
-        for rows in chunks(*frame.shape) if frame.height else ():
+        for rows in chunks(*frame.shape, CELLS_PER_PART) if frame.height else ():
             content = io.BytesIO()
-            frame[rows].write_parquet(content, statistics=False)
+            frame[rows].write_parquet(content, statistics=False, row_group_size=ROWS_PER_GROUP)
             name = f"{secrets.token_hex(8)}.parquet"
             with staged(self._folder / name) as draft:
                 draft.write_bytes(content.getbuffer())

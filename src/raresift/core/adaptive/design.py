@@ -1,8 +1,10 @@
 """The pool as steps, and all else that does not depend on the tags."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from raresift.core.adaptive.constants import GROUP_SHARE, LEAST_LANDMARKS, LIKENESS_POWER, MOST_LANDMARKS
 from raresift.core.adaptive.steps import Steps
@@ -16,14 +18,22 @@ class Design:
         self.x = steps.matrix(pool.states)
         # A fixed shuffle that favours common patterns. Keys are uniform, so they serve as its random numbers.
         waits = -np.log(((pool.keys >> np.uint64(12)) + 0.5) / 2.0**52)
-        self.shuffle: Ints = np.argsort(waits / pool.twins, kind="stable")
+        sampled = np.flatnonzero(pool.weights)
+        self.shuffle: Ints = sampled[np.argsort(waits[sampled] / pool.weights[sampled], kind="stable")]
+
+    def widened(self, pool: Pool) -> "Design":
+        self.among_landmarks  # noqa: B018  worked out once, for all copies
+        wider = copy(self)
+        wider.pool = pool
+        wider.x = sparse.vstack([self.x, self.steps.matrix(pool.states[len(self.pool) :])], format="csr")
+        return wider
 
     @cached_property
     def landmarks(self) -> Ints:
         """A sample of the more novel patterns, in which groups are sought."""
         novelty = self.pool.novelty
-        rank = min(len(novelty) - 1, max(LEAST_LANDMARKS, int(GROUP_SHARE * len(novelty))))
-        novel = novelty >= np.sort(novelty)[-1 - rank]
+        rank = min(len(self.shuffle) - 1, max(LEAST_LANDMARKS, int(GROUP_SHARE * len(self.shuffle))))
+        novel = novelty >= np.sort(novelty[self.shuffle])[-1 - rank]
         return np.asarray(self.shuffle[novel[self.shuffle]][:MOST_LANDMARKS])
 
     def likeness(self, patterns: Ints) -> Floats:

@@ -1,6 +1,9 @@
 """The adaptive method, put together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+
+import numpy as np
 
 from raresift.core.adaptive import choosing
 from raresift.core.adaptive.constants import DEFAULT_LEVEL
@@ -8,7 +11,7 @@ from raresift.core.adaptive.design import Design
 from raresift.core.adaptive.odds import Odds, fit_odds
 from raresift.core.adaptive.steps import Steps
 from raresift.core.adaptive.tilting import Background
-from raresift.core.arrays import Mask, log_sum_exp
+from raresift.core.arrays import Floats, Ints, Mask, log_sum_exp
 from raresift.core.method import Pick, Trained, Tuning
 from raresift.core.pool import Pool, Votes
 from raresift.core.states import Tally, fit_scales
@@ -43,5 +46,15 @@ class AdaptiveLearner:
         log_odds = log_sum_exp(self.odds(votes).on(self.design)) if votes.has_event.any() else None
         return choosing.picks(self.design, votes.patterns, waiting, log_odds)
 
+    def scan(self, votes: Votes) -> Callable[[Ints], Floats]:
+        from raresift.core.adaptive.scan import Scan
+
+        return Scan(self.design.steps, self.odds(votes))
+
+    def widened(self, pool: Pool) -> "AdaptiveLearner":
+        wider = copy(self)
+        wider.design = self.design.widened(pool)
+        return wider
+
     def train(self, votes: Votes, set_aside: Mask) -> Trained:
-        return self._background.train(self.odds(votes), votes)
+        return Trained(*self._background.networks(self.odds(votes), votes), np.ones(len(set_aside), bool))

@@ -42,7 +42,7 @@ def training_rows(design: Design, votes: Votes) -> tuple[Ints, Floats]:
     presumed = front[~np.isin(front, tagged)][: constants.PRESUMED_PATTERNS]
     weights = np.zeros((len(presumed), votes.classes))
     per_twin = constants.TIMED_PRESUMED_WEIGHT if design.pool.places else constants.PRESUMED_WEIGHT
-    weights[:, 0] = np.minimum(1, per_twin * design.pool.twins[presumed])
+    weights[:, 0] = np.minimum(1, per_twin * design.pool.weights[presumed])
     return np.r_[tagged, presumed], np.r_[votes.tags[votes.decided], weights]
 
 

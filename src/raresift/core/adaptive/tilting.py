@@ -15,7 +15,6 @@ from raresift.core.adaptive.odds import Odds
 from raresift.core.adaptive.regression import with_normal
 from raresift.core.arrays import Floats, Ints, log_sum_exp
 from raresift.core.counts import PairCounts, edge_counts
-from raresift.core.method import Trained
 from raresift.core.network import Network, log_shares, log_shares_without_one
 from raresift.core.pool import Votes
 from raresift.core.states import sizes_of
@@ -33,7 +32,8 @@ class Background:
         self._smoothing = [marginal / marginal.sum() for marginal in marginals]
         self._edges: dict[tuple[int, int], Floats] = {}
 
-    def train(self, odds: Odds, votes: Votes) -> Trained:
+    def networks(self, odds: Odds, votes: Votes) -> tuple[Network, Network]:
+        """The network, and its form that leaves each row out of its own counts."""
         steps = self._design.steps
         parents = self._tree(steps.detector[odds.pairs])
         tilts = [
@@ -50,7 +50,7 @@ class Background:
             whole - whole[0] + log_shares_without_one(table, extra)
             for whole, (table, extra) in zip(network.log_tables, counts, strict=True)
         )
-        return Trained(network, np.ones(len(self._design.pool), bool), replace(network, log_tables=fewer))
+        return network, replace(network, log_tables=fewer)
 
     def _tree(self, required: Ints) -> Ints:
         weights = self._information.copy()
@@ -61,17 +61,20 @@ class Background:
     @cached_property
     def _information(self) -> Floats:
         pool, sample = self._design.pool, self._design.shuffle[:PATTERNS_FOR_TREE]
-        one_class, twins = np.zeros(len(sample), int), pool.twins[sample].astype(float)
+        one_class, twins = np.zeros(len(sample), int), pool.weights[sample].astype(float)
         return PairCounts.of(pool.states[sample], self._sizes, one_class, 1, twins).pair_information()
 
     def _normal_counts(self, parents: Ints, votes: Votes) -> list[Floats]:
         pool = self._design.pool
-        event_rows = np.where(votes.verdicts > 0, pool.twins[votes.patterns], votes.tags[:, 1:].sum(axis=1))
-        events, event_rows = pool.states[votes.patterns[votes.has_event]], event_rows[votes.has_event]
+        counted = votes.without(~votes.has_event | (votes.patterns >= len(pool)))
+        events, weights = pool.states[counted.patterns], pool.weights[counted.patterns]
+        event_rows = np.where(
+            counted.verdicts > 0, weights, np.minimum(weights, counted.tags[:, 1:].sum(axis=1))
+        )
         tables: list[Floats] = []
         for i, parent in enumerate(parents.tolist()):
             if (parent, i) not in self._edges:
-                self._edges[parent, i] = edge_counts(pool.states, self._sizes, parent, i, pool.twins)
+                self._edges[parent, i] = edge_counts(pool.states, self._sizes, parent, i, pool.weights)
             tables.append(self._edges[parent, i] - edge_counts(events, self._sizes, parent, i, event_rows))
         return tables
 
