@@ -82,6 +82,7 @@ def novelty_ecdf(
     ]
     for number, (name, novelty) in enumerate(marks.items()):
         mark, leftwards = _of([{"novelty": novelty}]).encode(x=x), axis.place(novelty) > 0.7
+        curve_is_low = max((p["share"] for p in points if p["novelty"] <= novelty), default=0) < 0.4
         layers += [
             mark.mark_rule(color=SOFT, strokeDash=[4, 4]),
             mark.mark_text(
@@ -89,7 +90,7 @@ def novelty_ecdf(
                 color=SOFT,
                 align="right" if leftwards else "left",
                 dx=-6 if leftwards else 6,
-                y=frame["height"] - 30 - 18 * number,
+                y=14 + 18 * number if curve_is_low else frame["height"] - 30 - 18 * number,
             ),
         ]
     return _layers(
@@ -130,11 +131,12 @@ def waterfall(steps: Sequence[Record], level_log_odds: float) -> alt.LayerChart:
 def information_bars(ranked: Sequence[Record]) -> alt.LayerChart:
     """Detectors by their mutual information with the class, from `ranked_detectors`."""
     lines = _of([r | {"line": line} for line, r in enumerate(ranked)]).encode(y=_lines(len(ranked)))
+    room = min(390, 10 + 8 * max(len(record["detector"]) for record in ranked))
     x = alt.X("bits:Q", title="bits", axis=alt.Axis(tickCount=3, format=".6~g"))
     return _layers(
         lines.mark_rule(color=ACCENT, strokeWidth=12).encode(x=x, x2=alt.datum(0)),
-        _line_names(lines, "detector", 390),
-        width=190,
+        _line_names(lines, "detector", room),
+        width=580 - room,
         height=LINE_HEIGHT * len(ranked),
     )
 

@@ -21,7 +21,8 @@ STATIC = Path(__file__).with_name("static")
 def create_app(desk: Desk, painter: Painter, token: str, reviewer: str = "") -> Guard:
     # Some Windows registries call .js plain text, and browsers then refuse the modules.
     mimetypes.add_type("text/javascript", ".js")
-    app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
+    # Telemetry would record addresses, the first of which holds the token.
+    app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
     app.state.desk, app.state.painter, app.state.reviewer = desk, painter, reviewer
     for routes in (review_routes, result_routes, tune_routes):
         app.include_router(routes.router, prefix="/api")

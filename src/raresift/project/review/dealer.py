@@ -16,7 +16,7 @@ from raresift.store.tag_log import Verdict
 
 DECK_SIZE = 10
 WATCH_SECONDS = 0.5  # between looks for what other processes have stored
-HEAD_START_SECONDS = 0.08  # lets the next card reach the screen before a refit takes the processor
+HEAD_START_SECONDS = 0.15  # lets the next card reach the screen before a refit takes the processor
 LEASE_SECONDS = 180.0  # a card goes back once its reviewer's page has been silent this long
 STATUS_SECONDS = 3.0  # how far the status may trail while tags keep coming
 

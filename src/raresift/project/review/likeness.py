@@ -10,7 +10,7 @@ from raresift.core.states import Scale
 from raresift.project.workbench import Workbench
 from raresift.store.tag_log import Verdict
 
-LEAST_LIKENESS = 0.15
+LEAST_LIKENESS = 0.25
 NAMES_SHOWN = 3
 
 

@@ -9,7 +9,7 @@ from raresift.project.review.dealer import Dealer
 from raresift.project.review.records import Record, verdict_record
 from raresift.store.tag_log import Entry, Verdict
 
-RECENT = 30
+RECENT = 20
 CURVE_POINTS = 200
 ASSUMED_SECONDS = 20.0
 # Shorter gaps are a sheet being read in, and longer ones are breaks.

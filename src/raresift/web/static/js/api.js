@@ -7,7 +7,7 @@ if (address.searchParams.has("token")) {
   history.replaceState(null, "", `/${address.hash}`);
 }
 
-const LOST = "The server does not answer. Your earlier tags are safe. Is `raresift review` still running?";
+const LOST = "The server does not answer. Your earlier tags are safe. Is “raresift review” still running?";
 
 async function request(path, options) {
   let response;
@@ -32,7 +32,10 @@ export async function post(path, body, options = {}) {
 
 export async function download(path, query, name) {
   const file = await (await request(`${path}?${new URLSearchParams(query)}`)).blob();
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name });
+  const link = Object.assign(document.createElement("a"), {
+    href: URL.createObjectURL(file),
+    download: name,
+  });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

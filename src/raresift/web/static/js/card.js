@@ -9,7 +9,7 @@ import { pauseVerdicts, verdictBar } from "./verdicts.js";
 import { load, tagChip, verdictChip } from "./widgets.js";
 
 const WHYS = {
-  "likely event": "It resembles the events tagged so far.",
+  "likely event": "Of the unread rows, it is among the most like an event.",
   unusual: "It is among the rarest rows still unread.",
   exploring: "It stands for a group that no card has covered.",
   "second twin": "A check, since one event tag labels all these twins.",
@@ -54,9 +54,20 @@ function heading({ id, why, twins, context, tags }, corner) {
       twins > 0 && h(why ? "span.push" : "span.soft", `Your verdict also covers ${plural(twins, "twin")}`),
       corner,
     ),
-    context.length > 0 && h("dl.context", context.map(([name, value]) => h("div", h("dt", name), h("dd", value || "–")))),
+    context.length > 0 &&
+      h(
+        "dl.context",
+        context.map(([name, value]) => h("div", h("dt", name), h("dd", value || "–"))),
+      ),
     tags.map(({ reviewer, tag, note }) =>
-      h("p.clip", { title: note }, h("span.soft", reviewer ? `${reviewer} tagged it ` : "Tagged "), tagChip(tag), " ", note),
+      h(
+        "p.clip",
+        { title: note },
+        h("span.soft", reviewer ? `${reviewer} tagged it ` : "Tagged "),
+        tagChip(tag),
+        " ",
+        note,
+      ),
     ),
   );
 }
@@ -64,7 +75,10 @@ function heading({ id, why, twins, context, tags }, corner) {
 function similarRows({ similar }) {
   if (!similar.length) return null;
   const lines = similar.map((row) => {
-    const notes = row.tags.map(({ note }) => note).filter(Boolean).join("; ");
+    const notes = row.tags
+      .map(({ note }) => note)
+      .filter(Boolean)
+      .join("; ");
     return h(
       "button.line",
       { onclick: () => openRow(row.id) },

@@ -30,6 +30,9 @@ export function redraw(element, data, draw) {
   drawnFrom.set(element, key);
 }
 
+/** For work that must not hold up the frame that is on its way. */
+export const afterPaint = (work) => requestAnimationFrame(() => setTimeout(work));
+
 /** A picture that the server drew. */
 export function chart(svg, description) {
   const picture = new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
@@ -57,4 +60,9 @@ export function openDialog(selector, label, ...children) {
 }
 
 export const closeButton = () =>
-  h("button.quiet.push", { onclick: (event) => event.target.closest("dialog").close() }, "Close ", h("kbd", "Esc"));
+  h(
+    "button.quiet.push",
+    { onclick: (event) => event.target.closest("dialog").close() },
+    "Close ",
+    h("kbd", "Esc"),
+  );

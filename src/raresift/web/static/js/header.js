@@ -7,7 +7,8 @@ const byId = (id) => document.getElementById(id);
 
 export function setUpTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
-  const other = () => ((localStorage.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
+  const other = () =>
+    (localStorage.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark";
   function apply() {
     document.documentElement.dataset.theme = localStorage.theme ?? "";
     byId("theme").textContent = other() === "dark" ? "Dark" : "Light";
@@ -30,11 +31,19 @@ export function setUpHeader() {
 }
 
 function showName(name) {
-  Object.assign(byId("reviewer"), { textContent: name ? `Tagging as ${name}` : "Add your name", hidden: false });
+  Object.assign(byId("reviewer"), {
+    textContent: name ? `Tagging as ${name}` : "Add your name",
+    hidden: false,
+  });
 }
 
 function askName() {
-  const name = h("input", { value: session.reviewer, maxlength: 200, "aria-label": "Your name", autofocus: true });
+  const name = h("input", {
+    value: session.reviewer,
+    maxlength: 200,
+    "aria-label": "Your name",
+    autofocus: true,
+  });
   async function onsubmit(event) {
     event.preventDefault();
     await rename(name.value.trim());
@@ -48,7 +57,10 @@ function askName() {
       "form.stack",
       { onsubmit },
       h("h1", "Who is tagging?"),
-      h("p.soft", "Your next tags are stored under this name. Reviewers with different names get different cards."),
+      h(
+        "p.soft",
+        "Your next tags are stored under this name. Reviewers with different names get different cards.",
+      ),
       h("div.bar", name, h("button.primary", "Use this name")),
     ),
   );
@@ -67,9 +79,19 @@ function showHelp() {
     [["[", "]"], "The previous and the next page"],
     [["R", "E", "W", "X", "S"], "Review, Results, Network, Tune, Second look"],
   ];
-  const lines = keys.map(([caps, meaning]) => [h("dt", caps.map((cap) => [" ", h("kbd", cap)])), h("dd", meaning)]);
+  const lines = keys.map(([caps, meaning]) => [
+    h(
+      "dt",
+      caps.map((cap) => [" ", h("kbd", cap)]),
+    ),
+    h("dd", meaning),
+  ]);
   const words =
     "A card is one row, with the reasons why it stands out. Its twins are rows with the same detector values, " +
     "and your verdict covers them too. Each tag is saved before the next card appears, so you can stop at any time.";
-  openDialog("dialog", "Help", h("div.stack", h("div.bar", h("h1", "Help"), closeButton()), h("p.soft", words), h("dl.keys", lines)));
+  openDialog(
+    "dialog",
+    "Help",
+    h("div.stack", h("div.bar", h("h1", "Help"), closeButton()), h("p.soft", words), h("dl.keys", lines)),
+  );
 }

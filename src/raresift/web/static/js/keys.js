@@ -25,7 +25,8 @@ export function listenForKeys() {
     if (!step && !button) return;
     event.preventDefault();
     if (step) moveInList(target, step);
-    else if (!event.repeat) button.dispatchEvent(new CustomEvent("click", { detail: { pressed: event.timeStamp } }));
+    else if (!event.repeat)
+      button.dispatchEvent(new CustomEvent("click", { detail: { pressed: event.timeStamp } }));
   });
 }
 

@@ -23,7 +23,11 @@ function start() {
     ["#tune", "x", "Tune", tuneView()],
     ["#second-look", "s", ["Second look", disputes], secondLookView()],
   ].map(([href, key, name, view]) => {
-    const link = h("a", { href, "data-key": key, title: `Key: ${key.toUpperCase()}`, onclick: () => (location.hash = href) }, name);
+    const link = h(
+      "a",
+      { href, "data-key": key, title: `Key: ${key.toUpperCase()}`, onclick: () => (location.hash = href) },
+      name,
+    );
     return { ...view, href, link };
   });
   let current;
@@ -47,8 +51,14 @@ function start() {
     edition = state.edition;
   }
 
-  fill(document.querySelector("nav"), views.map(({ link }) => link));
-  fill(document.querySelector("main"), views.map(({ element }) => element));
+  fill(
+    document.querySelector("nav"),
+    views.map(({ link }) => link),
+  );
+  fill(
+    document.querySelector("main"),
+    views.map(({ element }) => element),
+  );
   update(session.state, false);
   route();
   subscribe(update);

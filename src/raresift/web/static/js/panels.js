@@ -6,7 +6,7 @@ import { DECIDERS, chance, count, percent, plural, score } from "./format.js";
 import { session, subscribe } from "./session.js";
 import { load, openingRow, pager, tagChip, textCells, verdictChip } from "./widgets.js";
 
-const FINDINGS_SHOWN = 40;
+const FINDINGS_SHOWN = 12;
 const VALUES_SHOWN = 300;
 
 /** Each has a `key`, a `name` and `draw(card, open)`, which may be async. */
@@ -27,20 +27,25 @@ function findingsTable(findings, largest, brief = false) {
       novelty ? "tr.fired" : "tr",
       h("td", detector),
       h("td", value),
-      h("td.soft", usual),
+      h("td.soft", { title: usual }, usual),
       h("td.soft", { title: rarity }, brief ? rarity.split("; ").at(-1) : rarity),
-      h("td", novelty && h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } })),
+      h(
+        "td",
+        novelty &&
+          h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } }),
+      ),
     ),
   );
   return table("table.findings", ["Detector", "Value", "Usual", "How rare", "Novelty"], rows);
 }
 
 function fired({ findings }) {
-  if (!findings.length) return h("div.stack", h("p.soft", "No detector fired: nothing in this row is unusual."));
+  if (!findings.length)
+    return h("div.stack", h("p.soft", "No detector fired: nothing in this row is unusual."));
   const more = findings.length - FINDINGS_SHOWN;
   return [
     findingsTable(findings.slice(0, FINDINGS_SHOWN), findings[0].novelty, true),
-    more > 0 && h("p.soft", `${count(more)} weaker ones are under All detectors.`),
+    more > 0 && h("p.soft.small", `And ${count(more)} weaker, under All detectors.`),
   ];
 }
 
@@ -48,7 +53,9 @@ async function allDetectors({ id }) {
   const values = await get("values", { id });
   const list = h("div");
   function show(words) {
-    const found = values.filter(({ detector }) => detector.toLowerCase().includes(words.trim().toLowerCase()));
+    const found = values.filter(({ detector }) =>
+      detector.toLowerCase().includes(words.trim().toLowerCase()),
+    );
     const more = found.length - VALUES_SHOWN;
     fill(
       list,
@@ -68,7 +75,9 @@ async function allDetectors({ id }) {
 }
 
 const twinLists = new WeakMap();
-subscribe((state, own) => own && document.querySelectorAll(".twins").forEach((list) => twinLists.get(list)()));
+subscribe(
+  (state, own) => own && document.querySelectorAll(".twins").forEach((list) => twinLists.get(list)()),
+);
 
 async function twins({ id }, open) {
   const list = h("div.stack.twins");
@@ -76,7 +85,9 @@ async function twins({ id }, open) {
     twinLists.set(list, () => turnTo(page));
     await load(list, async () => {
       const found = await get("twins", { id, page });
-      const rows = found.rows.map((row) => openingRow(row.id, open, textCells(row.context), h("td", verdictChip(row))));
+      const rows = found.rows.map((row) =>
+        openingRow(row.id, open, textCells(row.context), h("td", verdictChip(row))),
+      );
       return [
         h("p.soft", "These rows have the same detector values. Open one to give it a tag of its own."),
         table("table", ["Row", ...found.columns, "Own tag"], rows),
@@ -90,9 +101,20 @@ async function twins({ id }, open) {
 
 async function lines({ id }) {
   const { total, columns, rows } = await get("lines", { id });
-  const shown = rows.length < total ? `The first ${rows.length} of ${count(total)} lines.` : `${plural(total, "line")}.`;
-  const cells = (row) => row.map((value) => h("td.whole", value));
-  return h("div.stack", h("p.soft", shown), table("table.small", columns, rows.map((row) => h("tr", cells(row)))));
+  const shown =
+    rows.length < total ? `The first ${rows.length} of ${count(total)} lines.` : `${plural(total, "line")}.`;
+  const runs = [];
+  for (const row of rows) {
+    if (runs.at(-1)?.row.every((value, i) => value === row[i])) runs.at(-1).times++;
+    else runs.push({ row, times: 1 });
+  }
+  const line = ({ row, times }) =>
+    h(
+      "tr",
+      row.map((value) => h("td.whole", value)),
+      h("td.number.soft", times > 1 && `${times} times`),
+    );
+  return h("div.stack", h("p.soft", shown), table("table.small", [...columns, ""], runs.map(line)));
 }
 
 async function guess({ id }) {
@@ -105,7 +127,11 @@ async function guess({ id }) {
       row.label ? ["Labelled ", tagChip(row.label), ` by ${DECIDERS[row.decided_by]}. `] : "No label yet. ",
       row.ambiguous && "The row is ambiguous. ",
       row.chart
-        ? ["The network puts the chance of an event at ", h("b", chance(row.probability)), `; the level is ${percent(row.level)}.`]
+        ? [
+            "The network puts the chance of an event at ",
+            h("b", chance(row.probability)),
+            `; the level is ${percent(row.level)}.`,
+          ]
         : "There is no network until an event has been tagged.",
     ),
     row.chart && chart(row.chart, `How the evidence adds up: ${row.reason}`),

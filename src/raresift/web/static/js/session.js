@@ -3,7 +3,7 @@
 import { get, post } from "./api.js";
 import { trouble } from "./messages.js";
 
-const POLL_MS = 1500;
+const POLL_MS = 1000;
 const POLL_FOR_CARD_MS = 150;
 const SILENCE_MS = 20_000;
 
@@ -32,7 +32,11 @@ async function poll() {
   if (writing) return;
   const mine = ++turn;
   try {
-    const state = await get("state", { reviewer: session.reviewer }, { signal: AbortSignal.timeout(SILENCE_MS) });
+    const state = await get(
+      "state",
+      { reviewer: session.reviewer },
+      { signal: AbortSignal.timeout(SILENCE_MS) },
+    );
     if (mine === turn) publish(state, false);
   } catch (error) {
     if (mine === turn) trouble(error.message);
@@ -46,7 +50,11 @@ export async function write(path, body) {
   writing = true;
   turn++;
   try {
-    const state = await post(path, { ...body, reviewer: session.reviewer }, { signal: AbortSignal.timeout(SILENCE_MS) });
+    const state = await post(
+      path,
+      { ...body, reviewer: session.reviewer },
+      { signal: AbortSignal.timeout(SILENCE_MS) },
+    );
     publish(state, true);
     return state;
   } finally {

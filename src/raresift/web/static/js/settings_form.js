@@ -33,7 +33,15 @@ function form(settings, reload) {
       [previewButton.disabled, saveButton.disabled] = [false, true];
       fill(outcome);
     }
-    return h("input", { type: "number", step: "any", required: true, "aria-label": label, value, oninput, ...limits });
+    return h("input", {
+      type: "number",
+      step: "any",
+      required: true,
+      "aria-label": label,
+      value,
+      oninput,
+      ...limits,
+    });
   }
 
   function preview(event) {
@@ -64,9 +72,17 @@ function form(settings, reload) {
       .filter(({ name }) => name.toLowerCase().includes(words.trim().toLowerCase()))
       .sort((a, b) => (Number(weightOf(a)) === 1) - (Number(weightOf(b)) === 1));
     const line = (d) =>
-      h("label.setting", clipped("span", d.name), field(`Weight of ${d.name}`, changes.weights, d.name, weightOf(d), { min: 0 }));
+      h(
+        "label.setting",
+        clipped("span", d.name),
+        field(`Weight of ${d.name}`, changes.weights, d.name, weightOf(d), { min: 0 }),
+      );
     const more = found.length - WEIGHTS_SHOWN;
-    fill(weights, found.slice(0, WEIGHTS_SHOWN).map(line), more > 0 && h("p.soft.small", `${count(more)} more. Search to find them.`));
+    fill(
+      weights,
+      found.slice(0, WEIGHTS_SHOWN).map(line),
+      more > 0 && h("p.soft.small", `${count(more)} more. Search to find them.`),
+    );
   }
   listWeights("");
 
@@ -75,7 +91,11 @@ function form(settings, reload) {
   return h(
     "form.stack",
     { onsubmit: preview },
-    h("label.setting", named("Level", "From this probability, a row is an event."), field("Level", changes, "level", settings.level, { min: 0, max: 1 })),
+    h(
+      "label.setting",
+      named("Level", "From this probability, a row is an event."),
+      field("Level", changes, "level", settings.level, { min: 0, max: 1 }),
+    ),
     h(
       "label.setting",
       named("k", paper ? "How much a detector's rarity counts." : "Only the paper's method uses it."),
@@ -84,7 +104,12 @@ function form(settings, reload) {
     h(
       "div.setting",
       named("Weights", "1 is neutral, 0 mutes."),
-      h("input", { type: "search", placeholder: "Find a detector", "aria-label": "Find a detector", oninput: (e) => listWeights(e.target.value) }),
+      h("input", {
+        type: "search",
+        placeholder: "Find a detector",
+        "aria-label": "Find a detector",
+        oninput: (e) => listWeights(e.target.value),
+      }),
     ),
     weights,
     h("div.bar", previewButton, saveButton),
@@ -94,7 +119,16 @@ function form(settings, reload) {
 
 function comparison({ before, after, relabelled }) {
   const rows = Object.entries(OUTCOMES).map(([key, name]) =>
-    h("tr", h("td", name), h("td.number.soft", count(before[key])), h("td.number", h(before[key] === after[key] ? "span.soft" : "b", count(after[key])))),
+    h(
+      "tr",
+      h("td", name),
+      h("td.number.soft", count(before[key])),
+      h("td.number", h(before[key] === after[key] ? "span.soft" : "b", count(after[key]))),
+    ),
   );
-  return table("table.outcome.small", [`${plural(relabelled, "label")} would change`, h("th.number", "Now"), h("th.number", "After")], rows);
+  return table(
+    "table.outcome.small",
+    [`${plural(relabelled, "label")} would change`, h("th.number", "Now"), h("th.number", "After")],
+    rows,
+  );
 }

@@ -29,14 +29,19 @@ function progressParts(progress) {
     ),
     events > 0 && curve.length > 1 && findsCurve(curve),
     dried_up
-      ? h("p.notice.small", "Finds have dried up: more tagging is unlikely to pay. ", h("a", { href: "#results" }, "See the results"))
+      ? h(
+          "p.notice.small",
+          "Finds have dried up: more tagging is unlikely to pay. ",
+          h("a", { href: "#results" }, "See the results"),
+        )
       : h("p.soft.small", advice(progress)),
   ];
 }
 
 function advice({ events, rows, cards_waiting }) {
   if (!cards_waiting) return `${plural(rows, "row")} in the project.`;
-  if (!events) return `The model starts to learn from your first event. The project has ${plural(rows, "row")}.`;
+  if (!events)
+    return `The model starts to learn from your first event. The project has ${plural(rows, "row")}.`;
   return "Events found, card by card. Keep going while the line climbs.";
 }
 
@@ -49,12 +54,21 @@ function findsCurve(curve) {
   };
   const [read, found] = curve.at(-1);
   const points = curve.map(([x, y]) => `${x / read},${1 - y / (found || 1)}`).join(" ");
-  const picture = shape("svg", { class: "curve", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true });
+  const picture = shape("svg", {
+    class: "curve",
+    viewBox: "0 0 1 1",
+    preserveAspectRatio: "none",
+    "aria-hidden": true,
+  });
   picture.append(shape("polygon", { points: `${points} 1,1` }), shape("polyline", { points }));
   return picture;
 }
 
 function recentLine({ id, tag, note, headline }) {
-  const parts = [clipped("span", `Row ${id}`), tagChip(tag), clipped("span.soft.small", note ? `“${note}”` : headline)];
+  const parts = [
+    clipped("span", `Row ${id}`),
+    tagChip(tag),
+    clipped("span.soft.small", note ? `“${note}”` : headline),
+  ];
   return h("li", h("button.line", { "data-stop": id, onclick: () => openRow(id) }, parts));
 }

@@ -44,43 +44,87 @@ export function thresholdForm() {
       fill(effects, consequences(stop, choices));
     });
     const bound = (value) => h("button.link", { onclick: () => slider.moveToScore(value) }, score(value));
-    const rule = h("input", { type: "number", min: 1, value: firing, required: true, "aria-label": "Least detectors firing", "data-stop": "rule" });
+    const rule = h("input", {
+      type: "number",
+      min: 1,
+      value: firing,
+      required: true,
+      "aria-label": "Least detectors firing",
+      "data-stop": "rule",
+    });
     rule.addEventListener("change", () => {
       if (!rule.reportValidity()) return;
       firing = rule.valueAsNumber;
       reload(chosen);
     });
     const { lower, upper, binding, threshold } = choices;
-    const standing = binding ? `Now ${score(threshold)}.` : "Until one is saved, the network judges every row and no card is held back.";
+    const standing = binding
+      ? `Now ${score(threshold)}.`
+      : "Until one is saved, the network judges every row and no card is held back.";
     return [
       slider.element,
       effects,
-      h("p", h("b", "Lower bound. "), "If an event has at least ", rule, " detectors firing, ", lower === null ? "no row is one." : ["none lies under ", bound(lower), "."]),
-      h("p", h("b", "Upper bound. "), upper === null ? "It appears once an event is tagged." : ["Above ", bound(upper), ", a tagged event is lost. Orange ticks mark them."]),
-      h("div.bar", saveButton, isSet && h("button", { onclick: () => save("default") }, "Back to the default"), h("span.soft.small", standing)),
+      h(
+        "p",
+        h("b", "Lower bound. "),
+        "If an event has at least ",
+        rule,
+        " detectors firing, ",
+        lower === null ? "no row is one." : ["none lies under ", bound(lower), "."],
+      ),
+      h(
+        "p",
+        h("b", "Upper bound. "),
+        upper === null
+          ? "It appears once an event is tagged."
+          : ["Above ", bound(upper), ", a tagged event is lost. Orange ticks mark them."],
+      ),
+      h(
+        "div.bar",
+        saveButton,
+        isSet && h("button", { onclick: () => save("default") }, "Back to the default"),
+        h("span.soft.small", standing),
+      ),
     ];
   }
 
   const meaning = "Rows under it are dismissed unread. Drag it, or use the arrow keys.";
-  return { element: h("section.box.stack", h("div.bar", h("h2", "Threshold"), h("span.soft", meaning)), body), reload: () => reload() };
+  return {
+    element: h("section.box.stack", h("div.bar", h("h2", "Threshold"), h("span.soft", meaning)), body),
+    reload: () => reload(),
+  };
 }
 
 function consequences(stop, { rows, events, pace }) {
   const lost = events.filter(({ novelty }) => novelty < stop.novelty);
   const seconds = `${Number(pace.seconds.toPrecision(2))} s a card`;
-  const links = lost.slice(0, LOST_LISTED).map(({ id }, i) => [i > 0 && ", ", h("button.link", { onclick: () => openRow(id) }, id)]);
+  const links = lost
+    .slice(0, LOST_LISTED)
+    .map(({ id }, i) => [i > 0 && ", ", h("button.link", { onclick: () => openRow(id) }, id)]);
   return [
     h(
       "div.figures",
       figure(percent(stop.set_aside / rows), `set aside: ${plural(stop.set_aside, "row")}`),
       figure(count(stop.cards), `unread ${noun(stop.cards, "card")} kept`),
-      figure(duration(stop.cards * pace.seconds), pace.measured ? `at your pace of ${seconds}` : `assuming ${seconds}`),
-      figure(`${count(lost.length)} of ${count(events.length)}`, "tagged events lost", lost.length ? "event" : ""),
+      figure(
+        duration(stop.cards * pace.seconds),
+        pace.measured ? `at your pace of ${seconds}` : `assuming ${seconds}`,
+      ),
+      figure(
+        `${count(lost.length)} of ${count(events.length)}`,
+        "tagged events lost",
+        lost.length ? "event" : "",
+      ),
     ),
     h(
       "p.soft.small.clip",
       lost.length
-        ? ["The filter would miss rows like ", links, lost.length > LOST_LISTED && ` and ${count(lost.length - LOST_LISTED)} more`, "."]
+        ? [
+            "The filter would miss rows like ",
+            links,
+            lost.length > LOST_LISTED && ` and ${count(lost.length - LOST_LISTED)} more`,
+            ".",
+          ]
         : "No tagged event lies under this threshold.",
     ),
   ];

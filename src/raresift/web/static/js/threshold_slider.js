@@ -3,7 +3,16 @@
 import { chart, h } from "./dom.js";
 import { percent, score } from "./format.js";
 
-const STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -20, PageUp: 20, Home: -1e9, End: 1e9 };
+const STEPS = {
+  ArrowLeft: -1,
+  ArrowDown: -1,
+  ArrowRight: 1,
+  ArrowUp: 1,
+  PageDown: -20,
+  PageUp: 20,
+  Home: -1e9,
+  End: 1e9,
+};
 
 /** Calls `moved(stop)` at once and after every move. */
 export function thresholdSlider({ chart: svg, frame, stops, rows }, start, moved) {
@@ -61,5 +70,8 @@ export function thresholdSlider({ chart: svg, frame, stops, rows }, start, moved
   );
   const moveToScore = (wanted) => moveTo(nearest(({ novelty }) => Math.abs(novelty - wanted)));
   moveToScore(start);
-  return { element: h("div.ecdf", chart(svg, "The share of rows at or below each novelty"), plot), moveToScore };
+  return {
+    element: h("div.ecdf", chart(svg, "The share of rows at or below each novelty"), plot),
+    moveToScore,
+  };
 }

@@ -72,7 +72,12 @@ export function verdictBar(card, { saved, extra, note: draft, settle = false, gl
   const buttons = choices.map(([tag, key]) =>
     h(
       `button.verdict.${toneOf(tag)}`,
-      { "data-key": key, "aria-disabled": true, "aria-pressed": own && own.tag === tag, onclick: (e) => give(tag, e) },
+      {
+        "data-key": key,
+        "aria-disabled": true,
+        "aria-pressed": own && own.tag === tag,
+        onclick: (e) => give(tag, e),
+      },
       key && h("kbd", key),
       " ",
       tag,
@@ -83,7 +88,11 @@ export function verdictBar(card, { saved, extra, note: draft, settle = false, gl
 
   const bar = h(
     `footer.verdicts.${choices.length > 6 ? "many" : ""}`,
-    h("div.note", h("button.quiet", { "data-key": "n", onclick: () => note.focus() }, "Note ", h("kbd", "N")), note),
+    h(
+      "div.note",
+      h("button.quiet", { "data-key": "n", onclick: () => note.focus() }, "Note ", h("kbd", "N")),
+      note,
+    ),
     h("div.bar", buttons, extra),
   );
   pauses.set(bar, () => openAfter(GLANCE_MS));

@@ -34,11 +34,20 @@ export const textCells = (values) => values.map((value) => clipped("td", value))
 export function pager({ page, per_page, total }, turnTo) {
   const [first, last] = [page * per_page + 1, Math.min((page + 1) * per_page, total)];
   const button = (text, key, to, disabled) =>
-    h("button", { disabled, "data-key": !disabled && key, onclick: () => turnTo(to) }, text, " ", h("kbd", key));
+    h(
+      "button",
+      { disabled, "data-key": !disabled && key, onclick: () => turnTo(to) },
+      text,
+      " ",
+      h("kbd", key),
+    );
   return h(
     "div.bar",
     h("span.soft.push", `${count(first)} to ${count(last)} of ${count(total)}`),
-    total > per_page && [button("Previous", "[", page - 1, !page), button("Next", "]", page + 1, last === total)],
+    total > per_page && [
+      button("Previous", "[", page - 1, !page),
+      button("Next", "]", page + 1, last === total),
+    ],
   );
 }
 
@@ -60,10 +69,16 @@ export async function load(element, make) {
   if (requests.get(element) !== request) return;
   const focused = element.contains(document.activeElement) && document.activeElement.dataset.stop;
   fill(element, content).ariaBusy = false;
-  if (focused) [...element.querySelectorAll("[data-stop]")].find((stop) => stop.dataset.stop === focused)?.focus();
+  if (focused)
+    [...element.querySelectorAll("[data-stop]")].find((stop) => stop.dataset.stop === focused)?.focus();
 }
 
 /** Offers to reload, for a view that should not shift under the reader whenever a colleague tags. */
 export function staleNotice(reload) {
-  return h("p.notice", { hidden: true }, "Tags have changed since this was made. ", h("button.link", { onclick: reload }, "Refresh"));
+  return h(
+    "p.notice",
+    { hidden: true },
+    "Tags have changed since this was made. ",
+    h("button.link", { onclick: reload }, "Refresh"),
+  );
 }

@@ -19,7 +19,8 @@ export function networkView() {
     return load(body, async () => {
       const network = await get("network", { most });
       revision = network.revision;
-      if (!network.tree) return h("div.box", empty("There is no network yet", "It is learned once you have tagged an event."));
+      if (!network.tree)
+        return h("div.box", empty("There is no network yet", "It is learned once you have tagged an event."));
       return [h("div.halves", ranking(network), tree(network)), network.detectors > FEW && extent(network)];
     });
   }
@@ -30,7 +31,11 @@ export function networkView() {
       reload();
     }
     const text = shown < detectors ? `The ${shown} most telling of ${count(detectors)} detectors. ` : "";
-    return h("p.soft", text, h("button.link", { onclick, "data-stop": "extent" }, most === FEW ? "Show more" : "Show fewer"));
+    return h(
+      "p.soft",
+      text,
+      h("button.link", { onclick, "data-stop": "extent" }, most === FEW ? "Show more" : "Show fewer"),
+    );
   }
 
   return {
@@ -44,17 +49,24 @@ function ranking(network) {
   return h(
     "section.box.stack",
     h("h2", "What tells events apart"),
-    h("p.soft.small", "Each detector's mutual information with the class. Events are rare, so even the best have few bits."),
+    h(
+      "p.soft.small",
+      "Each detector's mutual information with the class. Events are rare, so even the best have few bits.",
+    ),
     chart(network.ranking, "Detectors ranked by mutual information"),
   );
 }
 
 function tree(network) {
-  const dotted = network.shown < network.detectors ? " A dotted link passes through detectors that are not shown." : "";
+  const dotted =
+    network.shown < network.detectors ? " A dotted link passes through detectors that are not shown." : "";
   return h(
     "section.box.stack",
     h("h2", "The network"),
-    h("p.soft.small", `Every detector depends on the class, and on the detector that it hangs from.${dotted}`),
+    h(
+      "p.soft.small",
+      `Every detector depends on the class, and on the detector that it hangs from.${dotted}`,
+    ),
     chart(network.tree, "The network as a tree"),
   );
 }

@@ -8,7 +8,12 @@ import { toast } from "../messages.js";
 import { session } from "../session.js";
 import { empty, load, openingRow, pager, staleNotice, tagChip, textCells } from "../widgets.js";
 
-const KINDS = { all: "Events and ambiguous", events: "Events", ambiguous: "Ambiguous", unread: "Not yet tagged" };
+const KINDS = {
+  all: "Events and ambiguous",
+  events: "Events",
+  ambiguous: "Ambiguous",
+  unread: "Not yet tagged",
+};
 const TYPING_MS = 200;
 
 export function resultsView() {
@@ -33,7 +38,10 @@ export function resultsView() {
       summary.textContent = `${plural(found.counts.events, "row")} labelled as events, ${plural(found.counts.ambiguous, "row")} ambiguous`;
       return [
         !found.trained &&
-          h("p.notice", "No event has been tagged yet, so there is no network. These are the unusual rows, and all are ambiguous."),
+          h(
+            "p.notice",
+            "No event has been tagged yet, so there is no network. These are the unusual rows, and all are ambiguous.",
+          ),
         found.total
           ? [h("div.scroll", resultsTable(found)), pager(found, reload)]
           : empty("No rows here", "No event or ambiguous row fits this search and choice."),
@@ -84,16 +92,25 @@ export function resultsView() {
   });
   const kinds = Object.entries(KINDS).map(([value, text]) => h("option", { value }, text));
   const save = (ending) =>
-    download("download", { ...selection, ending }, `${session.project}-results.${ending}`).catch((e) => toast(e.message));
+    download("download", { ...selection, ending }, `${session.project}-results.${ending}`).catch((e) =>
+      toast(e.message),
+    );
   const tools = h(
     "div.bar",
     search,
-    h("select", { "aria-label": "Rows to show", onchange: ({ target }) => select({ kind: target.value }) }, kinds),
+    h(
+      "select",
+      { "aria-label": "Rows to show", onchange: ({ target }) => select({ kind: target.value }) },
+      kinds,
+    ),
     h("button.push", { onclick: () => save("csv") }, "Download CSV"),
     h("button", { onclick: () => save("xlsx") }, "Download Excel"),
   );
   return {
-    element: h("div.results", h("section.box.stack", h("div.bar", h("h1", "Results"), summary), tools, stale, body)),
+    element: h(
+      "div.results",
+      h("section.box.stack", h("div.bar", h("h1", "Results"), summary), tools, stale, body),
+    ),
     enter: () => reload(),
     watch: (state, own) => (own ? reload() : (stale.hidden = state.revision <= revision)),
   };

@@ -1,7 +1,7 @@
 // The review: one card at a time.
 
 import { cardElement } from "../card.js";
-import { h } from "../dom.js";
+import { afterPaint, h } from "../dom.js";
 import { plural } from "../format.js";
 import { toast } from "../messages.js";
 import { session, write } from "../session.js";
@@ -31,7 +31,7 @@ export function reviewView() {
   }
 
   function update(state, own) {
-    side.update(state);
+    afterPaint(() => side.update(session.state));
     const { card, classes, more, undone } = state;
     const next = { id: card?.id, reviewer: session.reviewer };
     next.key = JSON.stringify([next, card ? [card.tags, card.findings, card.twins] : more, classes]);
@@ -63,7 +63,8 @@ export function reviewView() {
 function noCard({ more, progress }, undoButton) {
   const rest = progress.cards_waiting
     ? "Any that remain are with other reviewers."
-    : progress.set_aside > 0 && `A lower threshold may bring more: ${plural(progress.set_aside, "row")} lie under it.`;
+    : progress.set_aside > 0 &&
+      `A lower threshold may bring more: ${plural(progress.set_aside, "row")} lie under it.`;
   const message = more
     ? empty("Choosing the next cards…", "Your tags are saved.")
     : empty("No cards are left", h("a", { href: "#results" }, "See the results"), ". ", rest);

@@ -7,8 +7,18 @@ import { chance, count } from "../format.js";
 import { load, openingRow, tagsGiven } from "../widgets.js";
 
 const LISTS = [
-  ["disagreements", "Disagreements", "These rows train nothing until someone settles them. Open one and give the verdict that stands.", "No two reviewers disagree."],
-  ["doubted", "Tags that the model doubts", "The other tags point the other way. It may be a slip of the hand, or something new.", "The model doubts none of the tags."],
+  [
+    "disagreements",
+    "Disagreements",
+    "These rows train nothing until someone settles them. Open one and give the verdict that stands.",
+    "No two reviewers disagree.",
+  ],
+  [
+    "doubted",
+    "Tags that the model doubts",
+    "The other tags point the other way. It may be a slip of the hand, or something new.",
+    "The model doubts none of the tags.",
+  ],
   ["unsure", "Unsure", "These rows were read and train nothing.", "No row is tagged unsure."],
 ];
 
@@ -40,7 +50,12 @@ function section(rows, title, meaning, none) {
       doubts && h("td.number", chance(row.probability)),
       clipped("td.rest.soft", row.headline),
     );
-  const headings = ["Row", "Tags", ...(doubts ? [h("th.number", "Chance of an event, without this tag")] : []), "Stands out in"];
+  const headings = [
+    "Row",
+    "Tags",
+    ...(doubts ? [h("th.number", "Chance of an event, without this tag")] : []),
+    "Stands out in",
+  ];
   return h(
     "section.box.stack",
     h("h2", rows.length ? `${title} (${count(rows.length)})` : title),
