@@ -71,8 +71,10 @@ def test_the_first_cards_cover_each_kind_of_oddness(create):
 def test_cards_say_why_and_name_pairs(create, alerts):
     project = create(alerts)
     assert {card.why for card in project.queue(15)} == {"unusual", "exploring"}
-    samples.answer(project, alerts, 80)
+    samples.answer(project, alerts, 20)
     assert [card.why for card in project.queue(10)].count("likely event") == 8
+    samples.answer(project, alerts, 60)
+    assert [card.why for card in project.queue(10)].count("likely event") == 4  # none is likely any more
     both = alerts.head(1).with_columns(port_scan=1, new_admin=1, upload_mb=20.01, failed_logins=0)
     assert " together with " in project.score(both)["reason"][0]
 
@@ -107,12 +109,13 @@ def test_odd_tables_with_only_events_tagged(create, table, method):
     assert project.explain("1").terms and project.status()["events"]
 
 
-def test_a_slip_is_the_most_doubted_tag(create, alerts):
+def test_a_slip_is_the_most_doubted_tag(create):
+    alerts = samples.alerts(2000)
     project = create(alerts)
     read = samples.answer(project, alerts, 80)
     slip = alerts.filter(pl.col("row").is_in(read), port_scan=1, new_admin=1)["row"][-1]
     project.tag(slip, "uninteresting")
-    assert slip in [doubt["id"] for doubt in project.status()["doubted"]]
+    assert project.status()["doubted"][0]["id"] == slip
 
 
 def test_status_says_when_finds_have_dried_up(create, alerts):

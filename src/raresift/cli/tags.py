@@ -96,7 +96,7 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
             "a second look:"
         )
         show_table(
-            ("id", "tag", "probability of an event, without this tag"),
+            ("id", "tag", "the model's probability of an event"),
             (list(d.values()) for d in facts["doubted"]),
         )
     show(f"\n{facts['next']}")

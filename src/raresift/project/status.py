@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from raresift.core.arrays import softmax
+from raresift.core.inference import joint_in_chunks
 from raresift.project.workbench import Fit
 
-DRY_CARDS = 30
-MOST_DOUBTED = 5
+DRY_CARDS, LEAST_CARDS = 20, 30
+MOST_DOUBTED = 10
 LEAST_DOUBT = 0.5
 
 
@@ -44,12 +46,16 @@ def status(fit: Fit, audited: Collection[str]) -> dict[str, Any]:
 
 
 def _dried_up(found: list[int]) -> bool:
-    return len(found) > DRY_CARDS and 0 < found[-1] == found[-1 - DRY_CARDS]
+    return len(found) >= LEAST_CARDS and 0 < found[-1] == found[-1 - DRY_CARDS]
 
 
 def _doubted(fit: Fit) -> list[dict[str, Any]]:
-    """Tags that a model fitted without them finds least likely."""
-    chances = fit.held_out
+    """Tags that the model contradicts even though it learned from them."""
+    network = fit.model("network").scorer.network
+    if not network:
+        return []
+    states = fit.sifter.pool.states[fit.sifter.patterns_of(fit.read_rows)]
+    chances = softmax(joint_in_chunks(network, states))[:, 1:].sum(axis=1)
     doubt = np.where(fit.read_classes > 0, 1 - chances, np.where(fit.read_classes == 0, chances, 0))
     ids = list(fit.verdicts)
     return [

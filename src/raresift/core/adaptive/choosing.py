@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from raresift.core.adaptive.constants import (
+    DRY_ODDS,
+    DRY_TURNS,
     LEAN,
     LOUDNESS_OFFSET,
     SPACING,
@@ -16,6 +18,8 @@ from raresift.core.adaptive.design import Design
 from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.method import Pick, Why
 
+WHYS: dict[str, Why] = {"u": "unusual", "l": "likely event", "e": "exploring"}
+
 
 def picks(design: Design, shown: Ints, waiting: Mask, log_odds: Floats | None) -> Iterator[Pick]:
     """`log_odds` is None until an event has been tagged."""
@@ -24,7 +28,8 @@ def picks(design: Design, shown: Ints, waiting: Mask, log_odds: Floats | None) -
     for turn in range(len(shown), len(shown) + int(waiting.sum())):
         why: Why = "unusual" if turn < UNUSUAL_FIRST else "exploring"
         if log_odds is not None:
-            why = TURNS[turn % len(TURNS)]
+            turns = TURNS if log_odds[waiting].max() >= DRY_ODDS else DRY_TURNS
+            why = WHYS[turns[turn % len(turns)]]
         if why == "exploring" and waiting[design.landmarks].any():
             merit = explorer.group_merit()
         elif why == "likely event" and log_odds is not None:
@@ -63,8 +68,8 @@ class _Explorer:
     def oddness(self) -> Floats:
         """Fires rare steps that few cards have fired. Loud rows are held back, so each kind gets a turn."""
         design = self._design
-        news = design.x @ (design.steps.gain / (1 + self._fired)).astype(np.float32)
-        return np.asarray(self._lean * news / (design.pool.novelty + LOUDNESS_OFFSET))
+        news = design.x @ (design.gain / (1 + self._fired)).astype(np.float32)
+        return np.asarray(self._lean * news / (design.loudness + LOUDNESS_OFFSET))
 
     def group_merit(self) -> Floats:
         """Stands best for a group of unusual rows that no card resembles."""

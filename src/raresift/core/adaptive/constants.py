@@ -1,35 +1,36 @@
 """Every number that the adaptive method depends on. docs/method.md says how they work together."""
 
-from raresift.core.method import Why
-
 # Steps
 INNERMOST_DISCOUNT = 0.4  # taken off the gain of the step nearest the median
 UNSEEN_ROWS = 0.5  # a step that never fired counts as firing in this many rows
 
 # Regression
-PENALTY = 1.0  # the loss adds half of this times |w|^2
+PENALTY = 0.7  # the loss adds half of this times |w|^2
 PRIOR_BIAS = -4.0
 BIAS_PENALTY = 0.01
 PRESUMED_PATTERNS = 1000  # untagged patterns taken to be normal
-PRESUMED_WEIGHT = 0.05  # per twin, and at most 1
+PRESUMED_WEIGHT = 0.05  # where a tag weighs 1
+TWIN_WEIGHT = 0.1  # what each further twin adds to a normal pattern
+MOST_TWIN_WEIGHT = 200
 UNTAGGED_CLASS_BIAS = -20.0
 
 # Edges
 LEAST_EVENTS_FOR_EDGES = 2
 EDGE_STEPS = 40  # the steps from which pairs are formed
 MOST_EDGES = 10
-EDGE_SCALE = 2.0
+EDGE_SCALE = 4.0
 LEAST_EDGE_SCORE = 0.5
 
 # Cards
 LOUDNESS_OFFSET = 5.0  # exploring divides by novelty plus this
 UNUSUAL_FIRST = 10  # with no event after this many cards, turn to groups
-LIKELY_RUN: tuple[Why, ...] = ("likely event",) * 4
-TURNS: tuple[Why, ...] = ("unusual", *LIKELY_RUN, "exploring", *LIKELY_RUN)
-LEAN = 0.15  # how far exploring leans towards likely events
+TURNS = "ullllellll"  # unusual, likely event, exploring
+DRY_TURNS, DRY_ODDS = "ueluleelul", -2.0  # when no unread pattern reaches these log-odds
+LEAN = 0.2  # how far exploring leans towards likely events
 GROUP_SHARE = 0.3  # groups are sought among this share of patterns, the most novel
 LEAST_LANDMARKS, MOST_LANDMARKS = 100, 700
-LIKENESS_POWER = 4
+LIKENESS_POWER = 6
+PATTERNS_FOR_ECHOES = 4000
 
 # Time. Neighbouring rows are alike, so each says less.
 TIMED_PENALTY_FACTOR = 4.0
@@ -40,4 +41,4 @@ SPACING_HALF_LIFE = 200  # steps
 
 # Network and labels
 PATTERNS_FOR_TREE = 20_000
-DEFAULT_LEVEL = 0.38
+DEFAULT_LEVEL = 0.33

@@ -40,10 +40,16 @@ def training_rows(design: Design, votes: Votes) -> tuple[Ints, Floats]:
     tagged = votes.patterns[votes.decided]
     front = design.shuffle[: constants.PRESUMED_PATTERNS + len(tagged)]
     presumed = front[~np.isin(front, tagged)][: constants.PRESUMED_PATTERNS]
-    weights = np.zeros((len(presumed), votes.classes))
-    per_twin = constants.TIMED_PRESUMED_WEIGHT if design.pool.places else constants.PRESUMED_WEIGHT
-    weights[:, 0] = np.minimum(1, per_twin * design.pool.weights[presumed])
-    return np.r_[tagged, presumed], np.r_[votes.tags[votes.decided], weights]
+    patterns = np.r_[tagged, presumed]
+    rows = np.r_[votes.tags[votes.decided], np.zeros((len(presumed), votes.classes))]
+    rows[len(tagged) :, 0] = (
+        constants.TIMED_PRESUMED_WEIGHT if design.pool.places else constants.PRESUMED_WEIGHT
+    )
+    # What is common is seldom an event, whatever else it resembles.
+    normal = ~rows[:, 1:].any(axis=1)
+    twins = design.pool.twins[patterns[normal]] - 1
+    rows[normal, 0] += np.minimum(constants.TWIN_WEIGHT * twins, constants.MOST_TWIN_WEIGHT)
+    return patterns, rows
 
 
 def fit_odds(design: Design, votes: Votes) -> Odds:
