@@ -79,7 +79,7 @@ def test_options_override_guesses() -> None:
         frame, id="KEY", context=["a"], ignore=["entity"], roles={"b": "detector", "c": "measure"}
     )
     assert [c.role for c in schema.columns] == ["context", "id", "context", "count", "measure", "ignore"]
-    assert schema.find(" B").why == "you said so"
+    assert schema.find(" B").why == "you said it is a detector"
 
 
 @pytest.mark.parametrize(

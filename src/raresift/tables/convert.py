@@ -1,12 +1,15 @@
 """Converting each column of a table by its role."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
 import polars as pl
 
 from raresift.errors import InputError
 from raresift.messages import notice, plural, quoted, some
 from raresift.tables.alerts import alert_lines, without_overlap
 from raresift.tables.layout import check_distinct
-from raresift.tables.numerals import to_numbers
+from raresift.tables.numerals import notice_gaps, to_numbers
 from raresift.tables.schema import NUMBER_ROLES, Column, Schema, find_name, fold
 from raresift.tables.table import Cells, Table
 from raresift.tables.texts import to_categories, to_ids, to_levels, to_names
@@ -18,12 +21,31 @@ def conform(table: Table, schema: Schema, *, for_scoring: bool = False) -> pl.Da
 
     Of an alert log, lines that name no alert are left out, and so are lines that an earlier file brought.
     """
-    sources = _match(table, schema)
-    _check_absent(table, schema, sources, for_scoring)
+    sources = check_columns(table.frame.columns, table.name, schema, for_scoring)
     if schema.log:
         table = alert_lines(table, sources[schema.log.detector])
+    frame, gaps = convert(table, schema, for_scoring)
+    notice_gaps(table.name, gaps)
+    return without_overlap(frame, table) if schema.log else frame
+
+
+def convert(
+    table: Table, schema: Schema, for_scoring: bool, elsewhere: Collection[str] = ()
+) -> tuple[pl.DataFrame, dict[str, int]]:
+    """The work of `conform` on one part, and its count of missing numbers by column.
+
+    `elsewhere` names columns that other parts have: here they are empty, not absent.
+    """
+    if absent := [name for name in elsewhere if name not in table.frame]:
+        empty = pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
+        table = replace(table, frame=table.frame.hstack([empty.alias(name) for name in absent]))
+    sources = _match(table.frame.columns, table.name, schema)
     counted = [sources[c.name] for c in schema.columns if c.role in NUMBER_ROLES and c.name in sources]
     numbers = to_numbers(table, counted, schema.options.decimal)
+    gaps = {}
+    for name, values in numbers.items():
+        given = table.frame.get_column(name)
+        gaps[name] = values.null_count() - (0 if given.dtype == pl.String else given.null_count())
     columns = {}
     for column in schema.columns:
         source = sources.get(column.name)
@@ -36,54 +58,50 @@ def conform(table: Table, schema: Schema, *, for_scoring: bool = False) -> pl.Da
                 pl.Float64 if column.role in NUMBER_ROLES else INSTANT if column.role == "time" else pl.String
             )
             columns[column.name] = pl.repeat(None, table.frame.height, dtype=dtype, eager=True)
-    frame = pl.DataFrame(columns)
-    return without_overlap(frame, table) if schema.log else frame
+    return pl.DataFrame(columns), gaps
 
 
-def _match(table: Table, schema: Schema) -> dict[str, str]:
+def _match(given: Sequence[str], place: str, schema: Schema) -> dict[str, str]:
     """Map the schema's names to the table's. Exact names go first: kinds of alert may differ only by case."""
-    given, wanted = table.frame.columns, {column.name for column in schema.columns}
+    wanted = {column.name for column in schema.columns}
     sources = {name: name for name in given if name in wanted}
     by_key = {fold(name): name for name in wanted}
-    new = []
     for name in given:
-        if name not in wanted:
-            target = by_key.get(fold(name))
+        if name not in wanted and (target := by_key.get(fold(name))) is not None:
             if target in sources:
-                check_distinct(given, table.name)
-            if target is None:
-                new.append(quoted(name))
-            else:
-                sources[target] = name
-    if new and sources:
-        notice(f"{table.name}: left out {plural(len(new), 'new column')}: {some(new)}.")
+                check_distinct(given, place)
+            sources[target] = name
     return sources
 
 
-def _check_absent(table: Table, schema: Schema, sources: dict[str, str], for_scoring: bool) -> None:
+def check_columns(given: Sequence[str], place: str, schema: Schema, for_scoring: bool) -> dict[str, str]:
+    """Refuse or give notice of absent and new columns, and map the schema's names to those `given`."""
+    sources = _match(given, place, schema)
+    used = set(sources.values())
+    if used and (new := [quoted(name) for name in given if name not in used]):
+        notice(f"{place}: left out {plural(len(new), 'new column')}: {some(new)}.")
     needed = (
         [schema.log.detector, schema.time, schema.entity]
         if schema.log
         else [None if for_scoring else schema.id, schema.time if schema.timed else None]
     )
     detectors = [quoted(column.name) for column in schema.detectors if column.name not in sources]
-    if not table.frame.width:
-        raise InputError(f"{table.name} has no rows. Give a table with a header and at least one row.")
+    if not given:
+        raise InputError(f"{place} has no rows. Give a table with a header and at least one row.")
     for name in needed:
         if name is not None and name not in sources:
-            find_name(name, table.frame.columns, table.name)
+            find_name(name, given, place)
     if detectors and len(detectors) == len(schema.detectors):
         raise InputError(
-            f"{table.name} has none of the detector columns ({some(detectors)}). Its columns are "
-            f"{some(map(quoted, table.frame.columns))}. Check that it is the right file, and has a header."
+            f"{place} has none of the detector columns ({some(detectors)}). Its columns are "
+            f"{some(map(quoted, given))}. Check that it is the right file, and has a header."
         )
     if detectors:
-        notice(
-            f"{table.name} lacks {plural(len(detectors), 'detector')}, read as missing: {some(detectors)}."
-        )
+        notice(f"{place} lacks {plural(len(detectors), 'detector')}, read as missing: {some(detectors)}.")
     for name in (schema.time, schema.entity):
         if name is not None and name not in sources:
-            notice(f"{table.name} lacks the column {quoted(name)}, which is left empty.")
+            notice(f"{place} lacks the column {quoted(name)}, which is left empty.")
+    return sources
 
 
 def _converted(cells: Cells, column: Column, schema: Schema, for_scoring: bool) -> pl.Series:

@@ -1,11 +1,10 @@
 """CSV and its kin, read as text. Polars reads a regular file; the csv module reads or faults the rest."""
 
 import csv
-import io
 import itertools
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -18,7 +17,10 @@ from raresift.tables.table import Part, Table
 
 _SEPARATORS = "\t;|,"  # On a tie the earlier wins: commas also turn up inside numbers and names.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_BATCH_CELLS = 1_000_000
+_BATCH_CELLS = 250_000
+_CELL_CHARACTERS = 8  # Longer cells make for smaller pieces.
+
+_Texts = Callable[[], Iterator[str]]  # gives the file from its start, in runs of whole lines
 
 
 @dataclass(frozen=True)
@@ -30,51 +32,79 @@ class _Header:
     spaced: bool  # written as: a, b, c
 
 
-def read_delimited(text: str, name: str, only: Collection[str] | None = None) -> Table:
+def read_delimited(texts: _Texts, name: str, cells: int, only: Collection[str] | None) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    header = _find_header(text, name, only)
+    header = _find_header(texts, name, only)
     place = f"{name}, line {header.line}"
     check_width(len(header.names), place)
     if header.line > 1:
         notice(f"{name}: skipped {plural(header.line - 1, 'line')} above the header on line {header.line}.")
-    start = sum(map(len, itertools.islice(_lines(text), header.last_line)))
-    frame, lines = _read_regular(text, start, header) or _read_irregular(text, start, header, name)
-    doubtful = header.separator == ";"
-    body = Table(
-        frame,
-        name,
-        (Part(name, lines, "line", is_csv=True),),
-        decimal_point="doubtful" if doubtful else "likely",
-    )
-    return tidy(body, header.names, place, only)
+    return tidy(lambda: _bodies(texts(), header, name, cells), header.names, place, only)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match.group() for match in _LINE.finditer(text))
+def _bodies(texts: Iterator[str], header: _Header, name: str, cells: int) -> Iterator[Table]:
+    ahead: deque[str] = deque()
+    above = len(list(itertools.islice(_fed(ahead, texts), header.last_line)))
+    while True:
+        taken = ["".join(ahead)]
+        ahead.clear()
+        rows, size = taken[0].count("\n"), len(taken[0])
+        while max(rows * len(header.names), size // _CELL_CHARACTERS) < cells and (more := next(texts, "")):
+            taken.append(more)
+            rows, size = rows + more.count("\n"), size + len(more)
+        if not size and above > header.last_line:
+            return
+        text = "".join(taken)
+        del taken
+        lines: range | pl.Series
+        if (frame := _read_regular(text, rows, header)) is not None:
+            lines, above = range(above + 1, above + 1 + rows), above + rows
+        else:
+            ahead.extend(_lines([text]))
+            frame, lines, above = _read_irregular(_fed(ahead, texts), len(ahead), above, header, name)
+        del text
+        part = Part(name, lines, "line", is_csv=True)
+        yield Table(frame, name, (part,), decimal_point="doubtful" if header.separator == ";" else "likely")
+        if not size:
+            return
 
 
-def _find_header(text: str, name: str, known: Collection[str] | None) -> _Header:
-    hint = re.match(r'"?sep=([ -~\t])"?[\r\n]', text)  # Excel's own convention
-    samples = {separator: _sample(text, separator) for separator in (hint[1] if hint else _SEPARATORS)}
+def _fed(ahead: deque[str], texts: Iterator[str]) -> Iterator[str]:
+    """The lines of `ahead`, then of `texts`. Those that were read but not taken are left in `ahead`."""
+    while True:
+        if not ahead:
+            ahead.extend(_lines([next(texts, "")]))
+        if not ahead:
+            return
+        yield ahead.popleft()
+
+
+def _lines(texts: Iterable[str]) -> Iterator[str]:
+    return (match.group() for text in texts for match in _LINE.finditer(text))
+
+
+def _find_header(texts: _Texts, name: str, known: Collection[str] | None) -> _Header:
+    hint = re.match(r'"?sep=([ -~\t])"?[\r\n]', next(texts(), ""))  # Excel's own convention
+    samples = {separator: _sample(texts, separator) for separator in (hint[1] if hint else _SEPARATORS)}
     separator = max(samples, key=lambda separator: _regularity([row for row, _ in samples[separator]]))
     sample = samples[separator]
     if hint:
         sample[0] = ([], 1)
     if not any(cell.strip() for row, _ in sample for cell in row):
-        for _ in _records(text, separator, False, 0, name):  # It may be broken, not empty.
+        for _ in _records(_lines(texts()), separator, False, 0, name):  # It may be broken, not empty.
             pass
         raise InputError(f"{name} has no header in its first {HEADER_SEARCH_ROWS} lines. Add one at the top.")
     index = find_header([row for row, _ in sample], known)
     first, last = sample[index - 1][1] + 1 if index else 1, sample[index][1]
-    written = "".join(itertools.islice(_lines(text), first - 1, last))
+    written = "".join(itertools.islice(_lines(texts()), first - 1, last))
     spaced = 0 < written.count(separator + " ") == written.count(separator)
-    names, _ = next(_records(written, separator, spaced, first - 1, name))
+    names, _, _ = next(_records(_lines([written]), separator, spaced, first - 1, name))
     return _Header(names, separator, first, last, spaced)
 
 
-def _sample(text: str, separator: str) -> list[tuple[list[str], int]]:
+def _sample(texts: _Texts, separator: str) -> list[tuple[list[str], int]]:
     """The first records, each with the line on which it ends."""
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(texts()), delimiter=separator, skipinitialspace=True)
     sample = []
     try:
         for row in itertools.islice(reader, HEADER_SEARCH_ROWS):
@@ -95,22 +125,19 @@ def _regularity(rows: list[list[str]]) -> tuple[bool, int, bool]:
     return splits, alike, not any('"' in cell for cell in rows[0])
 
 
-def _read_regular(text: str, start: int, header: _Header) -> tuple[pl.DataFrame, range] | None:
+def _read_regular(body: str, lines: int, header: _Header) -> pl.DataFrame | None:
     """Read a body that has one whole row on every line, or give None."""
-    end = len(text)
-    while end > start and text[end - 1] in "\r\n":
-        end -= 1
-    if header.spaced or end == start:
+    # Without the line end, Polars lets the last row have a field too many.
+    if header.spaced or not body.endswith("\n") or body.startswith("\ufeff"):
         return None
     width = len(header.names)
-    body = text[start:end] + "\n"  # Without the line end, Polars lets the last row have a field too many.
     if '"' in body and not _is_well_quoted(body, header.separator):
         return None
     try:
         frame = pl.read_csv(body.encode(), has_header=False, separator=header.separator, infer_schema=False)
     except pl.exceptions.PolarsError:
         return None
-    if frame.shape != (body.count("\n"), width) or ("\r" in body and body.count("\r") != body.count("\r\n")):
+    if frame.shape != (lines, width) or ("\r" in body and body.count("\r") != body.count("\r\n")):
         return None
     if frame.to_series(width - 1).has_nulls():  # Polars pads a short row without a word.
         inside = frame.select(pl.all().str.count_matches(header.separator, literal=True).sum()).row(0)
@@ -122,7 +149,7 @@ def _read_regular(text: str, start: int, header: _Header) -> tuple[pl.DataFrame,
             return None
     if '""' in body:
         frame = frame.select(pl.all().replace("", None))
-    return frame, range(header.last_line + 1, header.last_line + 1 + frame.height)
+    return frame
 
 
 def _is_well_quoted(body: str, separator: str) -> bool:
@@ -131,13 +158,18 @@ def _is_well_quoted(body: str, separator: str) -> bool:
     return pl.Series([body]).str.contains(rf'^(?:(?:"(?:[^"]|"")*"\r?|[^"{ends}]*)[{ends}])*$').all()
 
 
-def _read_irregular(text: str, start: int, header: _Header, name: str) -> tuple[pl.DataFrame, pl.Series]:
-    width = len(header.names)
+def _read_irregular(
+    feed: Iterator[str], count: int, above: int, header: _Header, name: str
+) -> tuple[pl.DataFrame, pl.Series, int]:
+    """Read the records that start in the next `count` lines. Gives also their lines, and the last one read."""
+    width, end = len(header.names), above + count
     columns = {f"column_{at}": pl.String for at in range(width)}
-    records = _records(text[start:].rstrip("\r\n"), header.separator, header.spaced, header.last_line, name)
+    records = _records(feed, header.separator, header.spaced, above, name)
     frames, lines = [pl.DataFrame(schema=columns)], []
-    while batch := list(itertools.islice(records, _BATCH_CELLS // width)):
-        for row, line in batch:
+    while above < end:
+        rows: list[list[str]] = []
+        while above < end and len(rows) * width < _BATCH_CELLS:
+            row, line, above = next(records)
             if len(row) != width and any(cell.strip() for cell in row):
                 raise InputError(
                     f"{name}, line {line} has {plural(len(row), 'field')}, but the header on line "
@@ -145,18 +177,16 @@ def _read_irregular(text: str, start: int, header: _Header, name: str) -> tuple[
                     f"{header.separator!r} needs double quotes around it."
                 )
             lines.append(line)
-        rows = [row if len(row) == width else [""] * width for row, _ in batch]
+            rows.append(row if len(row) == width else [""] * width)
         frames.append(pl.DataFrame(rows, schema=columns, orient="row").select(pl.all().replace("", None)))
-    return pl.concat(frames), pl.Series(lines, dtype=pl.Int64)
+    return pl.concat(frames), pl.Series(lines, dtype=pl.Int64), above
 
 
 def _records(
-    text: str, separator: str, spaced: bool, above: int, name: str
-) -> Iterator[tuple[list[str], int]]:
-    """Each record, with the line on which it starts."""
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True
-    )
+    lines: Iterator[str], separator: str, spaced: bool, above: int, name: str
+) -> Iterator[tuple[list[str], int, int]]:
+    """Each record, with its first and last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
     line = above + 1
     try:
         for row in reader:
@@ -165,7 +195,7 @@ def _records(
                     f"{name}, line {line} is longer than the limit of {limits.LINE_CHARACTERS:,} characters. "
                     "Export it without its longest columns."
                 )
-            yield row, line
+            yield row, line, above + reader.line_num
             line = above + reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):

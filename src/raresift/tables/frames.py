@@ -1,6 +1,7 @@
 """Typed sources: Polars frames, pandas frames and Parquet."""
 
-import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,29 @@ from raresift.tables.layout import check_distinct, check_width
 from raresift.tables.table import Part, Table
 
 
-def read_parquet(source: Path | bytes, name: str) -> Table:
+def read_parquet(path: Path, name: str, cells: int) -> Iterator[Table]:
+    with _scanned(path, name) as scan:
+        rows = max(cells // max(read_polars(scan.clear().collect(), name).frame.width, 1), 1)
+        for start in range(0, max(scan.select(pl.len()).collect().item(), 1), rows):
+            frame = scan.slice(start, rows).collect()
+            part = Part(name, range(start + 1, start + 1 + frame.height))
+            yield replace(read_polars(frame, name), parts=(part,))
+
+
+def parquet_rows(path: Path) -> int:
+    """Only the file's footer is read."""
+    with _scanned(path, path.name) as scan:
+        return int(scan.select(pl.len()).collect().item())
+
+
+@contextmanager
+def _scanned(path: Path, name: str) -> Iterator[pl.LazyFrame]:
     try:
-        data = io.BytesIO(source) if isinstance(source, bytes) else source
-        frame = pl.read_parquet(data, glob=False, hive_partitioning=False)
+        yield pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(
             f"{name} cannot be read as Parquet ({str(error).splitlines()[0]}). Export or copy it again."
         ) from None
-    return replace(read_polars(frame, name), parts=(Part(name, range(1, frame.height + 1)),))
 
 
 def read_polars(frame: pl.DataFrame, name: str = "the data") -> Table:

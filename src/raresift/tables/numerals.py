@@ -1,6 +1,6 @@
 """Numbers as people and spreadsheets write them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,9 +31,11 @@ MISSING_WORDS = (
     *("\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 FLAG_WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+INFINITE = "is infinite. Put a large number in its place, or empty the cell."
 
 _GAP = "[ '\u00a0\u202f\u2009\u2019]"
 _NEGATIVE_ZERO = np.array(-0.0).view(np.int64)
+_EITHER_WAY = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _CURRENCY = r"\s*\p{Sc}\s*"
 
 
@@ -81,29 +83,63 @@ class Spelled:
         return cls({mark: rows[mark] for mark in ".,"}, rows["missing"], rows["rewritten"])
 
     @property
-    def marks(self) -> set[str]:
-        """The decimal marks that some value proves, by being a number only that way."""
+    def proofs(self) -> dict[str, pl.Series]:
+        """The decimal marks that some values prove, by being numbers only that way, and which values."""
         point, comma = self.by_mark["."].is_not_null(), self.by_mark[","].is_not_null()
-        return {mark for mark, proof in ((".", point & ~comma), (",", comma & ~point)) if proof.any()}
+        return {mark: proof for mark, proof in ((".", point & ~comma), (",", comma & ~point)) if proof.any()}
+
+    @property
+    def unsure(self) -> pl.Series:
+        return self.by_mark["."] != self.by_mark[","]
+
+    @property
+    def words(self) -> pl.Series:
+        return self.by_mark["."].is_null() & self.by_mark[","].is_null() & ~self.missing
 
     @property
     def either(self) -> pl.Series:
         """Good enough to choose a role by."""
-        first, second = (",", ".") if self.marks == {","} else (".", ",")
+        first, second = (",", ".") if self.proofs.keys() == {","} else (".", ",")
         return self.by_mark[first].fill_null(self.by_mark[second])
+
+
+def spelled(cells: Cells) -> Spelled:
+    return cells.once("spelled", lambda: Spelled.of(as_text(cells.values)))
+
+
+def plain_marks(text: pl.Series) -> dict[str, pl.Series]:
+    """Like `Spelled.proofs`, as far as the first proof, for text that holds only plain numbers."""
+    for top in (text.head(32), text):
+        if (proof := top.str.contains(".", literal=True) & ~top.str.contains(_EITHER_WAY)).any():
+            return {".": proof}
+    return {}
+
+
+def not_a_number(name: str) -> str:
+    return (
+        f"is not a number. Mend or empty the cell, or pass --role {name}=category or --context "
+        f"{name} if the column is not meant to hold numbers."
+    )
+
+
+def other_mark(mark: str) -> str:
+    return f"does not use the decimal mark {mark!r} as other rows do. Write the whole column one way."
 
 
 def cast_plainly(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:
     """Convert at full speed the columns that are typed as numbers, or hold only plain numbers and gaps."""
-    given = {name: table.cells(name).values for name in names}
-    by_type: dict[pl.DataType, list[str]] = {}
-    for name, values in given.items():
-        by_type.setdefault(values.dtype, []).append(name)
-    numbers = {name: given[name] for name in by_type.pop(pl.Float64(), [])}
+    known: dict[str, pl.Series | None] = table.known.setdefault("plain", {})
+    by_type: dict[pl.DataType, list[pl.Series]] = {}
+    for values in (table.frame.get_column(name) for name in names if name not in known):
+        if (dtype := values.dtype) == pl.Float64:
+            known[values.name] = values
+        else:
+            by_type.setdefault(dtype, []).append(values)
     for dtype, alike in by_type.items():
         if (cast := _cast(pl.all(), dtype)) is not None:
-            numbers.update(zip(alike, _numbered(given[name] for name in alike).select(cast), strict=True))
-    return {name: cast for name, cast in numbers.items() if cast.null_count() == given[name].null_count()}
+            for values, numbers in zip(alike, _numbered(alike).select(cast), strict=True):
+                known[values.name] = numbers if numbers.null_count() == values.null_count() else None
+    return {name: found for name in names if (found := known.get(name)) is not None}
 
 
 def _numbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
@@ -123,88 +159,87 @@ def _cast(column: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
 def to_numbers(table: Table, names: Sequence[str], decimal: str | None) -> dict[str, pl.Series]:
     """Convert columns to Float64, with null for what is missing."""
     numbers = cast_plainly(table, names)
-    spelled = {name: Spelled.of(as_text(table.cells(name).values)) for name in names if name not in numbers}
-    marks = set().union(*(column.marks for column in spelled.values()))
+    texts = [name for name in names if name not in numbers or table.frame.get_column(name).dtype == pl.String]
+    marks: dict[str, list[str]] = table.whole.known.setdefault("marks", {}) if table.whole else {}
+    unsure = _find_marks(table, texts, marks)
+    proven = {mark for found in marks.values() for mark in found}
+    if table.whole and not decimal and any(name not in numbers or proven != {"."} for name in unsure):
+        if not table.whole.known.get("all marks"):
+            table.whole.known["all marks"] = True
+            with table.whole.again() as tables:
+                for part in tables:
+                    _find_marks(part, [name for name in texts if name in part.frame], marks)
+                    if all(marks.get(name) for name in texts):
+                        break
+        proven = {mark for found in marks.values() for mark in found}
     doubt = table.decimal_point != "certain" and (
-        "," in (*marks, decimal) or table.decimal_point == "doubtful"
+        "," in (*proven, decimal) or table.decimal_point == "doubtful"
     )
-    if spelled or doubt:
-        for name in [name for name in numbers if table.frame.get_column(name).dtype == pl.String]:
-            dotted = table.cells(name).values.filter(table.cells(name).values.str.contains(".", literal=True))
-            if not dotted.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").all():
-                marks.add(".")
-            elif len(dotted) and doubt:
-                spelled[name] = Spelled.of(table.cells(name).values)
-    for name, column in spelled.items():
-        numbers[name] = _settled(table.cells(name), column, marks, decimal)
-    return _finite(table, {name: numbers[name] for name in names})
+    for name in texts:
+        own = marks.get(name, [])
+        if name not in numbers or "," in own or (doubt and name in unsure):
+            numbers[name] = _settled(table.cells(name), own, proven, decimal)
+    return {name: _finite(table, name, numbers[name]) for name in names}
 
 
-def _settled(cells: Cells, column: Spelled, table_marks: set[str], decimal: str | None) -> pl.Series:
-    point, comma = column.by_mark["."], column.by_mark[","]
-    cells.refuse(
-        point.is_null() & comma.is_null() & ~column.missing,
-        f"is not a number. Mend or empty the cell, or pass --role {cells.name}=category or --context "
-        f"{cells.name} if the column is not meant to hold numbers.",
-    )
-    unsure = point != comma
-    if column.marks:
-        mark = (
-            decimal if decimal in column.marks else max(".,", key=lambda mark: column.by_mark[mark].count())
-        )
-    elif decimal:
+def _find_marks(table: Table, names: Sequence[str], marks: dict[str, list[str]]) -> list[str]:
+    """Add the marks that each column proves, and give the columns that need one and still have none."""
+    plain, unsure = cast_plainly(table, names), []
+    for cells in map(table.cells, names):
+        own = marks.setdefault(cells.name, [])
+        if cells.name not in plain:
+            column = spelled(cells)
+            found = sorted(column.proofs, key=lambda mark: (-column.by_mark[mark].count(), mark == ","))
+            needed = column.unsure.any()
+        elif needed := not own and cells.values.dtype == pl.String and _has_point(cells.values):
+            found = list(plain_marks(cells.values))
+            needed = table.decimal_point != "certain"
+        else:
+            continue
+        own += [mark for mark in found if mark not in own]
+        if needed and not own:
+            unsure.append(cells.name)
+    return unsure
+
+
+def _has_point(text: pl.Series) -> bool:
+    return text.str.contains(".", literal=True).any()
+
+
+def _settled(cells: Cells, own: list[str], table_marks: set[str], decimal: str | None) -> pl.Series:
+    column = spelled(cells)
+    cells.refuse(column.words, not_a_number(cells.name))
+    if decimal and (decimal in own or not own):
         mark = decimal
-    elif len(table_marks) == 1:
-        (mark,) = table_marks
+    elif own or len(table_marks) == 1:
+        mark = next(iter(own or table_marks))
     else:
-        mark = "."
+        mark, unsure = ".", column.unsure
         if cells.table.decimal_point != "doubtful" and "," not in table_marks:
-            unsure &= point.abs() > comma.abs()
+            unsure &= column.by_mark["."].abs() > column.by_mark[","].abs()
         cells.refuse(
             unsure, "could be a decimal or a number in the thousands. Pass --decimal . or --decimal ,"
         )
-    assert mark is not None
     numbers = column.by_mark[mark]
-    cells.refuse(
-        numbers.is_null() & ~column.missing,
-        f"does not use the decimal mark {mark!r} as other rows do. Write the whole column one way.",
-    )
+    cells.refuse(numbers.is_null() & ~column.missing, other_mark(mark))
     grouped = (numbers.abs() > column.by_mark["," if mark == "." else "."].abs()).fill_null(False)
     if len(rows := (grouped | column.rewritten).arg_true()):
-        notice(
-            f"{cells.table.where(rows[0])}, column {quoted(cells.name)}: "
-            f"read {quoted(cells.values[rows[0]])} as {numbers[rows[0]]:.15g}, and others likewise."
-        )
+        written, number = quoted(cells.values[rows[0]]), numbers[rows[0]]
+        cells.notice(rows[0], f"read {written} as {number:.15g}, and others likewise.")
     return numbers.alias("")
 
 
-def _finite(table: Table, numbers: dict[str, pl.Series]) -> dict[str, pl.Series]:
-    """Refuse infinities, turn NaN into null and -0.0 into 0.0, and count the gaps."""
-    gaps = {}
-    for name, values in numbers.items():
-        if _needs_cleaning(values):
-            table.cells(name).refuse(
-                values.is_infinite(), "is infinite. Put a large number in its place, or empty the cell."
-            )
-            values = numbers[name] = values.fill_nan(None).set((values == 0).fill_null(False), 0.0)
-        given = table.frame.get_column(name)
-        if count := values.null_count() - (0 if given.dtype == pl.String else given.null_count()):
-            gaps[name] = count
-    if gaps:
-        listed = some(f"{count:,} in {quoted(name)}" for name, count in gaps.items())
-        notice(f"{table.name}: {plural(sum(gaps.values()), 'missing value')}: {listed}.")
-    return numbers
+def _finite(table: Table, name: str, values: pl.Series) -> pl.Series:
+    """Refuse infinities, and turn NaN into null and -0.0 into 0.0."""
+    array = (values.drop_nulls() if values.has_nulls() else values).to_numpy()
+    # As an integer, -0.0 is the lowest there is.
+    if not len(array) or (np.isfinite(array).all() and array.view(np.int64).min() != _NEGATIVE_ZERO):
+        return values
+    table.cells(name).refuse(values.is_infinite(), INFINITE)
+    return values.fill_nan(None).set((values == 0).fill_null(False), 0.0)
 
 
-def _needs_cleaning(values: pl.Series) -> bool:
-    array = values.drop_nulls().to_numpy()
-    return not np.isfinite(array).all() or bool((array.view(np.int64) == _NEGATIVE_ZERO).any())
-
-
-def sums_to_last(text: pl.Series) -> bool:
-    """Is the last value the sum of the others, give or take their rounding?"""
-    for numbers in Spelled.of(text).by_mark.values():
-        total, above = numbers[-1], numbers[:-1]
-        if total is not None and abs(total - above.sum()) <= 0.005 * abs(total) + 1e-9:
-            return True
-    return False
+def notice_gaps(place: str, gaps: Mapping[str, int]) -> None:
+    if total := sum(gaps.values()):
+        listed = some(f"{count:,} in {quoted(name)}" for name, count in gaps.items() if count)
+        notice(f"{place}: {plural(total, 'missing value')}: {listed}.")

@@ -1,13 +1,10 @@
-"""From files, folders, standard input or a frame to one table."""
+"""From files, folders, standard input or a frame to a table, whole or in parts."""
 
-import gzip
-import hashlib
 import os
 import re
-import sys
-import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -16,15 +13,16 @@ import polars as pl
 from raresift.errors import InputError
 from raresift.messages import notice, plural, quoted, some
 from raresift.tables.delimited import read_delimited
-from raresift.tables.frames import read_pandas, read_parquet, read_polars
+from raresift.tables.files import DELIMITED_ENDINGS, JSON_ENDINGS, WORKBOOK_ENDINGS, File, ending, paths_of
+from raresift.tables.frames import parquet_rows, read_pandas, read_parquet, read_polars
 from raresift.tables.layout import check_distinct
 from raresift.tables.records import read_records
 from raresift.tables.schema import ReadOptions, fold
-from raresift.tables.table import Table
+from raresift.tables.table import Table, Whole
 from raresift.tables.texts import as_text
 from raresift.tables.workbook import read_workbook
 
-__all__ = ["Source", "Table", "read"]
+__all__ = ["Source", "Table", "joined", "parquet_files", "parquet_rows", "read", "read_parts"]
 
 
 class _PandasFrame(Protocol):
@@ -35,10 +33,8 @@ class _PandasFrame(Protocol):
 _File: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = _File | Sequence[_File] | pl.DataFrame | pl.LazyFrame | _PandasFrame
 
-_DELIMITED_ENDINGS = {".csv", ".tsv", ".tab"}
-_JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
-_WORKBOOK_ENDINGS = {".xlsx", ".xlsm", ".xls", ".ods"}
-_FOLDER_ENDINGS = _DELIMITED_ENDINGS | _JSON_ENDINGS | _WORKBOOK_ENDINGS | {".parquet", ".log"}
+PART_CELLS = 4_000_000
+
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DEFAULTS = ReadOptions()
 
@@ -48,118 +44,146 @@ def read(source: Source, options: ReadOptions = _DEFAULTS, *, only: Collection[s
 
     `only` holds the folded names of the columns that matter: faults in the others may then pass.
     """
+    return joined(read_parts(source, options, only=only))
+
+
+def read_parts(
+    source: Source,
+    options: ReadOptions = _DEFAULTS,
+    cells: int = PART_CELLS,
+    *,
+    only: Collection[str] | None = None,
+) -> Iterator[Table]:
+    """The rows in order, in one or more parts of about `cells` cells. A part may lack columns of others."""
+    pieces: Callable[[], Iterator[Table]]
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return read_polars(source.collect() if isinstance(source, pl.LazyFrame) else source)
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return read_pandas(source)
-    given = [source] if isinstance(source, str | os.PathLike) else source
-    if not isinstance(given, Sequence) or not all(isinstance(item, str | os.PathLike) for item in given):
-        raise InputError(
-            f"Cannot read data of type {type(source).__name__}. "
-            "Give a path, a list of paths, or a Polars or pandas data frame."
-        )
-    if not given:
-        raise InputError("No data was given. Name a file or a folder, or - for standard input.")
-    paths = [path for item in given for path in _files(Path(item))]
-    names = [path.name for path in paths]
-    if len(set(names)) < len(names):
-        names = [str(path) for path in paths]
-    return _joined([_read_file(path, name, options, only) for path, name in zip(paths, names, strict=True)])
-
-
-def _ending(path: Path) -> str:
-    """The ending that tells the format: .json for eve.json.2.gz, a rotated log."""
-    return Path(re.sub(r"([.-]\d+)?(\.gz)?$", "", path.name.lower())).suffix
-
-
-def _files(path: Path) -> list[Path]:
-    if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises on a name that is too long.
-        return [path]
-    try:
-        entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "~$", "_")))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    tables = [entry for entry in entries if entry.is_file() and _ending(entry) in _FOLDER_ENDINGS]
-    if not tables:
-        endings = ", ".join(sorted(_FOLDER_ENDINGS))
-        raise InputError(f"The folder {path} holds no table ({endings}). Name the files themselves.")
-    if skipped := [entry.name for entry in entries if entry not in tables]:
-        notice(f"{path}: skipped {some(skipped)}. Name a file or folder itself to have it read.")
-    return tables
-
-
-def _read_file(path: Path, name: str, options: ReadOptions, only: Collection[str] | None) -> Table:
-    piped = str(path) == "-"
-    name = "standard input" if piped else name
-    try:
-        data = sys.stdin.buffer.read() if piped else path.read_bytes()
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the name and the folder.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    digest = hashlib.sha256(data).hexdigest()
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error):
-            raise InputError(f"{name} is a damaged or incomplete gzip file. Copy it again.") from None
-    ending = _ending(path)
-    if ending == ".parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
-        table = read_parquet(data, name)
-    elif ending in _WORKBOOK_ENDINGS or data.startswith(_WORKBOOK_STARTS):
-        table = read_workbook(data, name, options.sheet, only)
+        pieces = partial(_sliced, read_polars(source.lazy().collect()), cells)
+        name = "the data"
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        pieces, name = partial(_sliced, read_pandas(source), cells), "the data"
     else:
-        text = _decode(data, name, options.encoding)
-        del data
-        if ending in _JSON_ENDINGS or (ending not in _DELIMITED_ENDINGS and re.match(r"[\s\[]*\{", text)):
-            table = read_records(text, name)
-        else:
-            table = read_delimited(text, name, only)
-    return replace(table, files=((name, digest),), paths=() if piped else (path,))
+        paths = paths_of(source)
+        distinct = len({path.name for path in paths}) == len(paths)
+        names = ["standard input" if str(p) == "-" else p.name if distinct else str(p) for p in paths]
+        name = names[0] + (f" and {plural(len(names) - 1, 'other file')}" if names[1:] else "")
+        pieces = partial(_read_files, list(zip(paths, names, strict=True)), cache(File), options, cells, only)
+
+    def parts() -> Iterator[Table]:
+        start = 0
+        for table, last in _gathered(pieces(), cells):
+            yield replace(table, name=name, whole=None if last and not start else whole, start=start)
+            start += table.frame.height
+
+    whole = Whole(parts)
+    return parts()
 
 
-def _decode(data: bytes, name: str, encoding: str) -> str:
-    fix = "Name its encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8."
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise InputError(f"--encoding {quoted(encoding)} is unknown. Try utf-8, cp1252 or utf-16.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{name}, line {line} is not {encoding.removesuffix('-sig')} text. {fix}") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{name}, line {line} holds a zero byte, so it is damaged or not text. {fix}")
-    return text
-
-
-def _joined(tables: list[Table]) -> Table:
-    """Stack files, matching their columns by name."""
-    if len(tables) == 1:
-        return tables[0]
-    names: dict[str, str] = {}
+def joined(tables: Iterable[Table]) -> Table:
+    """Stack consecutive parts of one source."""
+    first, *rest = tables = list(tables)
+    if not rest:
+        return first
     dtypes: dict[str, set[pl.DataType]] = {}
     for table in tables:
-        check_distinct(table.frame.columns, table.name)
         for name, dtype in table.frame.schema.items():
-            names.setdefault(fold(name), name)
-            dtypes.setdefault(fold(name), set()).add(dtype)
-    frames = []
-    for table in tables:
-        columns = {fold(values.name): values.alias("") for values in table.frame}
-        absent = [quoted(name) for key, name in names.items() if key not in columns]
-        if absent and table.frame.height:
-            notice(f"{table.name} lacks {plural(len(absent), 'column')} of the other files: {some(absent)}.")
-        agreed = {
-            key: values if len(dtypes[key]) == 1 else as_text(values) for key, values in columns.items()
-        }
-        frames.append(pl.DataFrame({names[key]: values for key, values in agreed.items()}))
+            dtypes.setdefault(name, set()).add(dtype)
+    frames = [
+        pl.DataFrame({v.name: v if len(dtypes[v.name]) == 1 else as_text(v) for v in table.frame})
+        for table in tables
+    ]
+    parts, files = list(first.parts), list(first.files)
+    for table in rest:
+        goes_on = table.parts[0].goes_on
+        if goes_on:
+            parts[-1] += table.parts[0]
+        parts += table.parts[goes_on:]
+        files += table.files[goes_on:]
     points = {table.decimal_point for table in tables}
     return Table(
         pl.concat(frames, how="diagonal"),
-        f"{tables[0].name} and {plural(len(tables) - 1, 'other file')}",
-        tuple(part for table in tables for part in table.parts),
-        tuple(file for table in tables for file in table.files),
-        tuple(path for table in tables for path in table.paths),
+        first.name,
+        tuple(parts),
+        tuple(files),
+        tuple(dict.fromkeys(path for table in tables for path in table.paths)),
         "doubtful" if "doubtful" in points else "likely" if "likely" in points else "certain",
     )
+
+
+def parquet_files(source: Source) -> list[Path]:
+    """The files of a source that workers can read by themselves."""
+    need = "--scheduler needs Parquet files in storage that the workers share"
+    if not isinstance(source, str | os.PathLike | Sequence):
+        raise InputError(f"{need}, not a data frame. Write it to a folder as Parquet.")
+    paths = paths_of(source)
+    if others := [str(path) for path in paths if path.suffix.lower() != ".parquet"]:
+        raise InputError(f"{need}, not {some(others)}. Convert to Parquet, or leave out --scheduler.")
+    return paths
+
+
+def _sliced(table: Table, cells: int) -> Iterator[Table]:
+    rows = max(cells // max(table.frame.width, 1), 1)
+    for start in range(0, max(table.frame.height, 1), rows):
+        piece = table.slice(start, rows)
+        yield replace(piece, parts=(replace(piece.parts[0], goes_on=start > 0),))
+
+
+def _gathered(pieces: Iterator[Table], cells: int) -> Iterator[tuple[Table, bool]]:
+    """Join pieces while they fit in a part, and say which part is the last."""
+    held: list[Table] = []
+    names: set[str] = set()
+    rows = size = 0
+    for piece in pieces:
+        height, weight = piece.frame.height, int(piece.frame.estimated_size())
+        names.update(piece.frame.columns)
+        if rows and height and ((rows + height) * len(names) > cells or size + weight > 32 * cells):
+            yield joined(held), False
+            held, names, rows, size = [], set(piece.frame.columns), 0, 0
+        held.append(piece)
+        rows, size = rows + height, size + weight
+    yield joined(held), True
+
+
+def _read_files(
+    named: list[tuple[Path, str]],
+    opened: Callable[[Path, str], File],
+    options: ReadOptions,
+    cells: int,
+    only: Collection[str] | None,
+) -> Iterator[Table]:
+    """Each column is spelled as in the first file that has it."""
+    names: dict[str, str] = {}
+    found: dict[str, set[str]] = {}
+    for path, name in named:
+        file = opened(path, name)
+        for at, piece in enumerate(_read_file(file, ending(path), options, cells, only)):
+            frame = piece.frame
+            if len(named) > 1:
+                check_distinct(frame.columns, name)
+                frame = pl.DataFrame({names.setdefault(fold(v.name), v.name): v for v in frame})
+            if frame.height:
+                found.setdefault(name, set()).update(frame.columns)
+            yield replace(
+                piece,
+                frame=frame,
+                parts=(replace(piece.parts[0], goes_on=at > 0),),
+                files=((name, file.sha256),),
+                paths=() if str(path) == "-" else (path,),
+            )
+    for name, present in found.items():
+        if absent := [quoted(column) for column in names.values() if column not in present]:
+            notice(f"{name} lacks {plural(len(absent), 'column')} of the other files: {some(absent)}.")
+
+
+def _read_file(
+    file: File, suffix: str, options: ReadOptions, cells: int, only: Collection[str] | None
+) -> Iterator[Table]:
+    start = next(file.blocks(8), b"")
+    if suffix == ".parquet" or start.startswith(b"PAR1\x15"):
+        return read_parquet(file.unpacked(), file.name, cells)
+    if suffix in WORKBOOK_ENDINGS or start.startswith(_WORKBOOK_STARTS):
+        return _sliced(read_workbook(b"".join(file.blocks()), file.name, options.sheet, only), cells)
+    lines = partial(file.lines, options.encoding, cells)
+    opening = next((found[0] for text in lines() if (found := re.search(r"[^\s\[]", text))), "")
+    if suffix in JSON_ENDINGS or (suffix not in DELIMITED_ENDINGS and opening == "{"):
+        return read_records(lines(), file.name, cells)
+    return read_delimited(lines, file.name, cells, only)

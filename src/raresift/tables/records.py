@@ -6,7 +6,6 @@ The json module keeps each number as written. Polars would settle on one type pe
 import json
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import polars as pl
@@ -19,37 +18,47 @@ from raresift.tables.schema import fold
 from raresift.tables.table import Part, Table
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+_PIECE_CELLS = 250_000  # Python's strings take several times the room of Polars'.
 _NOT_SPACE = re.compile(r"\S")
 _TOO_DEEP = f"is nested deeper than the limit of {limits.JSON_DEPTH} levels. Export flatter records."
 
 
-def read_records(text: str, name: str) -> Table:
+def read_records(texts: Iterator[str], name: str, cells: int) -> Iterator[Table]:
+    """Each piece has the keys seen so far."""
     columns: dict[str, tuple[str, list[int], list[str | None]]] = {}
     numbers: list[int] = []
-    key_of, unit = cache(fold), "line"
-    for record, unit, number in _records(text, name):
+    unit, characters = "line", 0
+
+    def piece() -> Table:
+        frame = pl.DataFrame(
+            {
+                path: _column(rows, values, len(numbers), f"{name}, key {quoted(path)}")
+                for path, rows, values in columns.values()
+            }
+        )
+        part = Part(name, pl.Series(numbers, dtype=pl.Int64), unit)
+        return Table(frame, name, (part,), decimal_point="certain")
+
+    for record, new_unit, number in _records(texts, name):
+        if len(numbers) * len(columns) + characters // 64 >= min(cells, _PIECE_CELLS):
+            yield piece()
+            columns, numbers, characters = {key: (c[0], [], []) for key, c in columns.items()}, [], 0
+        unit = new_unit
         place, row = f"{name}, {unit} {number}", len(numbers)
         if not isinstance(record, dict):
             raise InputError(f'{place} is not a JSON object. Write each row as {{"column": value}}.')
         for path, value in _leaves(record, "", 1, place):
-            if key_of(path) not in columns:
-                columns[key_of(path)] = (path.strip(), [], [])
+            if (key := fold(path)) not in columns:
+                columns[key] = (path.strip(), [], [])
                 check_width(len(columns), name)
-            _, rows, values = columns[key_of(path)]
+            _, rows, values = columns[key]
             if rows and rows[-1] == row:
                 raise InputError(f"{place} has two keys that both read as {quoted(path)}. Rename one.")
             rows.append(row)
             values.append(value)
+            characters += len(value or "")
         numbers.append(number)
-    frame = pl.DataFrame(
-        {
-            path: _column(rows, values, len(numbers), f"{name}, key {quoted(path)}")
-            for path, rows, values in columns.values()
-        }
-    )
-    return Table(
-        frame, name, (Part(name, pl.Series(numbers, dtype=pl.Int64), unit),), decimal_point="certain"
-    )
+    yield piece()
 
 
 def _column(rows: list[int], values: list[str | None], height: int, place: str) -> pl.Series:
@@ -64,9 +73,9 @@ def _column(rows: list[int], values: list[str | None], height: int, place: str) 
     return present.gather(pl.repeat(None, height, dtype=pl.Int64, eager=True).scatter(rows, range(len(rows))))
 
 
-def _records(text: str, name: str) -> Iterator[tuple[Any, str, int]]:
+def _records(texts: Iterator[str], name: str) -> Iterator[tuple[Any, str, int]]:
     items = 0
-    for document, line, alone in _documents(text, name):
+    for document, line, alone in _documents(texts, name):
         if alone and isinstance(document, dict):
             lists = [key for key, value in document.items() if value and isinstance(value, list)]
             if len(lists) == 1 == len(document):
@@ -80,32 +89,52 @@ def _records(text: str, name: str) -> Iterator[tuple[Any, str, int]]:
             yield document, "line", line
 
 
-def _documents(text: str, name: str) -> Iterator[tuple[Any, int, bool]]:
-    """Each top-level value, its line, and whether it is the only one."""
-    start, line, first = 0, 1, True
-    found = _NOT_SPACE.search(text)
+def _documents(texts: Iterator[str], name: str) -> Iterator[tuple[Any, int, bool]]:
+    """Each top-level value, its line, and whether it is the only one. `texts` are runs of whole lines."""
+    text, start, line, first = "", 0, 1, True
+
+    def read_on(at: int) -> re.Match[str] | None:
+        """Find the next thing at or after `at`, and drop what lies before `start`."""
+        nonlocal text, start
+        while not (found := _NOT_SPACE.search(text, at)) and (more := next(texts, "")):
+            text, at, start = text[start:] + more, at - start, 0
+        return found
+
+    found = read_on(0)
     while found:
         line += text.count("\n", start, found.start())
         start = found.start()
         try:
             document, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            at = error.lineno if found.group() == "[" else line
+            if error.pos == len(text) and (more := _at_least(len(text) - start, texts)):
+                text, start = text[start:] + more, 0  # Doubling keeps a long document linear.
+                found = read_on(0)
+                continue
+            at = line + (text.count("\n", start, error.pos) if text[start] == "[" else 0)
             raise InputError(
                 f"{name}, line {at} is not valid JSON ({error.msg.removesuffix(' at').lower()}). "
                 "Mend or delete it; a log that is still being written may end in half a line."
             ) from None
         except RecursionError:
             raise InputError(f"{name}, line {line} {_TOO_DEEP}") from None
-        found = _NOT_SPACE.search(text, end)
+        length, found = end - start, read_on(end)
         alone = first and not found
-        if end - start > limits.LINE_CHARACTERS and not alone and isinstance(document, dict):
+        if length > limits.LINE_CHARACTERS and not alone and isinstance(document, dict):
             raise InputError(
                 f"{name}, line {line} is longer than the limit of {limits.LINE_CHARACTERS:,} characters. "
                 "Export it without its longest keys."
             )
         yield document, line, alone
         first = False
+
+
+def _at_least(characters: int, texts: Iterator[str]) -> str:
+    taken = []
+    while characters > 0 and (more := next(texts, "")):
+        taken.append(more)
+        characters -= len(more)
+    return "".join(taken)
 
 
 def _leaves(record: dict[str, Any], prefix: str, depth: int, place: str) -> Iterator[tuple[str, str | None]]:

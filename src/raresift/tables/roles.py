@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
+from typing import Any
 
 import polars as pl
 
@@ -11,13 +12,18 @@ from raresift.messages import notice, quoted
 from raresift.tables import limits
 from raresift.tables.alerts import parse_window
 from raresift.tables.convert import conform
+from raresift.tables.evidence import Evidence
+from raresift.tables.facts import Facts
 from raresift.tables.guess import STEP_NUMBER, TIMESTAMP, guess
 from raresift.tables.layout import check_distinct
-from raresift.tables.numerals import cast_plainly
+from raresift.tables.numerals import notice_gaps, other_mark
 from raresift.tables.schema import (
     DETECTOR_ROLES,
     KEY_ROLES,
+    NUMBER_ROLES,
     ROLES,
+    SAID,
+    SAID_DETECTOR,
     AlertLog,
     Column,
     ReadOptions,
@@ -26,17 +32,22 @@ from raresift.tables.schema import (
     fold,
 )
 from raresift.tables.table import Table
-from raresift.tables.texts import to_categories, to_ids
-from raresift.tables.times import check_timezone, settled_date_format, to_times
+from raresift.tables.times import DAY_NUMBERS, check_timezone, settled_format
 
 DEFAULT_WINDOW = "5m"
 
-_SAID = "you said so"
-_COLUMNS_AT_ONCE = 32  # bounds the memory that guessing takes on a long table
+
+def propose(table: Table, options: ReadOptions, **said: Any) -> Schema:
+    """Give every column a role. `said` are the options of `instructions`."""
+    if table.frame.is_empty():
+        raise InputError(f"{table.name} has no rows. Give a table with a header and at least one row.")
+    schema = instructions(table.frame.columns, table.name, options, **said)
+    return _checked(schema, Facts.of(table, schema))
 
 
-def propose(
-    table: Table,
+def instructions(
+    names: Sequence[str],
+    place: str,
     options: ReadOptions,
     *,
     id: str | None = None,
@@ -49,10 +60,8 @@ def propose(
     detector: str | None = None,
     window: str | int | None = None,
 ) -> Schema:
-    """Give every column a role. With `detector`, the table is an alert log and the columns are its lines'."""
-    if table.frame.is_empty():
-        raise InputError(f"{table.name} has no rows. Give a table with a header and at least one row.")
-    check_distinct(table.frame.columns, table.name)
+    """A schema of only the columns that the user named. With `detector`, the table is an alert log."""
+    check_distinct(names, place)
     check_timezone(options.timezone)
     if window is not None and detector is None:
         raise InputError(
@@ -66,30 +75,61 @@ def propose(
         *(Column(name, fold(role)) for name, role in roles.items()),
         *(Column(name, "level", levels=tuple(map(str, order))) for name, order in levels.items()),
     ]
-    said = _said(table, orders)
+    said = _said(names, place, orders)
     log = None
     if detector is not None:
-        name = find_name(detector, table.frame.columns, table.name)
+        name = find_name(detector, names, place)
         log = AlertLog(name, parse_window(DEFAULT_WINDOW if window is None else window))
-        _check_log_roles(said.values(), log)
-        if not to_categories(table.cells(name).values).count():
-            raise InputError(
-                f"{table.name} has nothing in {quoted(name)}. "
-                "Give --detector the column that names each alert."
+        _check_log_roles(said, log)
+    return Schema(said, options, log, timed=any(column.role == "time" for column in said))
+
+
+def provisional(schema: Schema, facts: Facts) -> Schema:
+    """Keep what the user said in `schema`, and guess the rest from the rows so far. Nothing is refused."""
+    said = {column.name: column for column in schema.columns if column.why in (SAID, SAID_DETECTOR)}
+    columns = {}
+    for name in {**facts.columns, **said}:
+        seen = facts.columns.get(name, Evidence())
+        if name not in said:
+            columns[name] = (
+                Column(name, "context", "shown with the alert") if schema.log else guess(name, seen)
             )
-    columns = {**_guessed(table, [name for name in table.frame.columns if name not in said], log), **said}
-    _guess_keys(table, options, columns, said, log)
-    schema = Schema(
-        tuple(columns[name] for name in table.frame.columns),
-        options,
-        log,
-        timed=any(c.role == "time" for c in said.values()),
-    )
-    _check(schema, table)
-    if schema.time and options.date_format is None:
-        # Tomorrow's file may be too short to prove the order of day and month.
-        options = replace(options, date_format=settled_date_format(table.cells(schema.time)))
-    return replace(schema, options=options)
+        elif said[name].why == SAID_DETECTOR:
+            columns[name] = replace(guess(name, seen, detector=True), why=SAID_DETECTOR)
+        else:
+            columns[name] = said[name]
+    taken = {column.role for column in said.values()}
+    free = {fold(name): name for name in columns if name not in said}
+    if (entity := free.get("entity")) and "entity" not in taken:
+        columns[entity] = Column(entity, "entity", "named entity")
+    if (id := free.get("id")) and not schema.log:
+        seen = facts.columns[id]
+        if "id" in taken:
+            columns[id] = Column(id, "context", "named id, but not the id")
+        elif seen.not_ids or seen.written < facts.rows or seen.ids.repeats:
+            columns[id] = Column(id, "context", "named id, but repeated or empty in places")
+        else:
+            columns[id] = Column(id, "id", "named id, and different in every row")
+    guessed = replace(schema, columns=tuple(columns.values()))
+    for name, why in _time_candidates(guessed, facts):
+        if not facts.columns[name].not_times:
+            columns[name] = Column(name, "time", why)
+            break
+    return replace(schema, columns=tuple(columns.values()))
+
+
+def refine(schema: Schema, facts: Facts) -> Schema:
+    """The final schema for parts that `storable` made, with the refusals and notices of the whole."""
+    schema = _checked(schema, facts)
+    counted = {c.name: facts.columns[c.name] for c in schema.columns if c.role in NUMBER_ROLES}
+    for seen in counted.values():
+        if seen.not_numbers:
+            raise InputError(seen.not_numbers)
+        if len(seen.marks) > 1:
+            first, second = seen.marks
+            raise InputError(f"{seen.marks[second]} {other_mark(first)}")
+    notice_gaps(facts.name, {name: seen.gaps for name, seen in counted.items()})
+    return schema
 
 
 def with_role(
@@ -102,7 +142,10 @@ def with_role(
     if role == "level" and not levels:
         levels = old.levels
     table = Table.of(frame, "the project")
-    new = _said(table, [Column(old.name, role, levels=tuple(levels))])[old.name]
+    alone = Schema(_said(frame.columns, table.name, [Column(old.name, role, levels=tuple(levels))]))
+    table = Table.of(frame.get_column(alone.columns[0].name).to_frame(), table.name)
+    facts = Facts.of(table, alone)
+    (new,) = provisional(alone, facts).columns
     columns = [new if column is old else column for column in schema.columns]
     if role in KEY_ROLES:
         displaced = [column for column in columns if column.role == role and column is not new]
@@ -112,8 +155,8 @@ def with_role(
     )
     if schema.log:
         _check_log_roles(changed.columns, schema.log)
-    _check(changed, table)
-    conform(Table.of(frame.get_column(new.name).to_frame(), table.name), replace(changed, columns=(new,)))
+    _check(changed, facts)
+    conform(table, replace(changed, columns=(new,)))
     return changed
 
 
@@ -121,10 +164,10 @@ def _names(given: Iterable[str]) -> Iterable[str]:
     return [given] if isinstance(given, str) else given
 
 
-def _said(table: Table, orders: list[Column]) -> dict[str, Column]:
+def _said(names: Sequence[str], place: str, orders: list[Column]) -> tuple[Column, ...]:
     said: dict[str, Column] = {}
     for order in orders:
-        name = find_name(order.name, table.frame.columns, table.name)
+        name = find_name(order.name, names, place)
         if order.role not in (*ROLES, "detector"):
             raise InputError(
                 f"{quoted(order.role)} is not a role. Give {quoted(name)} one of: "
@@ -133,11 +176,10 @@ def _said(table: Table, orders: list[Column]) -> dict[str, Column]:
         earlier = said.get(name, order).role
         if earlier != order.role and not (earlier == "detector" and order.role in DETECTOR_ROLES):
             raise InputError(f"{quoted(name)} is given two roles, {earlier} and {order.role}. Keep one.")
-        said[name] = Column(name, order.role, _SAID, tuple(level.strip() for level in order.levels))
+        said[name] = Column(name, order.role, SAID, tuple(level.strip() for level in order.levels))
     for name, column in said.items():
         if column.role == "detector":
-            kind = guess(name, table.cells(name).values, cast_plainly(table, [name]).get(name), detector=True)
-            said[name] = replace(kind, why=_SAID)
+            said[name] = Column(name, "measure", SAID_DETECTOR)
         keys = {fold(level) for level in column.levels if level}
         if column.role == "level" and not 2 <= len(keys) == len(column.levels):
             raise InputError(
@@ -148,7 +190,7 @@ def _said(table: Table, orders: list[Column]) -> dict[str, Column]:
         holders = [quoted(name) for name, column in said.items() if column.role == role]
         if len(holders) > 1:
             raise InputError(f"Only one column can be the {role}, not {' and '.join(holders)}. Keep one.")
-    return said
+    return tuple(said.values())
 
 
 def _check_log_roles(columns: Iterable[Column], log: AlertLog) -> None:
@@ -161,74 +203,57 @@ def _check_log_roles(columns: Iterable[Column], log: AlertLog) -> None:
             )
 
 
-def _guessed(table: Table, names: list[str], log: AlertLog | None) -> dict[str, Column]:
-    if log:
-        return {name: Column(name, "context", "shown with the alert") for name in names}
-    columns = {}
-    for start in range(0, len(names), _COLUMNS_AT_ONCE):
-        batch = names[start : start + _COLUMNS_AT_ONCE]
-        plain = cast_plainly(table, batch)
-        columns.update({name: guess(name, table.cells(name).values, plain.get(name)) for name in batch})
-    return columns
+def _time_candidates(schema: Schema, facts: Facts) -> list[tuple[str, str]]:
+    """The columns that look like the time and are left as context, best first, each with its reason."""
+    free = [c.name for c in schema.columns if c.role == "context" and c.why != SAID and fold(c.name) != "id"]
+    whys = {} if schema.timed else {name: guess(name, facts.columns[name]).why for name in free}
+    return [(name, why) for why in (TIMESTAMP, STEP_NUMBER) for name in whys if whys[name] == why]
 
 
-def _guess_keys(
-    table: Table,
-    options: ReadOptions,
-    columns: dict[str, Column],
-    said: dict[str, Column],
-    log: AlertLog | None,
-) -> None:
-    taken = {column.role for column in said.values()}
-    free = {fold(name): name for name in table.frame.columns if name not in said}
-    if name := free.get("entity"):
-        columns[name] = columns[name] if "entity" in taken else Column(name, "entity", "named entity")
-    if (name := free.get("id")) and not log:
-        columns[name] = Column(name, "context", "named id, but not the id")
-        if "id" not in taken:
-            try:
-                to_ids(table.cells(name), unique=True)
-                columns[name] = Column(name, "id", "named id, and different in every row")
-            except InputError:
-                columns[name] = Column(name, "context", "named id, but repeated or empty in places")
-    if "time" in taken:
-        return
-    candidates = _guessed(table, list(free.values()), None) if log else columns
-    for why in (TIMESTAMP, STEP_NUMBER):
-        for name in free.values():
-            if candidates[name].why == why and columns[name].role == "context":
-                try:
-                    to_times(table.cells(name), options)
-                except InputError as error:
-                    if log:
-                        raise
-                    notice(f"{quoted(name)} is kept as context, not as the time. {error}")
-                    continue
-                columns[name] = Column(name, "time", why)
-                return
+def _checked(schema: Schema, facts: Facts) -> Schema:
+    schema = provisional(schema, facts)
+    if schema.log and not facts.columns[schema.log.detector].texts:
+        raise InputError(
+            f"{facts.name} has nothing in {quoted(schema.log.detector)}. "
+            "Give --detector the column that names each alert."
+        )
+    unkeyed = [replace(c, role="context") if c.role == "time" else c for c in schema.columns]
+    for name, _ in _time_candidates(replace(schema, columns=tuple(unkeyed)), facts):
+        if name == schema.time:
+            break
+        if schema.log:
+            raise InputError(facts.columns[name].not_times)
+        notice(f"{quoted(name)} is kept as context, not as the time. {facts.columns[name].not_times}")
+    _check(schema, facts)
+    if schema.time and schema.options.date_format is None:
+        # One part, or tomorrow's file, may be too short to prove how its times are written.
+        seen, (low, high) = facts.columns[schema.time], DAY_NUMBERS
+        steps = not seen.words and (seen.low < low <= seen.high or seen.low <= high < seen.high)
+        date_format = "%s" if steps else settled_format(seen.day_first, seen.month_first)
+        return replace(schema, options=replace(schema.options, date_format=date_format))
+    return schema
 
 
-def _check(schema: Schema, table: Table) -> None:
+def _check(schema: Schema, facts: Facts) -> None:
     if schema.log and schema.time is None:
         raise InputError(
-            f"An alert log needs the time of each line. Name its column in {table.name} with --time."
+            f"An alert log needs the time of each line. Name its column in {facts.name} with --time."
         )
     if not schema.detectors:
         reasons = "; ".join(f"{quoted(c.name)} is {c.role} ({c.why})" for c in schema.columns[:5])
         raise InputError(
-            f"{table.name} has no detector column: {reasons}. Name one with --role COLUMN=detector or, "
+            f"{facts.name} has no detector column: {reasons}. Name one with --role COLUMN=detector or, "
             "if each line is one alert, with --detector COLUMN."
         )
     if len(schema.detectors) > limits.DETECTORS:
         raise InputError(
-            f"{table.name} has {len(schema.detectors):,} detectors, and the limit is {limits.DETECTORS:,}. "
+            f"{facts.name} has {len(schema.detectors):,} detectors, and the limit is {limits.DETECTORS:,}. "
             "Leave some out with --ignore."
         )
     for column in schema.detectors:
-        if column.role == "category" and not schema.log and column.name in table.frame.columns:
-            count = to_categories(table.cells(column.name).values).drop_nulls().n_unique()
-            if count > limits.CATEGORIES:
-                raise InputError(
-                    f"{table.name}, column {quoted(column.name)} has {count:,} categories, and the limit is "
-                    f"{limits.CATEGORIES:,}. Group them, or pass --context {column.name}."
-                )
+        texts = facts.columns.get(column.name, Evidence()).texts
+        if column.role == "category" and not schema.log and len(texts) > limits.CATEGORIES:
+            raise InputError(
+                f"{facts.name}, column {quoted(column.name)} has {texts.how_many} categories, and the limit "
+                f"is {limits.CATEGORIES:,}. Group them, or pass --context {column.name}."
+            )

@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from raresift.errors import InputError
@@ -13,8 +14,11 @@ NUMBER_ROLES = ("flag", "count", "measure")
 DETECTOR_ROLES = (*NUMBER_ROLES, "category", "level")
 KEY_ROLES = ("id", "time", "entity")
 ROLES = (*KEY_ROLES, *DETECTOR_ROLES, "context", "ignore")
+SAID = "you said so"
+SAID_DETECTOR = "you said it is a detector"  # Its kind is still a guess.
 
 
+@lru_cache(maxsize=65_536)
 def fold(name: str) -> str:
     """The key by which columns are matched.
 

@@ -1,13 +1,17 @@
 """Rows as they were read, and where each came from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 
 from raresift.errors import InputError
-from raresift.messages import quoted
+from raresift.messages import muted, notice, quoted
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,30 @@ class Part:
     numbers: range | pl.Series  # the line or row that each came from
     unit: str = "row"
     is_csv: bool = False
+    goes_on: bool = False  # an earlier table has the rows above these
+
+    def __add__(self, later: "Part") -> "Part":
+        above, below = self.numbers, later.numbers
+        if isinstance(above, range) and isinstance(below, range) and above.stop == below.start:
+            return replace(self, numbers=range(above.start, below.stop))
+        return replace(self, numbers=pl.concat([_series(above), _series(below)], rechunk=False))
+
+
+def _series(numbers: range | pl.Series) -> pl.Series:
+    return pl.int_range(numbers.start, numbers.stop, eager=True) if isinstance(numbers, range) else numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """The source that several tables are parts of, for the few questions that one part cannot settle."""
+
+    read: Callable[[], Iterator["Table"]]
+    known: dict[Hashable, Any] = field(default_factory=dict)
+
+    @contextmanager
+    def again(self) -> Iterator[Iterator["Table"]]:
+        with muted():
+            yield self.read()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +57,9 @@ class Table:
     paths: tuple[Path, ...] = ()
     # Is the point in 1.234 a decimal point? JSON and Excel fix that; semicolons suggest it is not.
     decimal_point: Literal["certain", "likely", "doubtful"] = "likely"
+    whole: Whole | None = None  # None if these are all the rows
+    start: int = 0  # the rows of the whole above these
+    known: dict[Hashable, Any] = field(default_factory=dict, init=False)  # conversions already made
 
     @classmethod
     def of(cls, frame: pl.DataFrame, name: str = "the data") -> "Table":
@@ -54,9 +85,7 @@ class Table:
         """Keep some rows; `where` still names their lines."""
         parts, start = [], 0
         for part in self.parts:
-            numbers = part.numbers
-            if isinstance(numbers, range):
-                numbers = pl.int_range(numbers.start, numbers.stop, eager=True)
+            numbers = _series(part.numbers)
             parts.append(replace(part, numbers=numbers.filter(keep.slice(start, len(numbers)))))
             start += len(numbers)
         return replace(self, frame=self.frame.filter(keep), parts=tuple(parts))
@@ -74,13 +103,48 @@ class Cells:
     name: str
     table: Table
 
+    def once(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """Choosing a role and converting ask the same of a column."""
+        return _remembered(self.table.known, (self.name, question), answer)
+
+    def of_whole(self, question: Hashable, answer: Callable[[Iterator["Cells"]], T]) -> T:
+        """Put a question to this column in every part of the source. An early answer ends the reading."""
+        whole = self.table.whole
+        if whole is None:
+            return answer(iter([self]))
+
+        def read() -> T:
+            with whole.again() as tables:
+                return answer(table.cells(self.name) for table in tables if self.name in table.frame)
+
+        return _remembered(whole.known, (self.name, question), read)
+
+    def notice(self, row: int, text: str) -> None:
+        """Say how the column is read, once for the whole source."""
+        told = self.table.whole.known if self.table.whole else {}
+        text = f"{self.table.where(row)}, column {quoted(self.name)}: {text}"
+        _remembered(told, (self.name, "told"), lambda: notice(text))
+
+    def name_one(self, among: pl.Series) -> str:
+        """The place and value of the first row where `among` is true."""
+        row = among.arg_true()[0]
+        value = self.values[row]
+        shown = "an empty cell" if value is None or str(value) == "" else quoted(value)
+        return f"{self.table.where(row)}, column {quoted(self.name)}: {shown}"
+
+    def complaint(self, bad: pl.Series, problem: str) -> str:
+        """The message for the first row where `bad` is true, if there is one. `problem` follows the value."""
+        count = int(bad.sum())
+        others = f" {'At least ' if self.table.whole else ''}{count:,} rows have this problem."
+        return f"{self.name_one(bad)} {problem}{others if count > 1 else ''}" if count else ""
+
     def refuse(self, bad: pl.Series, problem: str) -> None:
-        """Raise for the first row where `bad` is true, if there is one. `problem` follows the value."""
-        rows = bad.arg_true()
-        if len(rows):
-            value = self.values[rows[0]]
-            shown = "an empty cell" if value is None or value == "" else quoted(value)
-            others = f" {len(rows):,} rows have this problem." if len(rows) > 1 else ""
-            raise InputError(
-                f"{self.table.where(rows[0])}, column {quoted(self.name)}: {shown} {problem}{others}"
-            )
+        if message := self.complaint(bad, problem):
+            raise InputError(message)
+
+
+def _remembered(known: dict[Hashable, Any], key: Hashable, answer: Callable[[], T]) -> T:
+    if key not in known:
+        known[key] = answer()
+    found: T = known[key]
+    return found

@@ -36,7 +36,10 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
-def to_ids(cells: Cells, *, unique: bool, fix: str = "Fill it in, or choose another --id.") -> pl.Series:
+def to_ids(
+    cells: Cells, *, unique: bool, fix: str = "Fill it in, or choose another --id.", repeats: int = 0
+) -> pl.Series:
+    """`repeats` is the count for the whole source, if `cells` are only some of its rows."""
     if cells.values.dtype.is_float():
         exact = 2**53 if cells.values.dtype == pl.Float64 else 2**24
         cells.refuse(
@@ -48,7 +51,8 @@ def to_ids(cells: Cells, *, unique: bool, fix: str = "Fill it in, or choose anot
     if unique and ids.n_unique() < len(ids):
         again = (~ids.is_first_distinct()).arg_true()
         first = (ids == ids[again[0]]).arg_true()[0]
-        others = f" {len(again):,} rows repeat an id." if len(again) > 1 else ""
+        count, about = repeats or len(again), "At least " if cells.table.whole else ""
+        others = f" {about}{count:,} rows repeat an id." if count > 1 else ""
         raise InputError(
             f"{cells.table.where(again[0])}, column {quoted(cells.name)}: the id {quoted(ids[first])} is "
             f"repeated from {cells.table.where(first)}.{others} "

@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -13,6 +14,9 @@ from raresift.tables.table import Cells
 from raresift.tables.texts import as_text, to_names
 
 INSTANT = pl.Datetime("us", "UTC")
+DAY_NUMBERS = (30_000, 60_000)  # as spreadsheets count the years 1982 to 2064
+
+_ORDERS = ("%d-%m", "%m-%d")
 _WALL_CLOCK = pl.Datetime("us")
 
 _ISO_FORMATS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
@@ -34,23 +38,22 @@ _EXCEL_DAYS_TO_1970 = 25_569
 
 def to_times(cells: Cells, options: ReadOptions) -> pl.Series:
     """Convert a column to instants. A time without an offset is in `options.timezone`, or else UTC."""
-    values = cells.values
-    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
-        return values.dt.convert_time_zone("UTC").cast(INSTANT)
-    if values.dtype in (pl.Datetime, pl.Date, pl.Null):
-        return _in_zone(cells, values.cast(_WALL_CLOCK), options.timezone)
-    instants, wall_clock = _read(cells, options.date_format)
-    return (
-        instants if wall_clock is None else instants.fill_null(_in_zone(cells, wall_clock, options.timezone))
-    )
+    if isinstance(dtype := cells.values.dtype, pl.Datetime) and dtype.time_zone:
+        return cells.values.dt.convert_time_zone("UTC").cast(INSTANT)
+    instants, wall_clock = cells.once(options.date_format, lambda: _read(cells, options.date_format))
+    return instants if wall_clock is None else instants.fill_null(_in_zone(cells, wall_clock, options))
 
 
-def settled_date_format(cells: Cells) -> str | None:
-    """The order of day and month, if this column proves it, for later files that do not."""
-    if cells.values.dtype != pl.String or not cells.values.str.contains(r"^\s*\d\d?[-/.]").any():
-        return None
-    orders = _possible_orders(_parts(to_names(cells.values).unique())["date"])
-    return orders[0].replace("-", "/") + "/%Y" if len(orders) == 1 else None
+def count_orders(values: pl.Series) -> tuple[int, int]:
+    """How many different dates can be read with the day first, and with the month first."""
+    if values.dtype != pl.String or not values.str.contains(r"(?i)^[\sa-z,]*\d\d?[-/. ]\d").any():
+        return 0, 0
+    return _readable(_parts(to_names(values).str.replace(r"\d\d:\d\d(:\d\d)?", "00:00").unique())["date"])
+
+
+def settled_format(day_first: int, month_first: int) -> str | None:
+    """The order of day and month, if the counts prove it."""
+    return None if day_first == month_first else "%d/%m/%Y" if day_first > month_first else "%m/%d/%Y"
 
 
 def looks_like_times(text: pl.Series) -> pl.Series:
@@ -78,6 +81,8 @@ def check_timezone(name: str | None) -> None:
 
 def _read(cells: Cells, date_format: str | None) -> tuple[pl.Series, pl.Series | None]:
     """Give the instants, and for the rows that state no offset the time on the clock."""
+    if cells.values.dtype in (pl.Datetime, pl.Date, pl.Null):
+        return _empty(len(cells.values), INSTANT), cells.values.cast(_WALL_CLOCK)
     text = as_text(cells.values)
     stated = None if date_format in (None, "excel", "%s") else date_format
     numbers = text.cast(pl.Float64, strict=False)
@@ -136,15 +141,21 @@ def _from_numbers(
         )
     if date_format != "%s":
         for scale, pattern in ((1e6, "%Y%m%d"), (1e12, "%Y%m%d%H%M%S")):
-            if numbers.is_between(19 * scale, 21 * scale).all():
+            if _all_between(cells, numbers, 19 * scale, 21 * scale):
                 compact = text.str.to_datetime(pattern, time_unit="us", strict=False)
                 if compact.null_count() == text.null_count():
                     return none, compact
-        if numbers.is_between(30_000, 60_000).all():
+        if _all_between(cells, numbers, *DAY_NUMBERS):
             cells.refuse(
                 numbers != numbers.floor(),
                 "could be a spreadsheet's day number or seconds. "
                 "Pass --date-format excel or --date-format %s.",
+            )
+            row = numbers.is_not_null().arg_true()[0]
+            cells.notice(
+                row,
+                f"read {quoted(text[row])} as a step number, and others likewise. "
+                "If it is a spreadsheet's day number, pass --date-format excel.",
             )
     number, whole = pl.col("number"), pl.col("whole")
     microseconds = (
@@ -162,6 +173,16 @@ def _from_numbers(
     instants = frame.select(microseconds).to_series().alias("")
     cells.refuse(instants < -3e16, "is too far back to be a time. Mend or empty the cell.")
     return instants.cast(INSTANT), None
+
+
+def _all_between(cells: Cells, numbers: pl.Series, low: float, high: float) -> bool:
+    def answer(parts: Iterator[Cells]) -> bool:
+        columns = (
+            as_text(part.values).str.replace(",", ".").cast(pl.Float64, strict=False) for part in parts
+        )
+        return all(column.is_between(low, high).all() for column in columns)
+
+    return numbers.count() > 0 and numbers.is_between(low, high).all() and cells.of_whole((low, high), answer)
 
 
 def _parts(text: pl.Series) -> pl.DataFrame:
@@ -182,19 +203,24 @@ def _in_order(text: pl.Series, order: str) -> pl.Series:
     return long.fill_null(_dates(text, r"^\d\d?-\d\d?-\d\d$", order + "-%y"))
 
 
-def _possible_orders(dates: pl.Series) -> list[str]:
-    """The orders of day and month that read the most dates."""
-    read = {order: _in_order(dates, order).count() for order in ("%d-%m", "%m-%d")}
-    return [order for order, count in read.items() if count == max(read.values())]
+def _readable(dates: pl.Series) -> tuple[int, int]:
+    dates = dates.unique()
+    return _in_order(dates, _ORDERS[0]).count(), _in_order(dates, _ORDERS[1]).count()
+
+
+def _first_proof(parts: Iterator[Cells]) -> str | None:
+    return next(filter(None, (settled_format(*count_orders(part.values)) for part in parts)), None)
 
 
 def _from_spellings(cells: Cells, text: pl.Series, stated: str | None) -> tuple[pl.Series, pl.Series]:
     parts = _parts(text)
-    written = parts["date"]
-    orders = _possible_orders(written.unique())
-    if stated and (order := re.match(r"%-?([dm]).%-?[dm].%[yY]", stated)):
-        orders = ["%d-%m" if order[1] == "d" else "%m-%d"]
-    elif len(orders) > 1 and text.str.contains(r"^\d\d?\.\d\d?\.\d{4}").sum() == text.count():
+    written, orders = parts["date"], list(_ORDERS)
+    order = re.match(r"%-?([dm]).%-?[dm].%[yY]", stated or "")
+    if not order and any(_readable(written)):
+        order = re.match("%(.)", cells.of_whole("order", _first_proof) or "")
+    if order:
+        orders = [_ORDERS[order[1] == "m"]]
+    elif text.str.contains(r"^\d\d?\.\d\d?\.\d{4}").sum() == text.count():
         orders = ["%d-%m"]  # Nobody writes the month first with dots.
     dates = _in_order(written, orders[0])
     cells.refuse(
@@ -239,32 +265,51 @@ def _fixed_offset(zone: str) -> int | None:
     return (-1 if match[1] == "-" else 1) * (int(match[2] or 0) * 60 + int(match[3] or 0))
 
 
-def _in_zone(cells: Cells, wall_clock: pl.Series, zone: str | None) -> pl.Series:
+def _in_zone(cells: Cells, wall_clock: pl.Series, options: ReadOptions) -> pl.Series:
+    zone = options.timezone
     check_timezone(zone)
     minutes = _fixed_offset(zone or "UTC")
     if minutes is not None:
         return (wall_clock.cast(pl.Int64) - minutes * 60_000_000).cast(INSTANT)
-    early = wall_clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    late = wall_clock.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
+    early, late = _both_ways(wall_clock, zone)
     fix = "Write the times with their UTC offsets, or pass a fixed offset such as --timezone +01:00."
     cells.refuse(
         early.is_null() & wall_clock.is_not_null(), f"never happened in {zone}: the clocks skipped it. {fix}"
     )
     twice = (early != late).fill_null(False)
     if twice.any():
-        # Rows in time order settle the repeated hour: the clock steps back once that night.
-        night = pl.DataFrame({"clock": wall_clock, "twice": twice}).select(
-            back=(pl.col("clock") < pl.col("clock").shift())
-            .fill_null(False)
-            .cum_sum()
-            .over(pl.col("clock").dt.date(), "twice"),
-            night=pl.col("clock").dt.date(),
-            twice="twice",
-        )
-        steps = night.select(pl.col("back").max().over("night", "twice")).to_series()
-        early = late.zip_with(twice & (night["back"] > 0), early)
-        unsettled = twice & (steps != 1) if early.drop_nulls().is_sorted() else twice
+        hours = cells.of_whole(options, lambda parts: _repeated_hours(parts, options))
+        rows = twice.arg_true()
+        mine = hours.filter(pl.col("row") >= cells.table.start).head(len(rows))
         cells.refuse(
-            unsettled, f"happened twice in {zone}, and the order of the rows does not say which. {fix}"
+            twice.clone().scatter(rows, mine["unsettled"]),
+            f"happened twice in {zone}, and the order of the rows does not say which. {fix}",
         )
+        early = late.zip_with(twice.scatter(rows, mine["second"]), early)
     return early.dt.convert_time_zone("UTC")
+
+
+def _both_ways(wall_clock: pl.Series, zone: str | None) -> tuple[pl.Series, pl.Series]:
+    return (
+        wall_clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null"),
+        wall_clock.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null"),
+    )
+
+
+def _repeated_hours(parts: Iterator[Cells], options: ReadOptions) -> pl.DataFrame:
+    """The rows of hours that happened twice. Rows in time order settle them: the clock steps back once."""
+    found, before, in_order = [], None, True
+    for part in parts:
+        if (clock := _read(part, options.date_format)[1]) is None or not clock.count():
+            continue
+        early, late = _both_ways(clock, options.timezone)
+        rows = pl.DataFrame({"clock": clock, "twice": early != late})
+        rows = rows.with_row_index("row", part.table.start).drop_nulls()
+        rows = rows.with_columns(back=pl.col("clock") < pl.col("clock").shift(fill_value=before))
+        in_order = in_order and not (rows["back"] & ~rows["twice"]).any()
+        found.append(rows.filter("twice"))
+        before = rows["clock"].last()
+    night, back = pl.col("clock").dt.date(), pl.col("back").fill_null(False)
+    return pl.concat(found).select(
+        "row", second=back.cum_sum().over(night) > 0, unsettled=(back.sum().over(night) != 1) | (not in_order)
+    )

@@ -39,7 +39,7 @@ def read_workbook(data: bytes, name: str, sheet: str | None, only: Collection[st
         notice(f"{name}: skipped {plural(index, 'row')} above the header in row {index + 1}.")
     part = Part(name, range(index + 2, grid.height + 1))
     body = Table(grid.slice(index + 1), name, (part,), decimal_point="certain")
-    return tidy(body, top[index], f"{name}, row {index + 1}", only)
+    return next(tidy(lambda: iter([body]), top[index], f"{name}, row {index + 1}", only))
 
 
 def _check_size(data: bytes, name: str) -> None:

@@ -20,12 +20,15 @@ _EXCEL_DIGITS = 15
 _INSTEAD = "Write .csv or .parquet instead."
 
 
-def write_xlsx(frame: pl.DataFrame, file: BinaryIO, choices: Mapping[str, Sequence[str]]) -> None:
-    if frame.height >= EXCEL_ROWS or frame.width > EXCEL_COLUMNS:
+def check_fit(rows: int, columns: int) -> None:
+    if rows >= EXCEL_ROWS or columns > EXCEL_COLUMNS:
         raise InputError(
-            f"{frame.height:,} rows by {frame.width:,} columns do not fit an Excel sheet, which holds "
+            f"{rows:,} rows by {columns:,} columns do not fit an Excel sheet, which holds "
             f"{EXCEL_ROWS - 1:,} by {EXCEL_COLUMNS:,}. {_INSTEAD}"
         )
+
+
+def write_xlsx(frame: pl.DataFrame, file: BinaryIO, choices: Mapping[str, Sequence[str]]) -> None:
     columns = [_excel_cells(values.name, values.alias("")) for values in frame]
     packed = io.BytesIO()  # so that a full disk is one plain OSError
     with xlsxwriter.Workbook(packed, {"in_memory": True, "use_zip64": True}) as book:

@@ -1,0 +1,217 @@
+"""What a column's values show, in a small form that adds up over the parts of a table."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from raresift.tables.numerals import FLAG_WORDS, INFINITE, Spelled, not_a_number, plain_marks, spelled
+from raresift.tables.schema import fold
+from raresift.tables.table import Cells
+from raresift.tables.texts import as_text, to_categories
+from raresift.tables.times import looks_like_times
+
+# After this many numbers in a row, a word is a slip however many follow. Earlier parts can then be converted.
+PROOF_OF_NUMBERS = 1_000
+
+_KEPT_HASHES = 16_384  # more than limits.CATEGORIES
+_SAMPLE_ROWS = 2_000
+_TIME_WORDS = {"time", "timestamp", "datetime", "date", "ts", "epoch", "unix", "at", "created", "updated"}
+_IPV4 = r"^\s*\d{1,3}(\.\d{1,3}){3}\s*$"  # 192.168.100.200 could pass for a number in the billions.
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def has_time_word(name: str) -> bool:
+    return not _TIME_WORDS.isdisjoint(words_of(name))
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """Counts of the values with the lowest hashes: of all values if they are few, else of a fair sample."""
+
+    hashes: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
+    counts: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    rows: int = 0
+    repeats: bool = False
+
+    @classmethod
+    def of(cls, values: pl.Series) -> "Distinct":
+        hashes, counts = np.unique(values.hash().to_numpy(), return_counts=True)
+        kept = slice(_KEPT_HASHES)
+        return cls(hashes[kept].copy(), counts[kept].copy(), len(values), len(hashes) < len(values))
+
+    def __add__(self, other: "Distinct") -> "Distinct":
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        hashes, places = np.unique(np.concatenate([self.hashes, other.hashes]), return_inverse=True)
+        counts = np.bincount(places, np.concatenate([self.counts, other.counts])).astype(np.int64)
+        repeats = self.repeats or other.repeats or len(hashes) < len(places)
+        return Distinct(hashes[:_KEPT_HASHES], counts[:_KEPT_HASHES], self.rows + other.rows, repeats)
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    @property
+    def how_many(self) -> str:
+        return f"{len(self):,}" if len(self) < _KEPT_HASHES else f"over {_KEPT_HASHES - 1:,}"
+
+
+@dataclass
+class Evidence:
+    types: frozenset[str] = frozenset()  # of time, nested, text and number
+    written: int = 0  # cells that hold anything
+    gaps: int = 0  # cells that would be counted as missing numbers
+    numbers: int = 0
+    words: int = 0  # neither a number nor a way to write that it is missing
+    lead: int = 0  # numbers before the first word, yes or no
+    flag_words: bool = False
+    digits: bool = False
+    addresses: int = 0
+    # Of the numbers:
+    low: float = math.inf
+    high: float = -math.inf
+    low_but_zero: float = math.inf
+    whole: bool = True
+    only_digits: bool = True
+    ends: tuple[float, ...] = ()  # the first and the last
+    rises: int = 0
+    falls: int = 0
+    repeats: bool = False
+    serials: Distinct = field(default_factory=Distinct)
+    lengths: frozenset[int] = frozenset()  # 0 where that cannot matter
+    padded: bool = False
+    marks: dict[str, str] = field(default_factory=dict)  # each decimal mark, and a cell that proves it
+    # Of the texts:
+    texts: Distinct = field(default_factory=Distinct)
+    ids: Distinct = field(default_factory=Distinct)  # only of a column named id
+    timelike: float = 0
+    spaces: int = 0
+    day_first: int = 0
+    month_first: int = 0
+    # The first reason why the column cannot have a role:
+    not_numbers: str = ""
+    not_times: str = ""
+    not_ids: str = ""
+
+    @property
+    def proven_numbers(self) -> bool:
+        return self.lead >= PROOF_OF_NUMBERS
+
+    @property
+    def could_be_codes(self) -> bool:
+        """Digits of one length are postcodes or the like, if some have a leading zero."""
+        return self.whole and len(self.lengths) == 1 and min(self.lengths) >= 3
+
+    def __add__(self, later: "Evidence") -> "Evidence":
+        both = Evidence(
+            **{key: _ADD.get(key, operator.add)(mine, vars(later)[key]) for key, mine in vars(self).items()}
+        )
+        if self.lead < self.numbers + self.words:
+            both.lead = self.lead
+        if self.ends and later.ends:
+            both.rises += later.ends[0] > self.ends[-1]
+            both.falls += later.ends[0] < self.ends[-1]
+            both.ends = self.ends[0], later.ends[-1]
+        if both.repeats or both.serials.repeats:
+            both.repeats, both.serials = True, Distinct()
+        return both
+
+
+_ADD: dict[str, Callable[[Any, Any], Any]] = {
+    **dict.fromkeys(("types", "flag_words", "digits", "repeats", "lengths", "padded"), operator.or_),
+    **dict.fromkeys(("whole", "only_digits"), operator.and_),
+    **dict.fromkeys(("low", "low_but_zero"), min),
+    **dict.fromkeys(("not_numbers", "not_times", "not_ids"), lambda first, later: first or later),
+    "high": max,
+    "marks": lambda first, later: first | {mark: cell for mark, cell in later.items() if mark not in first},
+}
+
+
+def examine(cells: Cells, plain: pl.Series | None, earlier: Evidence, *, category: bool) -> Evidence:
+    """`plain` holds the values as Float64 if they could be cast with no loss. `earlier` only spares work."""
+    values, dtype = cells.values, cells.values.dtype
+    seen = Evidence(written=values.count())
+    if dtype.is_temporal() and dtype != pl.Duration:
+        seen.types, seen.timelike, seen.words = frozenset(["time"]), seen.written, seen.written
+    elif dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        seen.types, seen.words = frozenset(["nested"]), seen.written
+    else:
+        seen.types = frozenset(["text" if plain is None or dtype == pl.String else "number"])
+        numbers = _read_words(seen, cells) if plain is None else plain
+        _read_numbers(seen, cells, numbers)
+        if plain is not None:
+            seen.lead, seen.digits = seen.numbers, seen.numbers > 0
+            if dtype == pl.String and not seen.whole:
+                seen.marks = {mark: cells.name_one(proof) for mark, proof in plain_marks(values).items()}
+        seen.gaps = (len(values) if dtype == pl.String else seen.written) - seen.numbers - seen.words
+    clean = earlier.lead == earlier.numbers + earlier.words
+    proven = earlier.lead + clean * seen.lead >= PROOF_OF_NUMBERS
+    if category or ("text" in seen.types and (not proven or seen.could_be_codes)):
+        texts = to_categories(values).drop_nulls()
+        seen.texts = Distinct.of(texts)
+        if seen.words:
+            sample = _sample(texts)
+            seen.timelike = looks_like_times(sample).sum() * len(texts) / max(len(sample), 1)
+            seen.spaces = int(texts.str.count_matches(" ", literal=True).sum())
+    return seen
+
+
+def _sample(values: pl.Series) -> pl.Series:
+    return values if len(values) <= _SAMPLE_ROWS else values.sample(_SAMPLE_ROWS, seed=0)
+
+
+def _read_words(seen: Evidence, cells: Cells) -> pl.Series:
+    text = as_text(cells.values)
+    if len(text) > _SAMPLE_ROWS:  # Spare a long column of plain text the full reading.
+        top = Spelled.of(text.head(_SAMPLE_ROWS))
+        if top.words.sum() > 0.9 * _SAMPLE_ROWS and Spelled.of(_sample(text)).words.mean() > 0.9:  # type: ignore[operator]
+            seen.words, seen.not_numbers = text.count(), cells.complaint(top.words, not_a_number(cells.name))
+            seen.digits = bool(_sample(text).str.contains(r"\d").any())
+            return pl.Series(dtype=pl.Float64)
+    read = spelled(cells)
+    numbers, words = read.either, read.words
+    addresses = text.str.contains(_IPV4).fill_null(False)
+    digits = text.str.contains(r"\d").fill_null(False)
+    flag_words = text.filter(~digits).str.strip_chars().str.to_lowercase().is_in(list(FLAG_WORDS))
+    seen.words, seen.addresses = int(words.sum()), int(addresses.sum())
+    seen.digits, seen.flag_words = digits.any(), flag_words.any()
+    odd = (words | addresses | (numbers.is_not_null() & ~digits)).arg_true()
+    seen.lead = numbers.head(odd[0] if len(odd) else len(text)).count()
+    seen.not_numbers = cells.complaint(words, not_a_number(cells.name))
+    seen.marks = {mark: cells.name_one(proof) for mark, proof in read.proofs.items()}
+    return numbers
+
+
+def _read_numbers(seen: Evidence, cells: Cells, column: pl.Series) -> None:
+    numbers = column.drop_nulls().to_numpy()
+    if len(numbers) and math.isnan(numbers.min()):
+        numbers = numbers[~np.isnan(numbers)]
+    if not len(numbers):
+        return
+    seen.numbers, seen.ends = len(numbers), (float(numbers[0]), float(numbers[-1]))
+    seen.low, seen.high = float(numbers.min()) + 0.0, float(numbers.max())
+    seen.whole = numbers[0].is_integer() and bool((numbers == np.floor(numbers)).all())
+    if math.isinf(seen.low) or math.isinf(seen.high):
+        seen.not_numbers = seen.not_numbers or cells.complaint(column.is_infinite(), INFINITE)
+    if seen.whole and seen.high - seen.low >= len(numbers) - 1:
+        seen.serials = Distinct.of(pl.Series(numbers))
+    seen.repeats = not seen.serials or seen.serials.repeats
+    if not seen.repeats or has_time_word(cells.name):
+        seen.rises = int((numbers[1:] > numbers[:-1]).sum())
+        seen.falls = int((numbers[1:] < numbers[:-1]).sum())
+        seen.low_but_zero = float(numbers.min(where=numbers != 0, initial=math.inf))
+    values, seen.lengths = cells.values, frozenset([0])
+    if seen.whole and values.dtype == pl.String and len(values[0] or "...") >= 3:
+        seen.lengths = frozenset(values.drop_nulls().str.len_bytes().unique().sort().head(2))
+        seen.padded = seen.could_be_codes and bool(values.str.contains(r"^0\d{2,}$").any())
+    if seen.low >= 1e15:
+        seen.only_digits = not values.dtype.is_float() and as_text(values).str.contains(r"^\d+$").all()

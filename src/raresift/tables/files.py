@@ -1,0 +1,148 @@
+"""Finding the files of a source, and reading each as often as needed without holding it."""
+
+import codecs
+import gzip
+import hashlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from raresift.errors import InputError
+from raresift.messages import notice, quoted, some
+
+DELIMITED_ENDINGS = {".csv", ".tsv", ".tab"}
+JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
+WORKBOOK_ENDINGS = {".xlsx", ".xlsm", ".xls", ".ods"}
+
+_FOLDER_ENDINGS = DELIMITED_ENDINGS | JSON_ENDINGS | WORKBOOK_ENDINGS | {".parquet", ".log"}
+_BLOCK_BYTES = 1 << 20
+
+
+def paths_of(source: object) -> list[Path]:
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(given, Sequence) or not all(isinstance(item, str | os.PathLike) for item in given):
+        raise InputError(
+            f"Cannot read data of type {type(source).__name__}. "
+            "Give a path, a list of paths, or a Polars or pandas data frame."
+        )
+    if not given:
+        raise InputError("No data was given. Name a file or a folder, or - for standard input.")
+    return [path for item in given for path in _files(Path(item))]
+
+
+def ending(path: Path) -> str:
+    """The ending that tells the format: .json for eve.json.2.gz, a rotated log."""
+    return Path(re.sub(r"([.-]\d+)?(\.gz)?$", "", path.name.lower())).suffix
+
+
+def _files(path: Path) -> list[Path]:
+    if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises on a name that is too long.
+        if str(path) != "-":
+            with _readable(path):
+                path.stat()
+        return [path]
+    with _readable(path):
+        entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "~$", "_")))
+    tables = [entry for entry in entries if entry.is_file() and ending(entry) in _FOLDER_ENDINGS]
+    if not tables:
+        endings = ", ".join(sorted(_FOLDER_ENDINGS))
+        raise InputError(f"The folder {path} holds no table ({endings}). Name the files themselves.")
+    if skipped := [entry.name for entry in entries if entry not in tables]:
+        notice(f"{path}: skipped {some(skipped)}. Name a file or folder itself to have it read.")
+    return tables
+
+
+@contextmanager
+def _readable(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the name and the folder.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is a damaged or incomplete gzip file. Copy it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+class File:
+    """A file as it was when it was hashed. What a pipe brings is kept in a temporary file."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.name, self._path = name, path
+        with _readable(path):
+            if str(path) == "-":
+                self._spool(sys.stdin.buffer)
+            elif not path.is_file():
+                with path.open("rb") as pipe:
+                    self._spool(pipe)
+            with self._path.open("rb") as file:
+                self._packed = file.read(2) == b"\x1f\x8b"
+                file.seek(0)
+                self.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+                self._size = file.tell()
+
+    def blocks(self, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
+        left = sys.maxsize if self._packed else self._size  # A log may have grown since.
+        with _readable(self.name), gzip.open(self._path) if self._packed else self._path.open("rb") as file:
+            while block := file.read(min(size, left, _BLOCK_BYTES)):
+                left -= len(block)
+                yield block
+
+    def unpacked(self) -> Path:
+        if self._packed:
+            with _readable(self.name), gzip.open(self._path) as file:
+                self._spool(file)
+            self._packed, self._size = False, self._path.stat().st_size
+        return self._path
+
+    def lines(self, encoding: str, size: int) -> Iterator[str]:
+        """The text in runs of whole lines, without the empty ones at its end."""
+        held, last = [], ""
+        for block in self._decoded(encoding, size):
+            text = last + block
+            end = len(text.rstrip("\r\n"))
+            if cut := max(text.rfind("\n", 0, end), text.rfind("\r", 0, end)) + 1:
+                yield "".join([*held, text[:cut]])
+                held = []
+            held.append(text[cut:-1])
+            last = text[-1:]
+        if rest := "".join([*held, last]).rstrip("\r\n"):
+            yield rest + "\n"
+
+    def _decoded(self, encoding: str, size: int) -> Iterator[str]:
+        fix = "Name its encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8."
+        line, begun = 1, False
+        try:
+            "a".encode(encoding)  # refuses the codecs that are not for text
+            for text in codecs.iterdecode(self.blocks(size), encoding):
+                if "\0" in text:
+                    line += text.count("\n", 0, text.index("\0"))
+                    raise InputError(
+                        f"{self.name}, line {line} holds a zero byte, so it is damaged or not text. {fix}"
+                    )
+                yield text if begun else text.removeprefix("\ufeff")
+                line, begun = line + text.count("\n"), True
+        except LookupError:
+            raise InputError(
+                f"--encoding {quoted(encoding)} is unknown. Try utf-8, cp1252 or utf-16."
+            ) from None
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise InputError(
+                f"{self.name}, line {line} is not {encoding.removesuffix('-sig')} text. {fix}"
+            ) from None
+
+    def _spool(self, stream: IO[bytes] | gzip.GzipFile) -> None:
+        with tempfile.NamedTemporaryFile(prefix="raresift-", delete=False) as copy:
+            self._path = Path(copy.name)
+            weakref.finalize(self, self._path.unlink, missing_ok=True)
+            shutil.copyfileobj(stream, copy)

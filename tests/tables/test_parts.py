@@ -1,0 +1,231 @@
+"""The result must not depend on where the parts are cut."""
+
+import gzip
+import io
+import json
+import logging
+import pickle
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pytest
+from tables.support import DEFAULTS, loaded, saved, schema_of
+from tables.test_read import BROKEN, CLEAN, ORDINARY, RECORDS, TIDIED
+from tables.test_roles import GUESSES
+
+from raresift.errors import InputError
+from raresift.messages import muted
+from raresift.tables.convert import conform
+from raresift.tables.intake import Facts, Proposal, conformed, refine
+from raresift.tables.read import Source, parquet_files, parquet_rows, read, read_parts
+from raresift.tables.schema import ReadOptions, Schema
+from raresift.tables.table import Table
+from raresift.tables.texts import as_text
+
+NIGHT = "time,x\n" + "".join(
+    f"2026-10-25 {clock},1\n" for clock in ("01:30", "02:10", "02:40", "02:05", "02:50", "03:10")
+)
+ODD = {
+    **ORDINARY,
+    **{form: text for form, (text, _) in (TIDIED | BROKEN).items()},
+    "quoted line breaks": 'id,x\n"a\n\nb\r\n",1\nc,2\n"d,""\n1,2\n",3\n\n\n',
+    "a host called Total": CLEAN + "Total,9,1\n",
+    "totals in the middle": CLEAN + "Total,3.75,10\nd,1,1\n",
+    "a header alone": "id,x\n",
+    "gaps": "id,x,y\na,#N/A,1\nb,n/a,NaN\nc,NaN,0\nd,,0\ne,2,0\n",
+    "a stray word": "id,x\na,1\nb,2\nc,broken\nd,3\n",
+    "infinity": "id,x\na,1\nb,2\nc,inf\nd,3\n",
+    "numbers, then words": "x,y\n1.10,1\n2,1\na,1\nb,1\na,1\n",
+    "a late decimal comma": "x;y\n1,234;1.234\n2;3\n0,5;4\n",
+    "a late decimal point": "x;y\n1.234;1\n2;3\n0.5;4\n",
+    "no proof of the mark": "x;y\n2;3\n1,234;1\n",
+    "two marks": "x;y\n0.5;1\n1.5;1\n2,5;1\n",
+    "a late day": "time,x\n03/04/2026,1\n04/04/2026,1\n13/04/2026,1\n05/04/2026,1\n",
+    "a late month": "time,x\n03/04/2026,1\n04/13/2026,1\n",
+    "no proof of the day": "time,x\n03/04/2026,1\n04/05/2026,1\n",
+    "steps among day numbers": "time,x\n5,1\n40000.5,1\n50000,1\n70000,1\n",
+    "steps that stop rising": "time,x\n" + "".join(f"{n},1\n" for n in (1, 2, 3, 4, 3, 2, 1)),
+    "the night the clocks go back": NIGHT,
+    "an id that repeats": "id,x\na,1\nb,0\na,1\n",
+    "a serial number that repeats": "order_id,x\n10,1\n20,0\n30,1\n40,0\n20,1\n",
+    "late codes": "zip,x\n20095,1\n20095,0\n01234,1\n",
+    "late values": "a,b,c\n,x,0\n,x,1\n3,y,0.5\n",
+    "a late JSON key": '{"a": 1}\n{"a": 0}\n\n{"A": 0.5,\n "late": {"b": 2}}\n{"a": 1}',
+    "a JSON array": json.dumps(RECORDS, indent=1),
+    "wrapped JSON": json.dumps({"results": RECORDS}, indent=1),
+    "broken JSON": '{"a": 1}\n{"a": 2}\n{"a": \n{"a": 3}\n',
+    "a broken JSON array": '\n[{"a": 1},\n{"a": 2},\n{"a" 3}]',
+}
+
+
+def streamed(source: Source, cells: int, options: ReadOptions = DEFAULTS, **said: Any) -> tuple[Schema, Any]:
+    """What a project reads back after `init`."""
+    proposal = Proposal(read_parts(source, options, cells), options, **said)
+    stored = [frame for _, frame in proposal]
+    with muted():
+        frames = [conform(Table.of(frame), proposal.schema, for_scoring=True) for frame in stored]
+    return proposal.schema, [row for frame in frames for row in as_rows(frame)]
+
+
+def at_once(source: Source, options: ReadOptions = DEFAULTS, **said: Any) -> tuple[Schema, Any]:
+    return streamed(source, 10**9, options, **said)
+
+
+def as_rows(frame: pl.DataFrame) -> list[tuple[Any, ...]]:
+    return list(zip(*map(as_text, frame), strict=True))
+
+
+def outcome(caplog: pytest.LogCaptureFixture, work: Any, *arguments: Any, **said: Any) -> Any:
+    caplog.clear()
+    try:
+        with caplog.at_level(logging.WARNING):
+            return work(*arguments, **said), sorted(caplog.messages)
+    except InputError as error:
+        return re.sub(r" (At least )?\d+ rows have this problem\.", "", str(error)), sorted(caplog.messages)
+
+
+@pytest.mark.parametrize("form", ODD)
+def test_odd_files_give_the_same_in_parts(form: str, caplog: pytest.LogCaptureFixture) -> None:
+    path, options = saved(ODD[form], "march.log"), ReadOptions(timezone="Europe/Berlin")
+    expected = outcome(caplog, at_once, path, options)
+    for cells in (1, 7):
+        assert outcome(caplog, streamed, path, cells, options) == expected
+    if isinstance(expected[0], str):
+        return
+
+    def scored(cells: int) -> list[Any]:
+        schema = Schema(expected[0][0].columns, options)
+        parts = conformed(read_parts(path, options, cells), schema, for_scoring=True)
+        return [(table.where(at), row) for table, frame in parts for at, row in enumerate(as_rows(frame))]
+
+    assert outcome(caplog, scored, 1) == outcome(caplog, scored, 10**9)
+
+
+@pytest.mark.parametrize(("name", "values"), [guess[:2] for guess in GUESSES])
+def test_guesses_are_the_same_in_parts(name: str, values: Sequence[object]) -> None:
+    frame = pl.DataFrame({name: values}).with_columns(fired=0)
+    cells = max(2, len(values) // 2)
+    assert streamed(frame, cells) == at_once(frame)
+    if not frame[name].dtype.is_nested():
+        frame.write_csv("same.csv")
+        assert streamed("same.csv", cells) == at_once("same.csv")
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_the_last_row_changes_roles(ending: str) -> None:
+    rows = 3_000
+    columns = {
+        "count": [0, 1] * (rows // 2) + [2],
+        "measure": [0.0, 1.0] * (rows // 2) + [0.5],
+        "empty": [None] * rows + [7],
+        "constant": ["tcp"] * rows + ["udp"],
+        "serial": [*range(rows), 5],
+        "row": [*range(rows), rows],
+    }
+    getattr(pl.DataFrame(columns), f"write_{ending}")(path := f"m.{ending}")
+    schema, stored = streamed(path, 7_000)
+    assert [c.role for c in schema.columns] == ["count", "measure", "count", "category", "count", "context"]
+    assert (schema, stored) == at_once(path)
+
+
+def test_words_after_many_numbers_are_refused_however_many() -> None:
+    path = saved("x\n" + "1.50\n" * 1_500 + "off\n" * 2_000)
+    for cells in (600, 10**9):
+        with pytest.raises(InputError, match=r"line 1502, column 'x': 'off' is not a number"):
+            streamed(path, cells)
+
+
+@pytest.mark.parametrize("name", ["id", "order_id"])
+def test_one_repeat_among_many_is_found(name: str) -> None:
+    frame = pl.DataFrame({name: [*range(0, 300_000, 3), 3], "x": 1})
+    assert streamed(frame, 50_000)[0] == schema_of(frame)
+
+
+def test_a_repeated_id_is_named_by_line() -> None:
+    path = saved("key,x\na,1\nb,0\nc,1\nb,1\n")
+    message = r"line 5, column 'key': the id 'b' is repeated from march.csv, line 3"
+    with pytest.raises(InputError, match=message):
+        streamed(path, 2, id="key")
+    schema = schema_of(path, id="key")
+    with pytest.raises(InputError, match=message):
+        list(conformed(read_parts(path, cells=2), schema))
+    assert len(list(conformed(read_parts(path, cells=2), schema, for_scoring=True))) == 4
+
+
+def test_the_limit_on_categories_holds_over_the_whole() -> None:
+    with pytest.raises(InputError, match="10,001 categories"):
+        streamed(pl.DataFrame({"a": range(10_001)}), 4_000, roles={"a": "category"})
+
+
+def test_files_with_different_columns(caplog: pytest.LogCaptureFixture) -> None:
+    saved(gzip.compress(CLEAN.encode()), "in/1.csv.gz")
+    saved("id,load\n", "in/2.csv")
+    pl.DataFrame({"ID": ["d", "e"], "load": [4.0, 5], "Host": ["h", "i"]}).write_parquet("in/3.parquet")
+    assert streamed("in", 3, entity="host") == at_once("in", entity="host")
+    assert caplog.text.count("1.csv.gz lacks 1 column") == 2
+    parts = list(read_parts("in", cells=3))
+    assert all(len(part.files) == len(part.parts) for part in parts)
+    assert list(dict.fromkeys(file for part in parts for file in part.files)) == list(read("in").files)
+    assert parts[-1].where(0) == "3.parquet, row 2"
+
+
+def test_absent_and_new_columns_get_one_notice(caplog: pytest.LogCaptureFixture) -> None:
+    schema = schema_of(saved("a,b,c\n1,0,1\n"))
+    path = saved('{"new": 1}\n{"a": 1}\n{"a": 0, "b": 1}\n', "april.jsonl")
+    frames = [frame for _, frame in conformed(read_parts(path, cells=1), schema)]
+    assert pl.concat(frames).rows() == [(None, None, None), (1, None, None), (0, 1, None)]
+    assert caplog.messages == [
+        "april.jsonl: left out 1 new column: 'new'.",
+        "april.jsonl lacks 1 detector, read as missing: 'c'.",
+        "april.jsonl: 3 missing values: 1 in 'a', 2 in 'b'.",
+    ]
+
+
+def test_an_alert_log_is_one_part() -> None:
+    lines = "time,kind\n2026-03-01,a\n2026-03-01,a\n2026-03-02,b\n"
+    files = [saved(lines), saved(lines + "2026-03-03,a\n", "april.csv")]
+    ((_, frame),) = Proposal(read_parts(files, cells=2), DEFAULTS, detector="kind")
+    assert frame.equals(loaded(files, detector="kind"))
+    assert frame.height == 4
+
+
+def test_bytes_that_are_no_text_are_named_by_line() -> None:
+    good = "id,x\nZürich,1\nKöln,2\n"
+    assert streamed(saved(good.encode("utf-16")), 1, ReadOptions("utf-16")) == at_once(saved(good))
+    for bad in (b"\xfc,3\n", b"\0,3\n"):
+        with pytest.raises(InputError, match="line 4"):
+            streamed(saved(good.encode() + bad), 1)
+
+
+def test_standard_input_leaves_no_file(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO((CLEAN + "Total,3.75,10\n").encode())))
+    assert [part.frame.height for part in read_parts("-", cells=3)] == [1, 1, 1]
+    assert not list(tmp_path.iterdir())
+
+
+def test_facts_of_files_add_up() -> None:
+    Path("in").mkdir()
+    for at in range(3):
+        rows = pl.DataFrame({"n": range(at * 50_000, (at + 1) * 50_000)})
+        rows.with_columns(name=pl.format("r{}", "n"), x=at).write_parquet(f"in/{at}.parquet")
+    paths = parquet_files("in")
+    first = schema_of(paths[0])
+    sent = [pickle.dumps(Facts.of(read(path), first)) for path in paths]
+    facts = reduce(add, map(pickle.loads, sent))
+    assert refine(first, facts) == schema_of("in") != first
+    assert len(pickle.dumps(facts)) < 1.01 * len(sent[0])
+    assert sum(map(parquet_rows, paths)) == facts.rows
+
+
+def test_workers_need_parquet() -> None:
+    for source in (saved(CLEAN), "-", pl.DataFrame()):
+        with pytest.raises(InputError, match="--scheduler needs Parquet files"):
+            parquet_files(source)
