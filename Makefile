@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/raresift demo
 
 test: .venv/ready chromium
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -19,7 +19,7 @@ lint: .venv/ready
 chromium: .venv/ready
 	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || command -v google-chrome >/dev/null \
 		|| { test "$$(id -u)" = 0 && apt-get update -qq \
-			&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium && command -v chromium; } \
+			&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-liberation && command -v chromium; } \
 		|| $(BIN)/playwright install chromium
 
 # Rewrites the pin file from pyproject.toml.

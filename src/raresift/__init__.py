@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from raresift.errors import InputError, RaresiftError, StorageError
+from raresift.version import __version__
 
 if TYPE_CHECKING:
     from raresift.estimators.event_detector import EventDetector
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from raresift.project.cards import Card
     from raresift.project.project import Project
 
-__version__ = "0.1.0"
 __all__ = [
     "Card",
     "EventDetector",
@@ -24,6 +24,7 @@ __all__ = [
     "RaresiftError",
     "StorageError",
     "TANClassifier",
+    "__version__",
 ]
 
 # Imported on first use, so that the command line starts without scikit-learn.

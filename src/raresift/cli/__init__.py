@@ -5,9 +5,9 @@ import sys
 
 import typer
 
-from raresift import __version__
 from raresift.cli import audit, examples, paper, results, review, setup, tags, terminal
 from raresift.errors import RaresiftError
+from raresift.version import __version__
 
 app = typer.Typer(
     help="Find rare events of interest in detector output, from a few of an expert's tags. "

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from raresift import __version__
 from raresift.disk import staged
 from raresift.errors import StorageError
+from raresift.version import __version__
 
 FOLDER = "cache"
 KEPT_PER_KIND = 2

@@ -1,0 +1,1 @@
+"""Work on a Dask cluster, which the `cluster` extra installs."""
