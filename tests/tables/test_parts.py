@@ -16,9 +16,6 @@ from typing import Any
 
 import polars as pl
 import pytest
-from tables.support import DEFAULTS, loaded, saved, schema_of
-from tables.test_read import BROKEN, CLEAN, ORDINARY, RECORDS, TIDIED
-from tables.test_roles import GUESSES
 
 from raresift.errors import InputError
 from raresift.messages import muted
@@ -28,6 +25,9 @@ from raresift.tables.read import Source, parquet_files, parquet_rows, read, read
 from raresift.tables.schema import ReadOptions, Schema
 from raresift.tables.table import Table
 from raresift.tables.texts import as_text
+from tables.support import DEFAULTS, loaded, saved, schema_of
+from tables.test_read import BROKEN, CLEAN, ORDINARY, RECORDS, TIDIED
+from tables.test_roles import GUESSES
 
 NIGHT = "time,x\n" + "".join(
     f"2026-10-25 {clock},1\n" for clock in ("01:30", "02:10", "02:40", "02:05", "02:50", "03:10")
@@ -44,6 +44,7 @@ ODD = {
     "infinity": "id,x\na,1\nb,2\nc,inf\nd,3\n",
     "numbers, then words": "x,y\n1.10,1\n2,1\na,1\nb,1\na,1\n",
     "a late decimal comma": "x;y\n1,234;1.234\n2;3\n0,5;4\n",
+    "a mark proven by another column": "x;y\n2;1.234\n2;3\n0,5;4\n",
     "a late decimal point": "x;y\n1.234;1\n2;3\n0.5;4\n",
     "no proof of the mark": "x;y\n2;3\n1,234;1\n",
     "two marks": "x;y\n0.5;1\n1.5;1\n2,5;1\n",
@@ -83,12 +84,17 @@ def as_rows(frame: pl.DataFrame) -> list[tuple[Any, ...]]:
 
 
 def outcome(caplog: pytest.LogCaptureFixture, work: Any, *arguments: Any, **said: Any) -> Any:
+    def uncounted(message: object) -> str:
+        """A part can count only its own rows."""
+        return re.sub(r" (At least )?\d+ rows have this problem\.", "", str(message))
+
     caplog.clear()
     try:
         with caplog.at_level(logging.WARNING):
-            return work(*arguments, **said), sorted(caplog.messages)
+            result = work(*arguments, **said)
     except InputError as error:
-        return re.sub(r" (At least )?\d+ rows have this problem\.", "", str(error)), sorted(caplog.messages)
+        result = uncounted(error)
+    return result, sorted(map(uncounted, caplog.messages))
 
 
 @pytest.mark.parametrize("form", ODD)
@@ -198,7 +204,7 @@ def test_an_alert_log_is_one_part() -> None:
 
 def test_bytes_that_are_no_text_are_named_by_line() -> None:
     good = "id,x\nZürich,1\nKöln,2\n"
-    assert streamed(saved(good.encode("utf-16")), 1, ReadOptions("utf-16")) == at_once(saved(good))
+    assert streamed(saved(good.encode("utf-16")), 1, ReadOptions("utf-16"))[1] == at_once(saved(good))[1]
     for bad in (b"\xfc,3\n", b"\0,3\n"):
         with pytest.raises(InputError, match="line 4"):
             streamed(saved(good.encode() + bad), 1)

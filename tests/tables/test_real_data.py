@@ -5,12 +5,12 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from tables.support import DEFAULTS
 
 from raresift.tables.alerts import to_rows
 from raresift.tables.convert import conform
 from raresift.tables.read import read
 from raresift.tables.roles import propose
+from tables.support import DEFAULTS
 
 DATA = Path(os.environ.get("RARESIFT_DATA", Path(__file__).parents[3] / "shared" / "data")).resolve()
 LOG = DATA / "ait_alert_log.csv.gz"

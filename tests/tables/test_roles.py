@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 import pytest
-from tables.support import loaded, saved, schema_of
 
 from raresift.errors import InputError
 from raresift.tables.convert import conform
 from raresift.tables.read import read
 from raresift.tables.roles import with_role
 from raresift.tables.schema import ReadOptions, Schema, fold
+from tables.support import loaded, saved, schema_of
 
 DRAW = random.Random(0)
 TEN = [3, 17, 4, 250, 9, 31, 12, 8, 77, 5]

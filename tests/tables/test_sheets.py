@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from tables.support import saved, utc
 
 from raresift.errors import InputError
 from raresift.tables.sheets import SheetTag, read_tags
 from raresift.tables.write import TABLE_ENDINGS, write_table
+from tables.support import saved, utc
 
 AWKWARD = ["007", "1E5", "1234567890123456789", "=1+1", "-5", "NA", "'tis", " a ", "Zürich", 'a,"b"', "Total"]
 TEXT = st.text(st.sampled_from("'=+-@ \t\r\n\",;_x0aé1.<>&\x01"), max_size=8)

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 import xlsxwriter
-from tables.support import loaded, utc
 
 from raresift.errors import InputError
 from raresift.tables import limits
 from raresift.tables.read import read
 from raresift.tables.schema import ReadOptions
+from tables.support import loaded, utc
 
 
 def workbook(**sheets: list[list[object]]) -> Path:

@@ -30,18 +30,19 @@ def conform(table: Table, schema: Schema, *, for_scoring: bool = False) -> pl.Da
 
 
 def convert(
-    table: Table, schema: Schema, for_scoring: bool, elsewhere: Collection[str] = ()
+    table: Table, schema: Schema, for_scoring: bool, elsewhere: Collection[str] = (), held: Sequence[str] = ()
 ) -> tuple[pl.DataFrame, dict[str, int]]:
     """The work of `conform` on one part, and its count of missing numbers by column.
 
-    `elsewhere` names columns that other parts have: here they are empty, not absent.
+    `elsewhere` names columns that other parts have: here they are empty, not absent. `held` names columns
+    of numbers that stay text for now.
     """
     if absent := [name for name in elsewhere if name not in table.frame]:
         empty = pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
         table = replace(table, frame=table.frame.hstack([empty.alias(name) for name in absent]))
     sources = _match(table.frame.columns, table.name, schema)
     counted = [sources[c.name] for c in schema.columns if c.role in NUMBER_ROLES and c.name in sources]
-    numbers = to_numbers(table, counted, schema.options.decimal)
+    numbers = to_numbers(table, counted, schema.options.decimal, held)
     gaps = {}
     for name, values in numbers.items():
         given = table.frame.get_column(name)

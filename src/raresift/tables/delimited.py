@@ -161,7 +161,7 @@ def _is_well_quoted(body: str, separator: str) -> bool:
 def _read_irregular(
     feed: Iterator[str], count: int, above: int, header: _Header, name: str
 ) -> tuple[pl.DataFrame, pl.Series, int]:
-    """Read the records that start in the next `count` lines. Gives also their lines, and the last one read."""
+    """Read the records that start in the next `count` lines. Also gives their lines and the last read."""
     width, end = len(header.names), above + count
     columns = {f"column_{at}": pl.String for at in range(width)}
     records = _records(feed, header.separator, header.spaced, above, name)

@@ -160,7 +160,7 @@ def examine(cells: Cells, plain: pl.Series | None, earlier: Evidence, *, categor
         seen.texts = Distinct.of(texts)
         if seen.words:
             sample = _sample(texts)
-            seen.timelike = looks_like_times(sample).sum() * len(texts) / max(len(sample), 1)
+            seen.timelike = int(looks_like_times(sample).sum()) * len(texts) / max(len(sample), 1)
             seen.spaces = int(texts.str.count_matches(" ", literal=True).sum())
     return seen
 
@@ -210,7 +210,8 @@ def _read_numbers(seen: Evidence, cells: Cells, column: pl.Series) -> None:
         seen.falls = int((numbers[1:] < numbers[:-1]).sum())
         seen.low_but_zero = float(numbers.min(where=numbers != 0, initial=math.inf))
     values, seen.lengths = cells.values, frozenset([0])
-    if seen.whole and values.dtype == pl.String and len(values[0] or "...") >= 3:
+    long = seen.whole and values.dtype == pl.String and len(values[0] or "...") >= 3
+    if long and not values.str.contains_any([".", ","]).any():
         seen.lengths = frozenset(values.drop_nulls().str.len_bytes().unique().sort().head(2))
         seen.padded = seen.could_be_codes and bool(values.str.contains(r"^0\d{2,}$").any())
     if seen.low >= 1e15:

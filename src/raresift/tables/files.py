@@ -105,7 +105,8 @@ class File:
 
     def lines(self, encoding: str, size: int) -> Iterator[str]:
         """The text in runs of whole lines, without the empty ones at its end."""
-        held, last = [], ""
+        held: list[str] = []
+        last = ""
         for block in self._decoded(encoding, size):
             text = last + block
             end = len(text.rstrip("\r\n"))

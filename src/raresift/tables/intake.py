@@ -44,6 +44,8 @@ def conformed(
     for table in tables:
         names.update(dict.fromkeys(table.frame.columns))
         frame, missing = convert(table, schema, for_scoring, names)
+        late = [name for name in missing if name not in gaps and table.frame.schema.get(name) == pl.String]
+        gaps.update(dict.fromkeys(late, table.start))
         gaps.update(missing)
         if schema.id and not for_scoring:
             ids.add(frame.get_column(schema.id))
@@ -107,7 +109,9 @@ def storable(table: Table, schema: Schema, facts: Facts) -> pl.DataFrame:
 
     present = [c for c in schema.columns if c.why == SAID or c.name in table.frame]
     names = [column.name for column in present]
-    return convert(table, replace(schema, columns=tuple(map(held, present))), False, names)[0]
+    columns = tuple(map(held, present))
+    numbers = [c.name for c, now in zip(present, columns, strict=True) if c.role in NUMBER_ROLES and now != c]
+    return convert(table, replace(schema, columns=columns), False, names, numbers)[0]
 
 
 def _is_safe(table: Table, column: Column, seen: Evidence) -> bool:

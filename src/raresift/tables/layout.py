@@ -94,7 +94,7 @@ def tidy(
 
 
 def _data_rows(bodies: Iterator[Table], header: Sequence[str]) -> Iterator[Table]:
-    """Leave out empty rows, and the header that files joined end to end repeat. Only a sole piece is empty."""
+    """Leave out empty rows, and headers where files were joined. Only a sole piece is empty."""
     tests: dict[tuple[str, str], Callable[[str, pl.Series], pl.Series]] = {
         ("empty row", ""): lambda _, cells: (cells.str.strip_chars() == "").fill_null(True)
     }
@@ -102,7 +102,8 @@ def _data_rows(bodies: Iterator[Table], header: Sequence[str]) -> Iterator[Table
         tests["repeat", " of the header"] = lambda name, cells: (
             cells.fill_null("").str.strip_prefix("\ufeff") == name
         )
-    counts, firsts, given = Counter[tuple[str, str]](), {}, False
+    counts, given = Counter[tuple[str, str]](), False
+    firsts: dict[tuple[str, str], str] = {}
     for body in bodies:
         for kind, test in tests.items():
             skipped = pl.repeat(True, body.frame.height, eager=True)

@@ -156,8 +156,10 @@ def _cast(column: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
     return None
 
 
-def to_numbers(table: Table, names: Sequence[str], decimal: str | None) -> dict[str, pl.Series]:
-    """Convert columns to Float64, with null for what is missing."""
+def to_numbers(
+    table: Table, names: Sequence[str], decimal: str | None, witnesses: Sequence[str] = ()
+) -> dict[str, pl.Series]:
+    """Convert columns to Float64, with null for what is missing. `witnesses` may prove the decimal mark."""
     numbers = cast_plainly(table, names)
     texts = [name for name in names if name not in numbers or table.frame.get_column(name).dtype == pl.String]
     marks: dict[str, list[str]] = table.whole.known.setdefault("marks", {}) if table.whole else {}
@@ -168,7 +170,7 @@ def to_numbers(table: Table, names: Sequence[str], decimal: str | None) -> dict[
             table.whole.known["all marks"] = True
             with table.whole.again() as tables:
                 for part in tables:
-                    _find_marks(part, [name for name in texts if name in part.frame], marks)
+                    _find_marks(part, [name for name in (*texts, *witnesses) if name in part.frame], marks)
                     if all(marks.get(name) for name in texts):
                         break
         proven = {mark for found in marks.values() for mark in found}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -67,15 +67,16 @@ def read_parts(
         names = ["standard input" if str(p) == "-" else p.name if distinct else str(p) for p in paths]
         name = names[0] + (f" and {plural(len(names) - 1, 'other file')}" if names[1:] else "")
         pieces = partial(_read_files, list(zip(paths, names, strict=True)), cache(File), options, cells, only)
+    return _parts(pieces, cells, name, {})
 
-    def parts() -> Iterator[Table]:
-        start = 0
-        for table, last in _gathered(pieces(), cells):
-            yield replace(table, name=name, whole=None if last and not start else whole, start=start)
-            start += table.frame.height
 
-    whole = Whole(parts)
-    return parts()
+def _parts(
+    pieces: Callable[[], Iterator[Table]], cells: int, name: str, known: dict[Hashable, Any]
+) -> Iterator[Table]:
+    whole, start = Whole(partial(_parts, pieces, cells, name, known), known), 0
+    for table, last in _gathered(pieces(), cells):
+        yield replace(table, name=name, whole=None if last and not start else whole, start=start)
+        start += table.frame.height
 
 
 def joined(tables: Iterable[Table]) -> Table:

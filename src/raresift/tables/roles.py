@@ -128,7 +128,11 @@ def refine(schema: Schema, facts: Facts) -> Schema:
         if len(seen.marks) > 1:
             first, second = seen.marks
             raise InputError(f"{seen.marks[second]} {other_mark(first)}")
-    notice_gaps(facts.name, {name: seen.gaps for name, seen in counted.items()})
+    gaps = {
+        name: facts.rows - seen.numbers if "text" in seen.types else seen.gaps
+        for name, seen in counted.items()
+    }
+    notice_gaps(facts.name, gaps)
     return schema
 
 
