@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from raresift.core.arrays import softmax
-from raresift.core.time.chain import HALF_LIFE, Chain
+from raresift.core.time.chain import Chain, persistence
 from raresift.core.time.change import DAY, History, follow
 from raresift.core.time.series import NEVER, Series
 
 HOUR = DAY // 24
+KEPT = 0.8
 
 
 def enumerated(posterior, shares, steps):
@@ -18,7 +19,7 @@ def enumerated(posterior, shares, steps):
     for path in itertools.product(range(len(shares)), repeat=len(posterior)):
         weight = shares[path[0]] * math.prod(posterior[t, c] / shares[c] for t, c in enumerate(path))
         for t in range(1, len(path)):
-            kept = 0.5 ** (max(steps[t] - steps[t - 1], 1) / HALF_LIFE)
+            kept = KEPT ** max(steps[t] - steps[t - 1], 1)
             weight *= kept * (path[t] == path[t - 1]) + (1 - kept) * shares[path[t]]
         total[range(len(path)), path] += weight
     return total / total.sum(axis=1, keepdims=True)
@@ -32,7 +33,7 @@ def test_the_chain_equals_enumeration(seed):
     entity, time = rng.permutation(np.arange(10) % 2), np.cumsum(rng.choice([0, 3, 10, 35, 9000], 10))
     start = Series.of(entity, time), np.full(2, NEVER), np.tile(shares, (2, 1))
     filtered, smoothed = (
-        softmax(np.log(posterior) + Chain(shares, 10).pull(posterior, *start, smooth)[0])
+        softmax(np.log(posterior) + Chain(shares, KEPT, 10).pull(posterior, *start, smooth)[0])
         for smooth in (False, True)
     )
     for rows in (np.flatnonzero(entity == 0), np.flatnonzero(entity == 1)):
@@ -90,3 +91,19 @@ def test_following_in_two_parts_equals_following_whole(cut):
 def test_episodes_join_near_event_rows_of_one_entity():
     series = Series.of(np.array([0, 0, 0, 0, 1, 1]), np.array([0, 1, 3, 9, 9, 10]))
     assert series.episodes(np.array([1, 0, 1, 1, 1, 0], bool), step=1).tolist() == [0, -1, 0, 3, 4, -1]
+
+
+def test_the_chain_remembers_only_where_events_last():
+    rng = np.random.default_rng(0)
+    single, lasting = (rng.random(2000) < 0.05) * 1.0, np.repeat(rng.random(100) < 0.05, 20) * 1.0
+    assert persistence(single[:-1], single[1:]) < 0.01 and persistence(lasting[:-1], lasting[1:]) > 0.8
+
+
+def test_nearness_equals_its_definition():
+    rng = np.random.default_rng(0)
+    entity, time = rng.integers(0, 3, 60), rng.integers(0, 9000, 60)
+    marks, weights = np.arange(0, 60, 7), rng.random(9)
+    apart = np.abs(time[:, None] - time[marks])
+    expected = (weights * 0.5 ** (apart / 40) * (entity[:, None] == entity[marks])).sum(axis=1)
+    found = Series.of(entity, time).places(1).nearness(np.arange(60), marks, weights, 40)
+    np.testing.assert_allclose(found, expected)

@@ -71,16 +71,20 @@ class Votes:
     patterns: Ints  # ascending
     tags: Ints  # [pattern, class]: tagged rows
     unsure: Ints  # rows that were read and left without a class
+    worth: Floats  # [pattern, class or unsure]: those rows as cards, since a stretch counts as only a few
 
     @classmethod
-    def of(cls, patterns: Ints, y: Ints, classes: int) -> "Votes":
+    def of(cls, patterns: Ints, y: Ints, classes: int, worth: Floats | float = 1.0) -> "Votes":
         distinct, places = np.unique(patterns, return_inverse=True)
         table = np.zeros((len(distinct), classes + 1), int)
         np.add.at(table, (places, y), 1)  # UNDECIDED lands in the last column
-        return cls(distinct, table[:, :-1], table[:, -1])
+        cards = np.zeros(table.shape)
+        np.add.at(cards, (places, y), worth)
+        return cls(distinct, table[:, :-1], table[:, -1], cards)
 
     def without(self, left_out: Mask) -> "Votes":
-        return Votes(self.patterns[~left_out], self.tags[~left_out], self.unsure[~left_out])
+        kept = ~left_out
+        return Votes(self.patterns[kept], self.tags[kept], self.unsure[kept], self.worth[kept])
 
     @property
     def classes(self) -> int:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from raresift.core.adaptive.constants import STRETCH_CARDS
 from raresift.core.adaptive.method import AdaptiveMethod
 from raresift.core.arrays import Floats, Ints, Keys, Mask, log_sum_exp, softmax
 from raresift.core.drift import RARE_SHARE, Baseline
@@ -82,7 +83,9 @@ class Sifter:
         )
 
     def votes(self, rows: Ints, y: Ints, classes: int) -> Votes:
-        return Votes.of(self.patterns_of(rows), y, classes)
+        places = self.pool.places
+        worth = np.minimum(1, STRETCH_CARDS / places.run_lengths(rows, y)) if places else 1.0
+        return Votes.of(self.patterns_of(rows), y, classes, worth)
 
     def waiting(self, votes: Votes) -> Mask:
         """Patterns that could still become cards."""

@@ -105,7 +105,7 @@ class Model:
             )
         if frame.height and (stopped := silent_entities(followed.after, timing.step)):
             notice(silence_in_words(stopped))
-        if not self.scorer.network or timing.shares is None:
+        if not self.scorer.network or not timing.chain:
             return frame, followed.series, None
         parts = (encode(frame[rows], self.detectors) for rows in chunks(*frame.shape))
         joint = [log_joint(self.scorer.network, to_states(values, self.scorer.scales)) for values in parts]

@@ -18,6 +18,7 @@ from raresift.core.network import Network
 from raresift.core.novelty import Filter, Lookup, Vote
 from raresift.core.scorer import Scorer
 from raresift.core.states import Scale
+from raresift.core.time.chain import Chain
 from raresift.core.time.change import History
 from raresift.disk import staged
 from raresift.errors import InputError, StorageError
@@ -131,7 +132,7 @@ def _timing_body(timing: Timing) -> dict[str, Any]:
     memory = timing.memory
     return {
         "step_microseconds": timing.step,
-        "class_shares": timing.shares,
+        "chain": timing.chain and {"class_shares": timing.chain.shares, "kept": timing.chain.kept},
         "entities": memory.entities,
         "beliefs": timing.beliefs,
         "muted": sorted(memory.muted),
@@ -141,9 +142,12 @@ def _timing_body(timing: Timing) -> dict[str, Any]:
 
 def _timing(body: dict[str, Any]) -> Timing:
     history = History(**{name: _unpacked(array) for name, array in body["history"].items()})
-    shares, beliefs = (body[name] and np.array(body[name]) for name in ("class_shares", "beliefs"))
+    step, chain = body["step_microseconds"], body["chain"]
     return Timing(
-        body["step_microseconds"], Memory(body["entities"], history, body["muted"]), shares, beliefs
+        step,
+        Memory(body["entities"], history, body["muted"]),
+        chain and Chain(np.array(chain["class_shares"]), float(chain["kept"]), step),
+        body["beliefs"] and np.array(body["beliefs"]),
     )
 
 

@@ -19,14 +19,14 @@ class Timing:
     step: int  # microseconds
     memory: Memory
     # Both are None under the paper's method, and while there is no network.
-    shares: Floats | None = None
+    chain: Chain | None = None
     beliefs: Floats | None = None  # [entity, class], after each entity's last row
 
     def pull(self, posterior: Floats, followed: Followed, smooth: bool) -> tuple[Floats, "Timing"]:
         """What its neighbours add to each row's log-probabilities, and the timing after those rows."""
-        assert self.shares is not None and self.beliefs is not None
-        beliefs = np.r_[self.beliefs, self.shares[None]][followed.origins]
-        pull, beliefs = Chain(self.shares, self.step).pull(
+        assert self.chain and self.beliefs is not None
+        beliefs = np.r_[self.beliefs, self.chain.shares[None]][followed.origins]
+        pull, beliefs = self.chain.pull(
             posterior, followed.series, followed.before.last_time, beliefs, smooth
         )
         return pull, replace(self, memory=followed.after, beliefs=beliefs[: len(followed.after.entities)])

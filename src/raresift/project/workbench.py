@@ -16,6 +16,7 @@ from raresift.core.novelty import Threshold
 from raresift.core.pool import UNDECIDED, Votes
 from raresift.core.scorer import Given
 from raresift.core.sifter import Depth, Sifter
+from raresift.core.time.chain import Chain
 from raresift.messages import notice, silence_in_words
 from raresift.model.batch import Batch
 from raresift.model.encoder import Detector, own_detectors
@@ -159,9 +160,9 @@ class Fit:
         if smooth not in self._chains:
             pool, followed = self.sifter.pool, self.bench.followed
             assert followed
-            shares = np.average(softmax(joint_in_chunks(network, pool.states)), axis=0, weights=pool.weights)
             posterior = pool.index.per_row(lambda states: softmax(joint_in_chunks(network, states)))
-            fresh = Timing(self.bench.step, followed.after, shares, np.zeros((0, len(shares))))
+            chain = Chain.fit(posterior, followed.series, self.bench.step)
+            fresh = Timing(self.bench.step, followed.after, chain, np.zeros((0, len(chain.shares))))
             self._chains[smooth] = fresh.pull(posterior, followed, smooth)
         return self._chains[smooth]
 
@@ -172,7 +173,7 @@ class Fit:
         read[self.read_rows[inside] - start] = True
         tags[self.read_rows[inside] - start] = self.read_classes[inside]
         model, pull = self.model(), None
-        if model.scorer.network and model.timing and model.timing.shares is not None:
+        if model.scorer.network and model.timing and model.timing.chain:
             pull = self._chained(model.scorer.network, smooth)[0][start : start + frame.height]
         return Batch(frame, start, Given(read, tags, pull=pull))
 

@@ -37,7 +37,8 @@ TIMED_PENALTY_FACTOR = 4.0
 TIMED_PRESUMED_WEIGHT = 0.01
 SUMMARY_WEIGHT = 4.0
 SPACING = 2.0  # the log-odds by which a card lowers its own moment in the queue
-SPACING_HALF_LIFE = 200  # steps
+SPACING_HALF_LIFE = 300  # steps, times the persistence of events, and at least 1
+STRETCH_CARDS = 5  # a run of neighbouring rows with one tag counts as at most this many cards
 
 # Network and labels
 PATTERNS_FOR_TREE = 20_000

@@ -62,6 +62,14 @@ class Design:
         return np.asarray(self.x @ self.gain)
 
     @cached_property
+    def neighbours(self) -> tuple[Ints, Ints]:
+        """Pairs of sampled patterns that follow one another in a series."""
+        if not self.pool.places:
+            return self.shuffle[:0], self.shuffle[:0]
+        earlier, later = self.pool.places.neighbours(self.pool.first_row[self.shuffle])
+        return self.shuffle[earlier], self.shuffle[later]
+
+    @cached_property
     def landmarks(self) -> Ints:
         """A sample of the more novel patterns, in which groups are sought."""
         novelty = self.loudness

@@ -44,7 +44,7 @@ class AdaptiveLearner:
 
     def picks(self, votes: Votes, waiting: Mask) -> Iterator[Pick]:
         log_odds = log_sum_exp(self.odds(votes).on(self.design)) if votes.has_event.any() else None
-        return choosing.picks(self.design, votes.patterns, waiting, log_odds)
+        return choosing.picks(self.design, votes, waiting, log_odds)
 
     def scan(self, votes: Votes) -> Callable[[Ints], Floats]:
         from raresift.core.adaptive.scan import Scan

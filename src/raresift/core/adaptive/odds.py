@@ -41,7 +41,7 @@ def training_rows(design: Design, votes: Votes) -> tuple[Ints, Floats]:
     front = design.shuffle[: constants.PRESUMED_PATTERNS + len(tagged)]
     presumed = front[~np.isin(front, tagged)][: constants.PRESUMED_PATTERNS]
     patterns = np.r_[tagged, presumed]
-    rows = np.r_[votes.tags[votes.decided], np.zeros((len(presumed), votes.classes))]
+    rows = np.r_[votes.worth[votes.decided, :-1], np.zeros((len(presumed), votes.classes))]
     rows[len(tagged) :, 0] = (
         constants.TIMED_PRESUMED_WEIGHT if design.pool.places else constants.PRESUMED_WEIGHT
     )

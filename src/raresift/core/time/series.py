@@ -64,6 +64,44 @@ class Places:
     steps: Floats  # time, in steps
     order: Ints
 
+    @cached_property
+    def _ranks(self) -> Ints:
+        ranks = np.empty_like(self.order)
+        ranks[self.order] = np.arange(len(ranks))
+        return ranks
+
+    def neighbours(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Positions in `rows` of each pair that follow one another in a series, in series order."""
+        by_rank = np.argsort(self._ranks[rows])
+        ordered = rows[by_rank]
+        joined = (np.diff(self._ranks[ordered]) == 1) & (np.diff(self.entity[ordered]) == 0)
+        return by_rank[:-1][joined], by_rank[1:][joined]
+
+    def run_lengths(self, rows: Ints, classes: Ints) -> Ints:
+        """For each of these rows, the length of its unbroken run of them with one class."""
+        earlier, later = self.neighbours(rows)
+        opens = np.ones(len(rows), bool)
+        opens[later] = classes[earlier] != classes[later]
+        by_rank = np.argsort(self._ranks[rows])
+        run = np.empty(len(rows), int)
+        run[by_rank] = np.cumsum(opens[by_rank])
+        return np.bincount(run)[run]
+
+    def nearness(self, rows: Ints, marks: Ints, weights: Floats, half_life: float) -> Floats:
+        """For each row, the sum of `weights` over the marks of its entity, halved with distance."""
+        near, entity = np.zeros(len(rows)), self.entity[rows]
+        for owner in np.unique(self.entity[marks]):
+            theirs, own = entity == owner, np.flatnonzero(self.entity[marks] == owner)
+            own = own[np.argsort(self._ranks[marks[own]])]
+            origin = self.steps[marks[own[0]]]
+            at, marked = ((self.steps[part] - origin) / half_life for part in (rows[theirs], marks[own]))
+            # Running sums from either end, so a long stretch costs no more than a card.
+            sizes, passed = np.log2(weights[own]), np.searchsorted(marked, at)
+            before = np.r_[-np.inf, np.logaddexp2.accumulate(sizes + marked)]
+            after = np.r_[np.logaddexp2.accumulate((sizes - marked)[::-1])[::-1], -np.inf]
+            near[theirs] = np.exp2(before[passed] - at) + np.exp2(after[passed] + at)
+        return near
+
 
 def silent(last_time: Ints, longest_gap: Ints, step: int) -> Ints:
     """The entities that have stopped reporting while others go on, the latest to stop first."""
