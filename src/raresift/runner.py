@@ -12,8 +12,7 @@ from raresift.messages import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each thread holds a part, so this also bounds memory.
-THREADS = min(os.cpu_count() or 1, 4)
+MOST_THREADS = 4  # each holds a part, so this also bounds memory
 
 
 class Runner(Protocol):
@@ -21,12 +20,25 @@ class Runner(Protocol):
         """The results, in the order of the items."""
 
 
-def on_threads(work: Callable[[Item], Result], items: Iterable[Item], doing: str) -> Iterator[Result]:
+def thread_count() -> int:
+    """OMP_NUM_THREADS sets it. joblib and Dask set that in their worker processes."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(limit) if limit.isdecimal() else MOST_THREADS))
+
+
+def on_threads(work: Callable[[Item], Result], items: Iterable[Item], doing: str = "") -> Iterator[Result]:
+    """Only a few results are made ahead. The threads last for one call, so none is lost in a fork."""
+    total = len(items) if isinstance(items, Sized) else None
+    steps, threads = progress(items, doing, total) if doing else items, thread_count()
+    if threads == 1 or total == 1:
+        yield from map(work, steps)
+        return
     started: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(THREADS) as threads:
-        for item in progress(items, doing, len(items) if isinstance(items, Sized) else None):
-            started.append(threads.submit(copy_context().run, work, item))
-            if len(started) > THREADS:
+    with ThreadPoolExecutor(threads) as pool:
+        for item in steps:
+            started.append(pool.submit(copy_context().run, work, item))
+            if len(started) > threads:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

@@ -1,10 +1,11 @@
 """Array types, and the fingerprint that tells twins apart."""
 
-from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -14,23 +15,52 @@ Keys = NDArray[np.uint64]
 CELLS_PER_CHUNK = 8_000_000
 
 
-def chunks(rows: int, width: int, cells: int = CELLS_PER_CHUNK) -> Iterator[slice]:
+def chunks(rows: int, width: int, cells: int = CELLS_PER_CHUNK) -> list[slice]:
     """Slices of rows that each hold a bounded number of cells. No rows give one empty slice."""
     step = max(1, cells // max(width, 1))
-    return (slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step))
+    return [slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step)]
+
+
+def strided(values: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
+    """A table as flat memory, with the steps down a column and across a row, of which one is 1.
+
+    One compiled loop then serves every order and slice of a number type, with no copy.
+    """
+    if values.dtype == bool:
+        values = values.view(np.uint8)
+    elif values.dtype.char not in "bBhHiIlLqQfd" or not values.dtype.isnative:
+        values = values.astype(float)
+    item = values.itemsize
+    if (
+        not values.flags.aligned
+        or item not in values.strides
+        or any(s < 0 or s % item for s in values.strides)
+    ):
+        values = values.copy()
+    (rows, columns), (down, across) = values.shape, (stride // item for stride in values.strides)
+    span = (rows - 1) * down + (columns - 1) * across + 1 if values.size else 0
+    return as_strided(values, (span,), (item,), writeable=False), down, across
+
+
+def by_detector(states: Ints, sizes: Ints) -> Ints:
+    """States as the compiled loops take them, by [detector, row]. They index tables there unchecked."""
+    turned = np.require(states.T, np.int8, ["C", "W"])
+    if len(turned) != len(sizes) or (turned.max(axis=1, initial=-1) >= sizes).any():
+        raise ValueError("The states do not fit the detectors.")
+    return turned
+
+
+def starts_of(sizes: ArrayLike) -> Ints:
+    """Where each of several runs begins when they lie end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 def fingerprint(values: Floats) -> Keys:
     """A 64-bit key per row, equal for twins. Saved models hold these keys, so the mixing is fixed."""
+    from raresift.core.loops.cells import mix_keys
+
     keys = np.zeros(len(values), np.uint64)
-    for column in values.T:
-        # One bit pattern for every NaN, and one for 0.0 and -0.0.
-        keys ^= np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)
-        keys += np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            keys ^= keys >> np.uint64(shift)
-            keys *= np.uint64(factor)
-        keys ^= keys >> np.uint64(31)
+    mix_keys(*strided(values), values.shape[1], keys)
     return keys
 
 
@@ -44,8 +74,11 @@ def locate(keys: NDArray[Any], ordered: NDArray[Any]) -> Ints:
 
 def log_sum_exp(logs: Floats, axis: int = -1) -> Floats:
     """Add finite numbers that are held as logarithms. SciPy's is several times slower, to import too."""
-    top = logs.max(axis=axis, keepdims=True)
-    total: Floats = np.log(np.exp(logs - top).sum(axis=axis)) + top.squeeze(axis)
+    # NumPy is slow along a short last axis, and its order of adding depends on the shape.
+    terms = np.array(np.moveaxis(logs, axis, 0), order="C")
+    top = terms.max(axis=0)
+    terms -= top
+    total: Floats = np.log(reduce(np.add, np.exp(terms, out=terms))) + top
     return total
 
 

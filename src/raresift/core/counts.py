@@ -1,15 +1,13 @@
 """How often each two states occur together, per class. That is all a TAN learns from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from raresift.core.arrays import Floats, Ints, chunks
-from raresift.core.states import MISSING
+from raresift.core.arrays import Floats, Ints, by_detector, starts_of
 
-# Small enough for the cache, and far below 2^24, where float32 stops counting exactly.
-CELLS_PER_BLOCK = 1_000_000
+ROWS_WORTH_PACKING = 256  # of one class and weight, into bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +22,9 @@ class PairCounts:
     def of(
         cls, states: Ints, sizes: Ints, y: Ints, classes: int, weights: Floats | None = None
     ) -> "PairCounts":
-        table = np.zeros((classes, sizes.sum(), sizes.sum()))
-        for c in np.unique(y):
-            rows = y == c
-            table[c] = _count_pairs(states[rows], sizes, None if weights is None else weights[rows])
-        return cls(table, np.bincount(y, weights, classes).astype(float), sizes)
+        counter = PairCounter(sizes, classes)
+        counter.add(states, y, weights)
+        return counter.finish()
 
     def __add__(self, other: "PairCounts") -> "PairCounts":
         return PairCounts(self.table + other.table, self.class_rows + other.class_rows, self.sizes)
@@ -45,9 +41,12 @@ class PairCounts:
         """Counts by [class, parent state, state] for each detector of a tree."""
         return [self.single(i)[:, None] if p < 0 else self.pair(p, i) for i, p in enumerate(parents)]
 
+    @cached_property
+    def _starts(self) -> Ints:
+        return starts_of(self.sizes)
+
     def _span(self, detector: int) -> slice:
-        start = int(self.sizes[:detector].sum())
-        return slice(start, start + int(self.sizes[detector]))
+        return slice(self._starts[detector], self._starts[detector + 1])
 
     def class_information(self) -> Floats:
         """I(detector; class), in nats."""
@@ -55,17 +54,49 @@ class PairCounts:
 
     def pair_information(self) -> Floats:
         """I(detector; detector | class) for every pair, in nats."""
-        owners = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        by_detector = sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
-        information, rows = np.zeros((2, len(self.sizes), len(self.sizes)))
-        for table in self.table:
-            margins = by_detector @ table  # [detector, state]: that state, with that detector known
-            both_known = by_detector @ margins.T
-            one_side = by_detector @ _x_log_x(margins).T
-            joint = by_detector @ (by_detector @ _x_log_x(table)).T
-            information += joint - one_side - one_side.T + _x_log_x(both_known)
-            rows += both_known
-        return np.divide(information, rows, out=np.zeros_like(rows), where=rows > 1e-9)
+        from raresift.core.loops.pairs import pair_information
+
+        information = np.empty((len(self.sizes), len(self.sizes)))
+        pair_information(self.table, self._starts, information)
+        return information
+
+
+class PairCounter:
+    """Takes rows in parts, at a cost per part that does not grow with the size of the table of counts."""
+
+    def __init__(self, sizes: Ints, classes: int) -> None:
+        self._sizes, self._starts = sizes, starts_of(sizes)
+        self._table = np.zeros((classes, sizes.sum(), sizes.sum()))
+        self._class_rows = np.zeros(classes)
+
+    def add(self, states: Ints, y: Ints, weights: Floats | None = None) -> None:
+        from raresift.core.loops.pairs import count_alike, count_weighted
+
+        if len(y) != len(states):
+            raise ValueError(f"{len(y)} classes do not fit {len(states)} rows.")
+        class_rows = np.bincount(y, weights, len(self._table))
+        self._class_rows += class_rows
+        states = by_detector(states, self._sizes)
+        weights = np.ones(len(y)) if weights is None else weights.astype(float)
+        for c in np.flatnonzero(class_rows):
+            rows = np.flatnonzero(y == c)
+            values, sharers = np.unique(weights[rows], return_counts=True)
+            for weight in values[sharers >= ROWS_WORTH_PACKING]:
+                alike = weights[rows] == weight
+                count_alike(states, rows.compress(alike), weight, self._starts, self._table[c])
+                rows = rows.compress(~alike)
+            if len(rows):
+                count_weighted(states, rows, weights, self._starts, self._table[c])
+
+    def finish(self) -> PairCounts:
+        """Hand over the counts. The counter is then spent."""
+        from raresift.core.loops.pairs import complete
+
+        table = self._table
+        del self._table
+        for c in np.flatnonzero(self._class_rows):
+            complete(table[c], self._starts, self._class_rows[c])
+        return PairCounts(table, self._class_rows, self._sizes)
 
 
 def edge_counts(states: Ints, sizes: Ints, parent: int, child: int, weights: Ints) -> Floats:
@@ -90,33 +121,3 @@ def _x_log_x(x: Floats) -> Floats:
     logs: Floats = np.log(x, out=np.zeros(x.shape), where=x > 0)
     logs *= x
     return logs
-
-
-def _count_pairs(states: Ints, sizes: Ints, weights: Floats | None) -> Floats:
-    """One matrix product over indicators. State 0 is left out of it, and recovered by subtraction."""
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    firsts = np.cumsum(sizes) - sizes
-    codes = np.arange(len(owners)) - firsts[owners]
-    later = np.flatnonzero(codes > 0)
-    gapped = np.flatnonzero(states.min(axis=0) == MISSING)
-    watched = np.r_[owners[later], gapped]
-    awaited = np.r_[codes[later], np.full(len(gapped), MISSING)].astype(states.dtype)
-
-    width = len(watched) + 1  # the last indicator is always on
-    products = np.zeros((width, width))
-    plain = np.ones(len(states), bool) if weights is None else weights == 1
-    for block in chunks(len(states), min(width, 500), CELLS_PER_BLOCK):
-        indicators = np.ones((block.stop - block.start, width), np.float32)
-        np.equal(states[block].take(watched, axis=1), awaited, out=indicators[:, :-1])
-        if weights is not None and not plain[block].all():
-            weighted = indicators[~plain[block]].astype(float)
-            products += (weighted.T * weights[block][~plain[block]]) @ weighted
-            indicators = indicators[plain[block]]
-        products += indicators.T @ indicators
-
-    signs = np.r_[np.ones(len(later)), -np.ones(len(watched)), np.ones(len(sizes))]
-    state = np.r_[later, firsts[watched], firsts]
-    indicator = np.r_[np.arange(len(later)), np.arange(len(watched)), np.full(len(sizes), width - 1)]
-    expand = sparse.csr_array((signs, (state, indicator)), shape=(len(owners), width))
-    table: Floats = np.maximum(expand @ (expand @ products).T, 0)
-    return table

@@ -4,14 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints, chunks, log_sum_exp, softmax
+from raresift.core.arrays import Floats, Ints, by_detector, chunks, log_sum_exp, softmax
 from raresift.core.network import Network
 from raresift.core.states import MISSING
 
 
 def log_joint(network: Network, states: Ints) -> Floats:
     """log P(class, what was observed), by [row, class]."""
-    return _upward(network, np.asfortranarray(states))[0]
+    from raresift.core.loops.joint import add_gaps, add_known
+
+    flat = network.flat
+    states = by_detector(states, flat.sizes)
+    joint = np.repeat(network.log_prior.astype(float)[:, None], states.shape[1], axis=1)
+    layout = flat.parents, flat.sizes, flat.starts
+    add_known(states, flat.upward, *layout, flat.log_tables, joint)
+    gapped = flat.upward[states.min(axis=1, initial=0)[flat.upward] == MISSING]
+    if len(gapped):
+        add_gaps(states, gapped, *layout, flat.children, flat.child_starts, flat.tables.copy(), joint)
+    return np.ascontiguousarray(joint.T)
 
 
 def joint_in_chunks(network: Network, states: Ints) -> Floats:
@@ -20,8 +30,8 @@ def joint_in_chunks(network: Network, states: Ints) -> Floats:
 
 def gap_beliefs(network: Network, states: Ints) -> Iterator[tuple[int, Ints, Floats]]:
     """For each detector with gaps: it, the rows that lack it, and P(its state | what each row shows)."""
-    joint, below = _upward(network, states)
-    posterior = softmax(joint)
+    below = _below_gaps(network, states)
+    posterior = softmax(log_joint(network, states))
     beliefs: dict[int, Floats] = {}  # P(state | class, observed), by [row lacking it, class, state]
     for i in network.order:
         if i not in below:
@@ -42,9 +52,8 @@ def _parent_states(states: Ints, parent: int) -> Ints:
     return states[:, parent] if parent >= 0 else np.zeros(len(states), states.dtype)
 
 
-def _upward(network: Network, states: Ints) -> tuple[Floats, dict[int, Floats]]:
-    """Also gives, where a detector is missing, log P(what its descendants show | class, its state)."""
-    joint = np.tile(network.log_prior, (len(states), 1))
+def _below_gaps(network: Network, states: Ints) -> dict[int, Floats]:
+    """Where a detector is missing: log P(what its descendants show | class, its state)."""
     gaps = {
         int(i): np.flatnonzero(states[:, i] == MISSING)
         for i in np.flatnonzero(states.min(axis=0, initial=0) == MISSING)
@@ -54,24 +63,11 @@ def _upward(network: Network, states: Ints) -> tuple[Floats, dict[int, Floats]]:
     }
     for i in reversed(network.order):
         parent, table = int(network.parents[i]), network.log_tables[i]
-        own, above = states[:, i], _parent_states(states, parent)
-
-        # A gap on either side looks up the zeros that pad the table.
-        padded = np.zeros((table.shape[1] + 1, table.shape[2] + 1, len(table)))
-        padded[1:, 1:] = table.transpose(1, 2, 0)
-        cells = (above.astype(np.int16) + 1) * padded.shape[1] + own + 1
-        joint += padded.reshape(-1, len(table)).take(cells, axis=0)
-
-        if parent in gaps:
-            shown = own[gaps[parent]]
-            below[parent] += np.pad(table.transpose(2, 0, 1), ((0, 1), (0, 0), (0, 0)))[shown]
+        if parent not in gaps:
+            continue
+        shown = states[gaps[parent], i]
+        below[parent] += np.pad(table.transpose(2, 0, 1), ((0, 1), (0, 0), (0, 0)))[shown]
         if i in gaps:
-            rows = gaps[i]
-            orphans = above[rows] == MISSING
-            anchored = rows[~orphans]
-            joint[anchored] += log_sum_exp(table.transpose(1, 0, 2)[above[anchored]] + below[i][~orphans])
-            if orphans.any():
-                below[parent][own[gaps[parent]] == MISSING] += log_sum_exp(
-                    table + below[i][orphans, :, None, :]
-                )
-    return joint, below
+            orphans = states[gaps[i], parent] == MISSING
+            below[parent][shown == MISSING] += log_sum_exp(table + below[i][orphans, :, None, :])
+    return below

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints
+from raresift.core.arrays import Floats, Ints, starts_of
 from raresift.core.counts import PairCounts, mutual_information
 from raresift.core.tree import PLACES, spanning_tree, top_down
 
@@ -22,12 +22,36 @@ class Network:
     def order(self) -> list[int]:
         return top_down(self.parents)
 
+    @cached_property
+    def flat(self) -> "FlatNetwork":
+        """Made on first use, so the tables must not change after that."""
+        return FlatNetwork(self)
+
     def class_information(self) -> Floats:
         """I(detector; class) under the network, in nats."""
         joints = {-1: np.exp(self.log_prior)[:, None]}
         for i in self.order:
             joints[i] = np.einsum("cp,cpk->ck", joints[int(self.parents[i])], np.exp(self.log_tables[i]))
         return np.array([mutual_information(joints[i]) for i in range(len(self.parents))])
+
+
+class FlatNetwork:
+    """A network in a few arrays, as `loops.joint` describes them."""
+
+    def __init__(self, network: Network) -> None:
+        classes = len(network.log_prior)
+        self.parents = network.parents.astype(np.int64)
+        self.upward = np.array(network.order[::-1], np.int64)
+        self.sizes = np.array([table.shape[2] for table in network.log_tables], np.int64)
+        heights = np.where(self.parents < 0, 1, self.sizes[self.parents])
+        self.starts = starts_of((heights + 1) * (self.sizes + 1))
+        self.log_tables = np.zeros((classes, self.starts[-1]))
+        for i, table in enumerate(network.log_tables):
+            cells = self.log_tables[:, self.starts[i] : self.starts[i + 1]]
+            cells.reshape(classes, heights[i] + 1, -1)[:, 1:, 1:] = table
+        self.tables = np.exp(self.log_tables)
+        self.children = np.argsort(self.parents, kind="stable")
+        self.child_starts = np.searchsorted(self.parents[self.children], np.arange(len(self.parents) + 1))
 
 
 def learn_tree(counts: PairCounts, precedence: Ints | None = None) -> Ints:

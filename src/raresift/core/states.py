@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from raresift.core.arrays import Floats, Ints, Mask
+from raresift.core.arrays import Floats, Ints, Mask, starts_of, strided
 
 MISSING = -1  # as a state; it indexes the padding at the end of a look-up table
 UNSEEN = -1.0  # as a value: the code of a category that training never saw
@@ -83,11 +85,7 @@ class Scale:
         return len(self.rows)
 
     def states(self, column: Floats) -> Ints:
-        states = np.zeros(len(column), np.int8)
-        for cut in self.cuts:  # for so few cuts this beats a binary search
-            states += column > cut
-        states[~(column >= 0) if self.categorical else np.isnan(column)] = MISSING
-        return states
+        return to_states(column[:, None], [self])[:, 0]
 
     def strange(self, column: Floats, states: Ints) -> Mask:
         """Values unlike any in training: in an empty state, or further outside the range than it is wide."""
@@ -151,10 +149,41 @@ def _between(low: float, high: float) -> float:
 
 
 def to_states(values: Floats, scales: Sequence[Scale]) -> Ints:
-    states = np.empty(values.shape, np.int8, order="F")
-    for i, scale in enumerate(scales):
-        states[:, i] = scale.states(values[:, i])
-    return states
+    return Cutter(scales).dense(values)[0]
+
+
+class Cutter:
+    """The cuts of all detectors, laid out for the compiled loops. They also count infinite values."""
+
+    def __init__(self, scales: Sequence[Scale]) -> None:
+        # The loops compare a value with four cuts at once.
+        starts = starts_of([(len(scale.cuts) + 3) // 4 for scale in scales])
+        cuts = np.full(4 * starts[-1], np.inf)
+        for start, scale in zip(4 * starts, scales, strict=False):
+            cuts[start : start + len(scale.cuts)] = scale.cuts
+        self._layout = cuts.reshape(-1, 4), starts, np.array([scale.categorical for scale in scales], bool)
+        self._width = len(scales)
+
+    def dense(self, values: NDArray[Any]) -> tuple[Ints, int]:
+        from raresift.core.loops.cells import cut_table
+
+        if values.shape[1] != self._width:
+            raise ValueError(f"{values.shape[1]} columns do not fit {self._width} scales.")
+        states = np.empty(values.shape[::-1], np.int8)
+        return states.T, cut_table(*strided(values), *self._layout, states)
+
+    def sparse(self, values: Any) -> tuple[Ints, int]:
+        """For a SciPy matrix. Only its stored values are read."""
+        from raresift.core.loops.cells import cut_stored
+
+        stored = values.tocsc(copy=True)
+        stored.sum_duplicates()
+        of_zero, _ = self.dense(np.zeros((1, values.shape[1])))
+        states = np.repeat(of_zero.T, values.shape[0], axis=1)
+        found = np.empty(stored.nnz, np.int8)
+        infinite = cut_stored(stored.data.astype(float), stored.indptr.astype(np.int64), *self._layout, found)
+        states[np.repeat(np.arange(self._width), np.diff(stored.indptr)), stored.indices] = found
+        return states.T, infinite
 
 
 def sizes_of(scales: Sequence[Scale]) -> Ints:

@@ -18,6 +18,7 @@ from raresift.core.scorer import DecidedBy, Doubt, Scores
 from raresift.core.sifter import Sifter
 from raresift.errors import InputError
 from raresift.estimators import inputs
+from raresift.estimators.tallies import tally_columns
 
 CARDS_KEPT = 100
 
@@ -53,7 +54,7 @@ class EventDetector(ClassifierMixin, BaseEstimator):
         tagged = np.flatnonzero(~np.isin(y.astype(str), ("-1", "-1.0")))
         codes = self._learn_classes(y[tagged], len(tagged) == len(y))
 
-        tallies = inputs.tally_columns(X)
+        tallies = tally_columns(X)
         self._columns = self._column_order(X)
         tuning = Tuning(
             weights=inputs.prior_weights(self, self.weights)[self._columns],
@@ -97,9 +98,8 @@ class EventDetector(ClassifierMixin, BaseEstimator):
         """By name, or for unnamed columns by content, so that their order in X does not matter."""
         if (by_name := inputs.order_by_name(self)) is not None:
             return by_name
-        marks = [fingerprint(values[:1000].T) for _, values in islice(inputs.dense_chunks(X), 1)]
-        sums = np.sum([np.nansum(values, axis=0) for _, values in inputs.dense_chunks(X)], axis=0)
-        return np.lexsort((marks[0], sums))
+        _, values = next(inputs.dense_chunks(X[:1000]))
+        return np.lexsort((fingerprint(values.T), inputs.column_sums(X)))
 
     def _score(self, X: Any) -> list[Scores]:
         check_is_fitted(self)

@@ -8,14 +8,14 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from raresift.core.arrays import Floats, Ints, chunks
-from raresift.core.states import Tally
 from raresift.errors import InputError
 
 Weights = Mapping[Any, float] | Sequence[float] | None
 
 
-def validate(estimator: Any, X: Any, y: Any = "no_validation", *, reset: bool) -> Any:
-    return validate_data(estimator, X, y, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan")
+def validate(estimator: Any, X: Any, y: Any = "no_validation", *, reset: bool, **checks: Any) -> Any:
+    checks = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan", **checks}
+    return validate_data(estimator, X, y, reset=reset, **checks)
 
 
 def with_input_tags(tags: Any) -> Any:
@@ -26,17 +26,23 @@ def with_input_tags(tags: Any) -> Any:
 def dense_chunks(X: Any, columns: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
     """A bounded number of rows at a time, so that sparse input is never dense as a whole."""
     for rows in chunks(*X.shape):
-        part = X[rows].toarray() if sparse.issparse(X) else X[rows]
-        yield rows, np.asfortranarray(part if columns is None else part[:, columns], dtype=float)
+        part = X[rows] if columns is None else X[rows][:, columns]
+        if sparse.issparse(part):
+            part = part.astype(float).toarray(order="F")
+        yield rows, np.asfortranarray(part, dtype=float)
 
 
-def tally_columns(X: Any, weights: Floats | None = None) -> list[Tally]:
-    by_column = X.tocsc() if sparse.issparse(X) else X
-    columns = (
-        by_column[:, [i]].toarray().ravel() if sparse.issparse(X) else by_column[:, i]
-        for i in range(X.shape[1])
-    )
-    return [Tally.of(np.ascontiguousarray(column, float), weights) for column in columns]
+def refuse_infinite(found: Any) -> None:
+    """For estimators that notice these as they read X, which saves a pass over it."""
+    if found:
+        raise InputError("Input X contains infinity. Give a finite number, or NaN for a missing value.")
+
+
+def column_sums(X: Any) -> Floats:
+    """Gaps add nothing."""
+    if sparse.issparse(X):
+        return np.bincount(X.indices, np.nan_to_num(X.data), X.shape[1]).astype(float)
+    return np.asarray(np.sum([np.nansum(part, axis=0) for _, part in dense_chunks(X)], axis=0))
 
 
 def order_by_name(estimator: Any) -> Ints | None:

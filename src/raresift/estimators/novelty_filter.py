@@ -32,8 +32,7 @@ class NoveltyFilter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = self._validate(X, reset=True)
-        totals = np.sum([np.nansum(part, axis=0) for _, part in inputs.dense_chunks(X)], axis=0)
-        rarity = rarity_weights(totals, inputs.positive("k", self.k))
+        rarity = rarity_weights(inputs.column_sums(X), inputs.positive("k", self.k))
         self.weights_ = inputs.prior_weights(self, self.weights) * rarity
         threshold = Threshold() if self.threshold is None else Threshold.parse(self.threshold)
         self.threshold_ = threshold.on(self._novelty(X))
@@ -44,12 +43,7 @@ class NoveltyFilter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def contributions(self, X: Any) -> Floats:
         """Each detector's part of each row's novelty. Sparse input gives sparse output."""
-        X = self._validate(X)
-        if isinstance(X, np.ndarray):
-            return self._weigh(X)
-        parts = X.astype(float)
-        parts.data = np.nan_to_num(parts.data) * self.weights_[parts.indices]
-        return parts  # type: ignore[no-any-return]
+        return self._weigh(self._validate(X))
 
     def transform(self, X: Any) -> Floats:
         return self.contributions(X)
@@ -58,11 +52,18 @@ class NoveltyFilter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """True for the rows at or above the threshold."""
         return self.novelty(X) >= self.threshold_
 
-    def _weigh(self, values: Floats) -> Floats:
-        return np.asarray(np.nan_to_num(values) * self.weights_)
+    def _weigh(self, X: Any) -> Floats:
+        if isinstance(X, np.ndarray):
+            return np.asarray(np.nan_to_num(X) * self.weights_)
+        parts = X.astype(float)
+        parts.sum_duplicates()  # also sorts, so that a row is added up in the order of its columns
+        parts.data = np.nan_to_num(parts.data) * self.weights_[parts.indices]
+        return parts  # type: ignore[no-any-return]
 
     def _novelty(self, X: Any) -> Floats:
-        return np.concatenate([add_up(self._weigh(part)) for _, part in inputs.dense_chunks(X)])
+        if isinstance(X, np.ndarray):
+            return np.concatenate([add_up(self._weigh(part)) for _, part in inputs.dense_chunks(X)])
+        return self._weigh(X) @ np.ones(X.shape[1])
 
     def _validate(self, X: Any, reset: bool = False) -> Any:
         if not reset:

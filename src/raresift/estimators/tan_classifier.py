@@ -1,16 +1,17 @@
 """The tree-augmented naive Bayes network as a scikit-learn classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from raresift.core.arrays import Floats, Ints, locate, log_sum_exp, softmax
+from raresift.core.arrays import Floats, Ints, locate, starts_of
 from raresift.core.counts import PairCounts
-from raresift.core.inference import gap_beliefs, log_joint
 from raresift.core.network import fit_network, learn_tree
 from raresift.core.states import (
     MOST_STATES,
@@ -20,11 +21,13 @@ from raresift.core.states import (
     quantile_cuts,
     sizes_of,
     states_per_detector,
-    to_states,
 )
 from raresift.core.tree import PLACES
 from raresift.errors import InputError
 from raresift.estimators import inputs
+from raresift.estimators.partitions import PartitionedRows, by_rows, is_partitioned, map_partitions
+from raresift.estimators.predictor import Predictor
+from raresift.estimators.rows import Rows, map_chunks
 
 # Coarser than a project's cuts, because here every table of every class is filled by counting alone.
 TAIL_SHARES = (0.01, 0.1, 0.25, 0.42)
@@ -35,7 +38,8 @@ class TANClassifier(ClassifierMixin, BaseEstimator):
     """Naive Bayes in which each column may also depend on one other. NaN is summed out exactly.
 
     A column of up to 32 distinct whole numbers has one state for each; any other is cut at quantiles.
-    `alpha` is added to every count. `structure="naive"` leaves the tree out.
+    `alpha` is added to every count. `structure="naive"` leaves the tree out. X may be sparse, or a Dask
+    array: that is read twice by `fit`, where it lies, and gives lazy Dask arrays as predictions.
 
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 5, [0, 1, 1, 0] * 5
     >>> TANClassifier().fit(X, y).predict([[0, 1], [1, 1]]).tolist()
@@ -62,41 +66,45 @@ class TANClassifier(ClassifierMixin, BaseEstimator):
         alpha = inputs.positive("alpha", self.alpha)
         if self.structure not in ("tree", "naive"):
             raise InputError(f"structure must be 'tree' or 'naive', not {self.structure!r}.")
-        X, y = inputs.validate(self, X, y, reset=first)
-        check_classification_targets(y)
-        weights = None
-        if sample_weight is not None:
-            weights = _check_sample_weight(sample_weight, X, dtype=float, ensure_non_negative=True)
-        known = np.unique(y if classes is None else classes) if first else self.classes_
-        if ((codes := locate(y, known)) < 0).any():
-            raise InputError(f"y holds {y[codes < 0][0]!r}, which is not among the classes {known!r}.")
+        rows = self._training_rows(X, y, sample_weight, first)
+        present, tallies = rows.survey()
+        # Twice each, since scikit-learn warns when most rows have a class of their own.
+        check_classification_targets(np.resize(present, min(len(rows), 2 * len(present))))
+        known = (present if classes is None else np.unique(classes)) if first else self.classes_
+        if len(strays := present[locate(present, known) < 0]):
+            raise InputError(f"y holds {strays[0]!r}, which is not among the classes {known!r}.")
+        if first and sample_weight is not None and not any(len(tally.rows) for tally in tallies):
+            raise InputError("sample_weight is zero in every row with a value. Some must be positive.")
         self.classes_: Any = known
 
-        tallies = inputs.tally_columns(X, weights)
-        counts = self._start(tallies) if first else self._widen(tallies)
-        for rows, values in inputs.dense_chunks(X):
-            counts += PairCounts.of(
-                to_states(values, self._scales),
-                counts.sizes,
-                codes[rows],
-                len(known),
-                None if weights is None else weights[rows],
-            )
+        earlier = None if first else self._widen(tallies)
+        if first:
+            self._start(tallies)
+        counts = rows.count(self._scales, known)
+        if earlier:
+            counts += earlier
         self._counts = counts
         naive = self.structure == "naive"
-        self.parents_ = np.full(X.shape[1], -1) if naive else learn_tree(counts, self._precedence())
+        self.parents_ = np.full(len(tallies), -1) if naive else learn_tree(counts, self._precedence())
         self.network_ = fit_network(counts, self.parents_, alpha)
+        self._predictor = Predictor(self._scales, self.network_, known)
         self.mutual_information_ = counts.class_information()
         return self
 
-    def _start(self, tallies: Sequence[Tally]) -> PairCounts:
+    def _training_rows(self, X: Any, y: Any, sample_weight: Any, first: bool) -> Rows | PartitionedRows:
+        if is_partitioned(X):
+            validate_data(self, X := by_rows(X), y, reset=first, skip_check_array=True)
+            return PartitionedRows(X, y, sample_weight)
+        X, y = inputs.validate(self, X, y, reset=first, ensure_all_finite=False)
+        return Rows(X, y, sample_weight)
+
+    def _start(self, tallies: Sequence[Tally]) -> None:
         most = states_per_detector(tallies)
         self._codes = [tally if _is_coded(tally, most) else None for tally in tallies]
         self._scales = [
             _coded_scale(tally) if coded else Scale.cut(tally, quantile_cuts(tally, most, TAIL_SHARES))
             for tally, coded in zip(tallies, self._codes, strict=True)
         ]
-        return self._no_counts()
 
     def _widen(self, tallies: Sequence[Tally]) -> PairCounts:
         """Move the counts so far onto scales that have a state for each new whole number."""
@@ -110,16 +118,16 @@ class TANClassifier(ClassifierMixin, BaseEstimator):
                 # The column has outgrown codes. Each old state held one value, so they can be cut afresh.
                 self._scales[i] = Scale.cut(merged, quantile_cuts(merged, MOST_STATES, TAIL_SHARES))
             places.append(self._scales[i].states(old.typical) if before else np.arange(old.size))
-        counts = self._no_counts()
-        starts = np.cumsum(counts.sizes) - counts.sizes
-        moved = np.concatenate([start + place for start, place in zip(starts, places, strict=True)])
-        for table, earlier in zip(counts.table, self._counts.table, strict=True):
-            np.add.at(table, np.ix_(moved, moved), earlier)
-        return PairCounts(counts.table, self._counts.class_rows, counts.sizes)
-
-    def _no_counts(self) -> PairCounts:
         sizes = sizes_of(self._scales)
-        return PairCounts.of(np.empty((0, len(sizes)), np.int8), sizes, np.empty(0, int), len(self.classes_))
+        moved = np.concatenate(
+            [start + place for start, place in zip(starts_of(sizes), places, strict=False)]
+        )
+        if np.array_equal(moved, np.arange(sizes.sum())):
+            return self._counts
+        tables = np.zeros((len(self.classes_), sizes.sum(), sizes.sum()))
+        for table, earlier in zip(tables, self._counts.table, strict=True):
+            np.add.at(table, np.ix_(moved, moved), earlier)
+        return PairCounts(tables, self._counts.class_rows, sizes)
 
     def _precedence(self) -> Ints:
         """Who wins ties: by name, or for unnamed columns by what the counts say of them."""
@@ -134,35 +142,32 @@ class TANClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class, what was observed)."""
-        check_is_fitted(self)
-        parts = inputs.dense_chunks(inputs.validate(self, X, reset=False))
-        return np.concatenate([log_joint(self.network_, to_states(part, self._scales)) for _, part in parts])
+        return self._apply(Predictor.joint, X)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        joint = self.predict_joint_log_proba(X)
-        return joint - log_sum_exp(joint)[:, None]
+        return self._apply(Predictor.log_posterior, X)
 
     def predict_proba(self, X: Any) -> Floats:
-        return softmax(self.predict_joint_log_proba(X))
+        return self._apply(Predictor.posterior, X)
 
     def predict(self, X: Any) -> Any:
-        likeliest = self.predict_joint_log_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return self._apply(Predictor.likeliest, X)
 
     def score_samples(self, X: Any) -> Floats:
         """log P(what was observed), per row."""
-        return log_sum_exp(self.predict_joint_log_proba(X))
+        return self._apply(Predictor.log_likelihood, X)
 
     def impute(self, X: Any) -> Floats:
         """A dense copy of X with each gap set to a typical value of its likeliest state."""
+        return self._apply(Predictor.imputed, X)
+
+    def _apply(self, method: Callable[[Predictor, Any], NDArray[Any]], X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        X = inputs.validate(self, X, reset=False)
-        filled = np.empty(X.shape)
-        for part, values in inputs.dense_chunks(X):
-            filled[part] = values
-            for i, rows, beliefs in gap_beliefs(self.network_, to_states(values, self._scales)):
-                filled[part][rows, i] = self._scales[i].typical[beliefs.argmax(axis=1)]
-        return filled
+        answer = partial(method, self._predictor)
+        if is_partitioned(X):
+            validate_data(self, X := by_rows(X), reset=False, skip_check_array=True)
+            return map_partitions(answer, X)  # type: ignore[no-any-return]
+        return map_chunks(answer, inputs.validate(self, X, reset=False, ensure_all_finite=False))
 
     def __sklearn_tags__(self) -> Any:
         return inputs.with_input_tags(super().__sklearn_tags__())

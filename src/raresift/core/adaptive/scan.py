@@ -1,11 +1,11 @@
 """Log-odds for millions of patterns at once. Only large tables need this, and with it Numba."""
 
 import numpy as np
-from numba import njit
 
 from raresift.core.adaptive.odds import Odds
 from raresift.core.adaptive.steps import Steps
 from raresift.core.arrays import Floats, Ints
+from raresift.core.loops import compiled
 
 STATE_VALUES = 256  # read as an unsigned byte, MISSING is the last
 
@@ -33,7 +33,7 @@ class Scan:
         return np.asarray(np.logaddexp.reduce(by_class))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sums(
     columns: Ints, tables: Floats, detectors: Ints, first: Ints, last: Ints, of_pairs: Floats
 ) -> Floats:

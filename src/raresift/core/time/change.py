@@ -60,7 +60,7 @@ class Changes:
 
 def follow(values: Floats, series: Series, before: History, summed: Floats) -> tuple[Changes, History]:
     """Carry each entity on from `before`. `summed` weighs the columns in the summaries."""
-    from raresift.core.time import loops
+    from raresift.core.loops import series as loops
 
     order = series.order
     entity, time = series.entity[order], series.time[order]

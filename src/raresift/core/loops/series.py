@@ -1,11 +1,11 @@
-"""The row-by-row loops, compiled. Numba is slow to import, so callers import this only when they need it."""
+"""Loops that walk each entity's series, row by row."""
 
 import math
 
 import numpy as np
-from numba import njit
 
 from raresift.core.arrays import Floats, Ints
+from raresift.core.loops import compiled
 
 TRAILING_HALF_LIFE = 3.0  # rows
 
@@ -14,7 +14,7 @@ TRAILING_HALF_LIFE = 3.0  # rows
 ROWS, MEAN, SQUARES, LATEST = range(4)
 
 
-@njit(cache=True)
+@compiled()
 def latest_marks(mark_entity: Ints, mark_time: Ints, entity: Ints, time: Ints) -> Ints:
     """For queries sorted by entity and time: that entity's last mark at or before the time, or -1."""
     found = np.full(len(entity), -1)
@@ -27,7 +27,7 @@ def latest_marks(mark_entity: Ints, mark_time: Ints, entity: Ints, time: Ints) -
     return found
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _surprise(track: Floats, value: float) -> float:
     """The z-score of a value against the track, which then takes it in.
 
@@ -43,7 +43,7 @@ def _surprise(track: Floats, value: float) -> float:
     return float(deviation / spread) if rows and 0 < spread < np.inf else 0.0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def follow(
     values: Floats,
     order: Ints,
@@ -79,7 +79,7 @@ def follow(
                 summaries[row, summary] = so_far + summed[column] * _surprise(track, trailing) ** 2
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sweep(evidence: Floats, entity: Ints, kept: Floats, shares: Floats, beliefs: Floats) -> Floats:
     """Forward filtering. Gives log(P(class | earlier rows) / share), and updates `beliefs`."""
     pull = np.empty(evidence.shape)

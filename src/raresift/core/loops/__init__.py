@@ -1,0 +1,24 @@
+"""The loops over every cell, compiled. Numba is slow to import, so callers import these when they run.
+
+The loops check no bounds. Each has one caller in `core`, which shapes and checks its arguments.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+
+def compiled(**options: Any) -> Callable[[Loop], Loop]:
+    """Compile on first use. The loop releases the GIL and starts no threads, so it is safe after a fork."""
+
+    def decorate(loop: Loop) -> Loop:
+        settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        try:
+            return cast(Loop, njit(cache=True, **settings)(loop))
+        except RuntimeError:  # neither the install nor the user's cache folder can be written
+            return cast(Loop, njit(**settings)(loop))
+
+    return decorate
