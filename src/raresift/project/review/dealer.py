@@ -104,9 +104,9 @@ class Dealer:
     def _free_card(self, deck: Deck, verdicts: Mapping[str, Verdict]) -> Card | None:
         """The first card whose pattern nobody holds, or has tagged since the deck was made."""
         since = [id for id, verdict in verdicts.items() if verdict is not deck.fit.verdicts.get(id)]
-        taken = set(deck.likeness.patterns([*since, *self._held()]).tolist())
-        patterns = deck.likeness.patterns([card.id for card in deck.cards]).tolist()
-        return next((card for card, p in zip(deck.cards, patterns, strict=True) if p not in taken), None)
+        taken = set(deck.likeness.keys([*since, *self._held()]).values())
+        keys = deck.likeness.keys(card.id for card in deck.cards)
+        return next((card for card in deck.cards if keys[card.id] not in taken), None)
 
     def _held(self) -> list[str]:
         return [hand.card.id for hand in self._hands.values()]

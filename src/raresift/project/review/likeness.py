@@ -15,65 +15,75 @@ NAMES_SHOWN = 3
 
 
 class Likeness:
-    """Works on states alone, so it reads no rows and is quick enough to run between two cards."""
+    """Works on states alone, so it reads no rows and is quick enough to run between two cards.
+
+    They come from the index, because the pool of a large table holds only some patterns.
+    """
 
     def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+        self._bench, self._index = bench, bench.sifter.pool.index
         scales = bench.sifter.method.scales
         self._categorical = np.array([scale.categorical for scale in scales])
         # One column more than any detector has states: a missing value lands there, and scores 0.
         self._surprise = np.zeros((len(scales), max(scale.size for scale in scales) + 1))
         for line, scale in zip(self._surprise, scales, strict=True):
             line[: scale.size] = _surprise(scale)
+        self._keys: dict[str, int] = {}
+        self._states: dict[int, Ints] = {}
         self._totals: dict[int, float] = {}
 
-    def patterns(self, ids: Iterable[str]) -> Ints:
-        """The pattern of each row, or -1 for a row that came after this workbench."""
-        positions = self._bench.rows.positions(ids)
-        patterns = np.full(len(positions), -1)
-        patterns[positions >= 0] = self._bench.sifter.patterns_of(positions[positions >= 0])
-        return patterns
+    def keys(self, ids: Iterable[str]) -> dict[str, int]:
+        """The key of each row's pattern. Rows that came after this workbench are left out."""
+        ids = list(ids)
+        if new := [id for id in ids if id not in self._keys]:
+            positions = self._bench.rows.positions(new)
+            if len(present := np.flatnonzero(positions >= 0)):
+                patterns = self._index.patterns_at(positions[present])
+                self._states.update(zip(patterns.keys.tolist(), patterns.states, strict=True))
+                keys = self._index.keys_at(positions[present]).tolist()
+                self._keys.update(zip([new[i] for i in present], keys, strict=True))
+        return {id: self._keys[id] for id in ids if id in self._keys}
 
     def headline(self, id: str) -> str:
         """The detectors that stand out most in a row."""
-        pattern = int(self.patterns([id])[0])
-        return self._strongest(np.abs(self._profile(pattern))) if pattern >= 0 else ""
+        key = self.keys([id]).get(id)
+        return "" if key is None else self._strongest(np.abs(self._profile(key)))
 
     def nearest(self, id: str, verdicts: Mapping[str, Verdict], most: int = 3) -> list[dict[str, Any]]:
         """The tagged rows most like this one, the closest first."""
-        others = [other for other in verdicts if other != id]
-        patterns = self.patterns([id, *others])
-        own, known = int(patterns[0]), np.flatnonzero(patterns[1:] >= 0)
-        if own < 0 or not len(known):
+        keys = self.keys([id, *verdicts])
+        own = keys.pop(id, None)
+        if own is None or not keys:
             return []
-        patterns, states, profile = patterns[1:][known], self._bench.sifter.pool.states, self._profile(own)
+        others, profile = list(keys), self._profile(own)
         odd = np.flatnonzero(profile)
-        their_states = states[np.ix_(patterns, odd)]
+        their_states = np.array([self._states[key] for key in keys.values()])[:, odd]
         theirs = self._surprise[odd, their_states]
-        agree = np.where(self._categorical[odd], their_states == states[own, odd], theirs * profile[odd] > 0)
+        same_state = their_states == self._states[own][odd]
+        agree = np.where(self._categorical[odd], same_state, theirs * profile[odd] > 0)
         shared = np.minimum(np.abs(theirs), np.abs(profile[odd])) * agree
         both = shared.sum(axis=1)
-        either = self._total(own) + np.array([self._total(p) for p in patterns.tolist()]) - both
+        either = self._total(own) + np.array([self._total(key) for key in keys.values()]) - both
         alike = np.divide(both, either, out=np.ones(len(both)), where=either > 0)
         return [
             {
-                "id": others[known[i]],
+                "id": others[i],
                 "likeness": float(alike[i]),
-                "twin": bool(patterns[i] == own),
+                "twin": keys[others[i]] == own,
                 "shared": self._strongest(np.bincount(odd, shared[i], len(profile)).astype(float)),
             }
             for i in np.argsort(-alike, kind="stable")[:most]
             if alike[i] >= LEAST_LIKENESS
         ]
 
-    def _profile(self, pattern: int) -> Floats:
-        states = self._bench.sifter.pool.states[pattern]
+    def _profile(self, key: int) -> Floats:
+        states = self._states[key]
         return np.asarray(self._surprise[np.arange(len(states)), states])
 
-    def _total(self, pattern: int) -> float:
-        if pattern not in self._totals:
-            self._totals[pattern] = float(np.abs(self._profile(pattern)).sum())
-        return self._totals[pattern]
+    def _total(self, key: int) -> float:
+        if key not in self._totals:
+            self._totals[key] = float(np.abs(self._profile(key)).sum())
+        return self._totals[key]
 
     def _strongest(self, sizes: Floats) -> str:
         order = np.argsort(-sizes, kind="stable")[: min(NAMES_SHOWN, int(np.count_nonzero(sizes)))]

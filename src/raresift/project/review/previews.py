@@ -41,11 +41,11 @@ def _outcome(fit: Fit) -> tuple[Record, Ints]:
         model.scorer.score(encode(frame, model.detectors), fit.batch(start, frame).given).slim()
         for start, frame in fit.bench.rows.frames("Scoring")
     ]
-    labels, sifter = np.concatenate([part.label for part in parts]), fit.bench.sifter
+    labels, sifter = np.concatenate([part.label for part in parts]), fit.sifter
     return {
         "events": int((labels > 0).sum()),
         "ambiguous": sum(int((part.doubt != Doubt.NONE).sum()) for part in parts),
         "set_aside": fit.bench.set_aside,
-        "cards": int(sifter.waiting(fit.votes).sum()),
+        "cards": sifter.patterns_among(sifter.waiting(fit.votes)),
         "events_lost": int((tagged_events(fit)[1] < sifter.threshold).sum()),
     }, labels

@@ -79,9 +79,9 @@ def all_values(fit: Fit, id: str) -> list[Record]:
 
 def twins(fit: Fit, id: str, page: int) -> Record:
     """One page of the other rows with this row's pattern."""
-    rows, sifter = fit.bench.rows, fit.bench.sifter
+    rows, index = fit.bench.rows, fit.bench.sifter.pool.index
     position = position_of(fit, id)
-    others = sifter.twin_rows(int(sifter.patterns_of(rows.positions([id]))[0]))
+    others = index.rows_with(index.keys_at(rows.positions([id]))[0])
     others = others[others != position]
     listed = others[page * TWINS_PER_PAGE :][:TWINS_PER_PAGE]
     columns, frame = fit.model("filter").shown, rows.take(listed)

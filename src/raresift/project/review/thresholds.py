@@ -24,7 +24,7 @@ def least_novelty_by_firing(fit: Fit) -> Floats:
 
 def tagged_events(fit: Fit) -> tuple[Ints, Floats]:
     """Their positions and their novelty, the least novel first."""
-    rows, sifter = fit.read_rows[fit.read_classes > 0], fit.bench.sifter
+    rows, sifter = fit.read_rows[fit.read_classes > 0], fit.sifter
     novelty = sifter.pool.novelty[sifter.patterns_of(rows)]
     order = np.argsort(novelty, kind="stable")
     return rows[order], novelty[order]
@@ -32,14 +32,15 @@ def tagged_events(fit: Fit) -> tuple[Ints, Floats]:
 
 def threshold_choices(fit: Fit, least_novelty: Floats, least_firing: int) -> Record:
     """The novelty ECDF as a few hundred stops, each a threshold with its consequences."""
-    sifter, pool = fit.bench.sifter, fit.bench.sifter.pool
+    sifter, pool = fit.sifter, fit.sifter.pool
     event_rows, event_novelty = tagged_events(fit)
     firing = np.flatnonzero(np.isfinite(least_novelty))
     lower, upper = threshold_bounds(least_novelty[firing], firing, least_firing, event_novelty)
 
     order = np.argsort(pool.novelty, kind="stable")
-    novelty, rows_below = pool.novelty[order], np.r_[0, np.cumsum(pool.twins[order])]
-    unread = ~np.isin(order, fit.votes.patterns)
+    novelty, rows_below = pool.novelty[order], np.r_[0, np.cumsum(pool.weights[order])]
+    # In a sampled pool, a pattern also stands for those that were not drawn.
+    unread = (pool.weights / pool.twins)[order] * ~np.isin(order, fit.votes.patterns)
     cards_from = np.r_[np.cumsum(unread[::-1])[::-1], 0]
     places = np.r_[
         np.searchsorted(rows_below, np.linspace(0, rows_below[-1], STOPS)),
@@ -54,13 +55,13 @@ def threshold_choices(fit: Fit, least_novelty: Floats, least_firing: int) -> Rec
         "binding": sifter.filter_is_final,
         "lower": lower,
         "upper": upper,
-        "rows": len(fit.bench.rows),
+        "rows": int(rows_below[-1]),
         "stops": [
             {
                 "novelty": float(stop),
                 "share": float(rows_below[upto] / rows_below[-1]),
                 "set_aside": int(rows_below[place]),
-                "cards": int(cards_from[place]),
+                "cards": round(float(cards_from[place])),
             }
             for stop, place, upto in zip(stops, under, through, strict=True)
         ],
