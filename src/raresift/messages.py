@@ -11,22 +11,25 @@ Tracker = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 logger = logging.getLogger("raresift")
 tracker: ContextVar[Tracker] = ContextVar("tracker", default=lambda steps, what, total: steps)
-_muted = ContextVar("muted", default=False)
-logger.addFilter(lambda record: not _muted.get())
+_withheld: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """For work whose notices the user has had before."""
-    token = _muted.set(True)
+def muted() -> Iterator[list[str]]:
+    """For work whose notices the user has had before, or will get from another process."""
+    withheld: list[str] = []
+    token = _withheld.set(withheld)
     try:
-        yield
+        yield withheld
     finally:
-        _muted.reset(token)
+        _withheld.reset(token)
 
 
 def notice(text: str) -> None:
-    logger.warning("%s", text)
+    if (withheld := _withheld.get()) is None:
+        logger.warning("%s", text)
+    else:
+        withheld.append(text)
 
 
 def progress(steps: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:

@@ -34,7 +34,7 @@ def test_an_id_with_other_values_refuses_the_whole_batch(create, alerts):
     files = sorted(project.folder.rglob("*"))
     with pytest.raises(RaresiftError, match=r"row 301.*'r0'.*'upload_mb'"):
         project.add(pl.concat([later(), alerts.head(1).with_columns(upload_mb=1.25)]))
-    assert project.status()["rows"] == 600 and sorted(project.folder.rglob("*")) == files
+    assert sorted(project.folder.rglob("*")) == files and project.status()["rows"] == 600
 
 
 def test_rows_without_ids_keep_their_numbers_and_a_file_counts_once(create, alerts, tmp_path):

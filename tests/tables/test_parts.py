@@ -20,8 +20,11 @@ import pytest
 from raresift.errors import InputError
 from raresift.messages import muted
 from raresift.tables.convert import conform
-from raresift.tables.intake import Facts, Proposal, conformed, refine
-from raresift.tables.read import Source, parquet_files, parquet_rows, read, read_parts
+from raresift.tables.facts import Facts
+from raresift.tables.frames import parquet_shape
+from raresift.tables.intake import Proposal, conformed
+from raresift.tables.read import Source, read, read_parts
+from raresift.tables.roles import refine
 from raresift.tables.schema import ReadOptions, Schema
 from raresift.tables.table import Table
 from raresift.tables.texts import as_text
@@ -222,16 +225,10 @@ def test_facts_of_files_add_up() -> None:
     for at in range(3):
         rows = pl.DataFrame({"n": range(at * 50_000, (at + 1) * 50_000)})
         rows.with_columns(name=pl.format("r{}", "n"), x=at).write_parquet(f"in/{at}.parquet")
-    paths = parquet_files("in")
+    paths = sorted(Path("in").iterdir())
     first = schema_of(paths[0])
     sent = [pickle.dumps(Facts.of(read(path), first)) for path in paths]
     facts = reduce(add, map(pickle.loads, sent))
     assert refine(first, facts) == schema_of("in") != first
     assert len(pickle.dumps(facts)) < 1.01 * len(sent[0])
-    assert sum(map(parquet_rows, paths)) == facts.rows
-
-
-def test_workers_need_parquet() -> None:
-    for source in (saved(CLEAN), "-", pl.DataFrame()):
-        with pytest.raises(InputError, match="--scheduler needs Parquet files"):
-            parquet_files(source)
+    assert sum(parquet_shape(path)[0] for path in paths) == facts.rows

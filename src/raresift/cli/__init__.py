@@ -1,7 +1,10 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -50,8 +53,18 @@ def _options(
     pass
 
 
+@contextmanager
+def _tidy_on_termination() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, so that no draft of a project or an output is left."""
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def main(arguments: list[str] | None = None) -> None:
-    with terminal.messages():
+    with terminal.messages(), _tidy_on_termination():
         try:
             app(arguments, prog_name="raresift")
         except RaresiftError as error:

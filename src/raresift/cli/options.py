@@ -13,6 +13,9 @@ from raresift.errors import InputError
 ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
 Data = Annotated[list[Path], Argument(metavar="DATA...", help="Files, folders, or - for standard input.")]
 Out = Annotated[Path | None, Option(metavar="FILE", help="Write a .csv, .xlsx, .parquet or .jsonl file.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster. The data must be Parquet.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Classes = Annotated[str | None, Option(metavar="A,B,C", help="The classes, the uninteresting one first.")]
 Method = Annotated[str | None, Option(metavar="NAME", help="adaptive (the default) or paper.")]

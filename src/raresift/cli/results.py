@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import raresift
-from raresift.cli.options import AsJson, Out, ProjectPath, reading, takes
+from raresift.cli.options import AsJson, Out, ProjectPath, Scheduler, reading, takes
 from raresift.cli.terminal import cell, deliver, say, show, show_table
 from raresift.errors import InputError
 
 if TYPE_CHECKING:
+    from raresift.cluster.scoring import Keep
     from raresift.model.explanation import Explanation
 
 ON_SCREEN = ("probability", "label", "decided_by", "ambiguous", "reason")
@@ -33,20 +34,24 @@ def score(
         bool, Option("--smooth", help="Look back: let later rows speak too. Needs time.")
     ] = False,
     out: Out = None,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Label a project's rows, or new ones."""
-    import polars as pl
-
     from raresift.model.model import notable
     from raresift.project.outputs import check_output
 
+    is_model = source.is_file() or source.suffix == ".json"
+    if is_model and not data:
+        raise InputError(f"A model holds no rows. Name the data too: `raresift score {source} DATA`.")
+    if scheduler:
+        keep: Keep = "episodes" if episodes else "events" if events else "rows"
+        _score_on_cluster(scheduler, source, is_model, data, out, keep, smooth, options)
+        return
     if out:
-        check_output(out, [*(data or ()), *([source] if source.is_file() else ())])
-    if source.is_file() or source.suffix == ".json":
+        check_output(out, [*(data or ()), *([source] if is_model else ())])
+    if is_model:
         model = raresift.Model.load(source)
-        if not data:
-            raise InputError(f"A model holds no rows. Name the data too: `raresift score {source} DATA`.")
     else:
         with raresift.Project.open(source) as project:
             if out:
@@ -55,9 +60,41 @@ def score(
         model = fit.model()
     parts = model.score_in_parts(data, smooth=smooth, **options) if data else fit.score_in_parts(smooth)
     if episodes:
-        deliver([model.episodes(pl.concat(parts))], out)
-        return
-    deliver([notable(parts, model.classes)] if events else parts, out, ON_SCREEN)
+        deliver([model.episodes(notable(parts, model.classes))], out)
+    else:
+        deliver([notable(parts, model.classes)] if events else parts, out, ON_SCREEN)
+
+
+def _score_on_cluster(
+    scheduler: str,
+    source: Path,
+    is_model: bool,
+    data: list[Path] | None,
+    out: Path | None,
+    keep: "Keep",
+    smooth: bool,
+    options: dict[str, Any],
+) -> None:
+    from raresift.cluster.connection import connect
+    from raresift.cluster.scoring import output, score_files
+    from raresift.project import on_cluster
+
+    if not out:
+        raise InputError("With --scheduler the workers write the result. Name a new folder with --out.")
+    with connect(scheduler) as cluster:
+        if is_model:
+            model = raresift.Model.load(source)
+        else:
+            with raresift.Project.open(source) as project:
+                on_cluster.fill_cache(cluster, project.rows, project.settings)
+                fit = project.fit()
+            model = fit.model()
+        with output(cluster, out, model, keep) as folder:
+            if data:
+                score_files(cluster, folder, data, smooth, options)
+            else:
+                on_cluster.score_rows(cluster, folder, fit, smooth)
+    say(f"Wrote the parts in {out}.")
 
 
 def explain(

@@ -14,6 +14,7 @@ from raresift.cli.options import (
     Method,
     ProjectPath,
     Roles,
+    Scheduler,
     layout,
     pairs,
     reading,
@@ -29,9 +30,9 @@ MOST_COLUMNS_LISTED = 60
 
 
 @takes(layout, reading)
-def init(project: ProjectPath, data: Data, **options: Any) -> None:
+def init(project: ProjectPath, data: Data, scheduler: Scheduler = None, **options: Any) -> None:
     """Copy rows into a new project, and show the role of each column."""
-    with raresift.Project.create(project, data, **options) as opened:
+    with raresift.Project.create(project, data, scheduler=scheduler, **options) as opened:
         lines = opened.line_rows
         show_roles((lines or opened.rows).schema)
         counted = f" from {plural(len(lines), 'line')}" if lines else ""
@@ -41,8 +42,8 @@ def init(project: ProjectPath, data: Data, **options: Any) -> None:
             say("Note: times are only shown. To learn from how rows unfold, name the column with --time.")
     name = shlex.quote(str(project))
     say(
-        f"Change a role with `raresift tune {name} --role COLUMN=ROLE`. Next: `raresift queue "
-        f"{name} --out cards.xlsx`."
+        f"Change a role with `raresift tune {name} --role COLUMN=ROLE`. Next, tag some cards: "
+        f"`raresift review {name}`, or in a spreadsheet `raresift queue {name} --out cards.xlsx`."
     )
 
 
@@ -68,10 +69,10 @@ def show_roles(schema: "Schema") -> None:
 
 
 @takes(reading)
-def add(project: ProjectPath, data: Data, **options: Any) -> None:
+def add(project: ProjectPath, data: Data, scheduler: Scheduler = None, **options: Any) -> None:
     """Bring in more rows. Tags stay."""
     with raresift.Project.open(project) as opened:
-        added = opened.add(data, **options)
+        added = opened.add(data, scheduler=scheduler, **options)
         show(f"Added {plural(added, 'row')}. The project now has {len(opened.rows):,}.")
 
 

@@ -67,8 +67,11 @@ def tag(
 
 def status(project: ProjectPath, as_json: AsJson = False) -> None:
     """Show the counts, and what to do next."""
-    with raresift.Project.open(project) as opened:
-        facts = opened.status()
+    from raresift.project import saved_status
+
+    if not (facts := saved_status.recall(project)):
+        with raresift.Project.open(project) as opened:
+            facts = opened.status()
     facts["next"] = facts["next"].replace("PROJECT", shlex.quote(str(project)))
     if facts["silent"]:
         say(f"Note: {silence_in_words(facts['silent'])}")

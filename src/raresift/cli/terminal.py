@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from raresift.messages import logger, tracker
+from raresift.messages import logger, plural, tracker
 
 if TYPE_CHECKING:
     import polars as pl
@@ -97,14 +97,11 @@ def deliver(
     frames: Iterable["pl.DataFrame"], out: Path | None, on_screen: Sequence[str] | None = None
 ) -> None:
     """To the file, or as CSV to a pipe, or its first rows and the `on_screen` columns to a terminal."""
-    import polars as pl
-
-    from raresift.tables.write import csv_text, write_table
+    from raresift.tables.texts import stacked
+    from raresift.tables.write import csv_text, write_parts
 
     if out:
-        frame = pl.concat(frames)
-        write_table(frame, out)
-        say(f"Wrote {frame.height:,} rows to {out}.")
+        say(f"Wrote {plural(write_parts(frames, out), 'row')} to {out}.")
     elif not sys.stdout.isatty():
         for number, frame in enumerate(frames):
             sys.stdout.buffer.write(csv_text(frame, header=not number).encode())
@@ -114,7 +111,7 @@ def deliver(
         for frame in frames:
             heads.append(frame.head(ROWS_ON_SCREEN))
             rows += frame.height
-        top = pl.concat(heads).head(ROWS_ON_SCREEN)
+        top = stacked(heads).head(ROWS_ON_SCREEN).collect()
         names = [name for i, name in enumerate(top.columns) if not i or not on_screen or name in on_screen]
         show_table(names, zip(*map(top.get_column, names), strict=True))
         if top.height < rows or len(names) < top.width:

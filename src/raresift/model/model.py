@@ -10,28 +10,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Floats, chunks, softmax
 from raresift.core.drift import Watch
 from raresift.core.evidence import Evidence
-from raresift.core.inference import log_joint
 from raresift.core.pool import UNDECIDED
-from raresift.core.scorer import DecidedBy, Doubt, Given, Scorer, Scores, event_log_odds
-from raresift.core.states import to_states
+from raresift.core.scorer import DecidedBy, Doubt, Scorer, Scores, event_log_odds
 from raresift.core.time.series import Series
 from raresift.errors import InputError
-from raresift.messages import notice, plural, progress, silence_in_words
-from raresift.model import bifxml, drift_notices, explanation, model_file
+from raresift.messages import notice
+from raresift.model import bifxml, explanation, model_file
 from raresift.model.batch import Batch
 from raresift.model.change_wording import ChangeWording
 from raresift.model.encoder import Detector, encode
 from raresift.model.explanation import Explanation
-from raresift.model.following import follow_frame
-from raresift.model.new_rows import rows_to_score
+from raresift.model.labelling import Labelling
 from raresift.model.reasons import Reasons
-from raresift.model.timing import Timing, episode_names, episode_table, silent_entities
+from raresift.model.timing import Timing, episode_names, episode_table
 from raresift.model.wording import Wording
 from raresift.tables.read import Source
 from raresift.tables.schema import Schema, fold
+from raresift.tables.texts import stacked
 
 RESULTS = ("novelty", "probability", "label", "decided_by", "ambiguous", "log_likelihood", "reason")
 _DECIDERS = pl.Series([None if by == DecidedBy.NOBODY else by.name.lower() for by in DecidedBy])
@@ -70,46 +67,14 @@ class Model:
 
     def score(self, data: Source, *, smooth: bool = False, **reading: Any) -> pl.DataFrame:
         """One line per row, in input order. With time, `smooth` lets later rows speak too."""
-        return pl.concat(self.score_in_parts(data, smooth=smooth, **reading))
+        return stacked(self.score_in_parts(data, smooth=smooth, **reading)).collect()
 
     def score_in_parts(self, data: Source, *, smooth: bool = False, **reading: Any) -> Iterator[pl.DataFrame]:
+        """The same in pieces, for more rows than memory holds. A series is read whole."""
         self.check_ready(smooth)
-        frame, new_kinds = rows_to_score(data, self.schema, self.line_schema, reading)
-        series, pull = None, None
-        if self.timing:
-            frame, series, pull = self._continue(self.timing, frame, smooth)
-        parts = list(chunks(*frame.shape))
-        batches = (
-            Batch(
-                frame[rows],
-                rows.start,
-                Given(pull=None if pull is None else pull[rows]),
-                None if new_kinds is None else new_kinds[rows],
-            )
-            for rows in progress(parts, "Scoring", len(parts))
-        )
-        watch = Watch(self.scorer.baseline, self.scorer.scales)
-        yield from self.results(batches, series, watch)
-        drift_notices.give(watch, self.detectors, self.schema.time is not None)
-
-    def _continue(
-        self, timing: Timing, frame: pl.DataFrame, smooth: bool
-    ) -> tuple[pl.DataFrame, Series, Floats | None]:
-        """Carry each entity on from where the model last saw it."""
-        followed = follow_frame(frame, self.schema, timing.memory)
-        frame = frame.hstack(followed.changes)
-        if followed.replayed and timing.memory.follows_values:
-            notice(
-                f"{plural(followed.replayed, 'row')} are no later than the last that the model saw of their "
-                "entity, and are scored without that history."
-            )
-        if frame.height and (stopped := silent_entities(followed.after, timing.step)):
-            notice(silence_in_words(stopped))
-        if not self.scorer.network or not timing.chain:
-            return frame, followed.series, None
-        parts = (encode(frame[rows], self.detectors) for rows in chunks(*frame.shape))
-        joint = [log_joint(self.scorer.network, to_states(values, self.scorer.scales)) for values in parts]
-        return frame, followed.series, timing.pull(softmax(np.concatenate(joint)), followed, smooth)[0]
+        labelling = Labelling(self)
+        yield from labelling.source(data, smooth, reading)
+        labelling.give_notices()
 
     def check_ready(self, smooth: bool = False) -> None:
         if smooth and not (self.timing and self.timing.memory.follows_values):
@@ -120,23 +85,14 @@ class Model:
                 "label and are ambiguous. Tag cards until one is an event."
             )
 
-    def results(
-        self, batches: Iterable[Batch], series: Series | None, watch: Watch | None = None
-    ) -> Iterator[pl.DataFrame]:
-        """Scored parts. Episodes can cross parts, so series come in one."""
-        parts = (self.label(batch, watch) for batch in batches)
-        if not series or not self.timing:
-            return parts
+    def with_episodes(self, parts: Iterable[pl.DataFrame], series: Series) -> pl.DataFrame:
+        """Episodes can cross parts, so a series comes out in one."""
+        assert self.timing and self.schema.time
         scored = pl.concat(parts)
-        time, entity = (
-            scored.get_column(self.headers[name]) if name else None
-            for name in (self.schema.time, self.schema.entity)
-        )
-        assert time is not None
+        time = scored.get_column(self.headers[self.schema.time])
+        entity = scored.get_column(self.headers[self.schema.entity]) if self.schema.entity else None
         is_event = scored["label"].is_in(self.classes[1:])
-        return iter(
-            [scored.with_columns(episode=episode_names(time, entity, series, is_event, self.timing.step))]
-        )
+        return scored.with_columns(episode=episode_names(time, entity, series, is_event, self.timing.step))
 
     def episodes(self, scored: pl.DataFrame) -> pl.DataFrame:
         """One line per incident in a result of `score`, likeliest first."""
@@ -267,5 +223,7 @@ def set_apart(names: Sequence[str], reserved: Sequence[str]) -> list[str]:
 
 def notable(parts: Iterable[pl.DataFrame], classes: Sequence[str]) -> pl.DataFrame:
     """Events and ambiguous rows, likeliest first."""
-    kept = pl.concat(part.filter(pl.col("label").is_in(classes[1:]) | pl.col("ambiguous")) for part in parts)
-    return kept.sort("probability", "novelty", descending=True, nulls_last=True, maintain_order=True)
+    kept = stacked(part.filter(pl.col("label").is_in(classes[1:]) | pl.col("ambiguous")) for part in parts)
+    return kept.collect().sort(
+        "probability", "novelty", descending=True, nulls_last=True, maintain_order=True
+    )

@@ -1,4 +1,4 @@
-"""New data, made into rows the way the model's own were."""
+"""New lines of an alert log, made into rows the way the model's own were."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,14 +14,12 @@ from raresift.tables.schema import KEY_ROLES, Schema
 from raresift.tables.table import Table
 
 
-def rows_to_score(
-    data: Source, schema: Schema, line_schema: Schema | None, reading: Mapping[str, Any]
+def rows_of_log(
+    data: Source, schema: Schema, line_schema: Schema, reading: Mapping[str, Any]
 ) -> tuple[pl.DataFrame, pl.Series | None]:
-    """The rows and, if an alert log has kinds that the model never saw, one such kind per row with any."""
-    source = replace(line_schema or schema, options=replace(schema.options, **reading))
+    """The rows and, if the log has kinds that the model never saw, one such kind per row with any."""
+    source = replace(line_schema, options=replace(schema.options, **reading))
     frame = conform(read(data, source.options), source, for_scoring=True)
-    if not line_schema:
-        return frame, None
     frame, _ = to_rows(frame, source, [c.name for c in schema.columns if c.role not in KEY_ROLES])
     known = {column.name for column in schema.columns}
     rows = conform(Table.of(pl.DataFrame([c for c in frame if c.name in known])), schema, for_scoring=True)

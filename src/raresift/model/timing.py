@@ -12,6 +12,7 @@ from raresift.core.time.series import Series, silent
 from raresift.model.following import Followed, Memory
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+Sightings = dict[str, tuple[int, int]]  # per entity, its last time and its longest gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,18 @@ class Timing:
         return pull, replace(self, memory=followed.after, beliefs=beliefs[: len(followed.after.entities)])
 
 
-def silent_entities(memory: Memory, step: int) -> dict[str, str]:
+def sightings(memory: Memory) -> Sightings:
+    times = zip(memory.history.last_time.tolist(), memory.history.longest_gap.tolist(), strict=True)
+    return dict(zip(memory.entities, times, strict=True))
+
+
+def silent_entities(seen: Sightings, step: int) -> dict[str, str]:
     """Entities that have stopped reporting, each with the time of its last row."""
-    history = memory.history
+    names = sorted(seen)
+    last_time, longest_gap = np.array([seen[name] for name in names], np.int64).reshape(-1, 2).T
     return {
-        memory.entities[i]: f"{EPOCH + timedelta(microseconds=int(history.last_time[i])):%Y-%m-%d %H:%M} UTC"
-        for i in silent(history.last_time, history.longest_gap, step)
+        names[i]: f"{EPOCH + timedelta(microseconds=int(last_time[i])):%Y-%m-%d %H:%M} UTC"
+        for i in silent(last_time, longest_gap, step)
     }
 
 

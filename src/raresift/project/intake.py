@@ -1,7 +1,10 @@
-"""Bringing rows into a project."""
+"""Bringing rows into a project, a part at a time."""
 
-from dataclasses import asdict, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,90 +15,113 @@ from raresift.messages import notice, plural
 from raresift.model.settings import Settings
 from raresift.project import logs
 from raresift.project.rows import Rows
+from raresift.runner import on_threads
 from raresift.store.database import Database
-from raresift.store.parts import FOLDER, Part, PartWriter, new_parts
-from raresift.tables.alerts import to_rows
+from raresift.store.parts import FOLDER, Part, PartWriter
 from raresift.tables.convert import conform
+from raresift.tables.intake import Proposal, conformed
+from raresift.tables.read import Source, read, read_parts
 from raresift.tables.schema import ReadOptions, Schema
 from raresift.tables.table import Table
 
 
-def check_vacant(folder: Path) -> None:
+@dataclass
+class Arrival:
+    """Rows that are on disk, and that the database does not list yet."""
+
+    parts: list[Part] = field(default_factory=list)
+    files: dict[tuple[str, str], None] = field(default_factory=dict)  # name and SHA-256, in order
+    skipped: int = 0
+
+    def __add__(self, later: "Arrival") -> "Arrival":
+        return Arrival(self.parts + later.parts, self.files | later.files, self.skipped + later.skipped)
+
+    @classmethod
+    def of(cls, writer: PartWriter, kept: Iterable[tuple[Table, pl.DataFrame]]) -> "Arrival":
+        """Each frame holds those rows of its table that are to be stored."""
+
+        def write(pair: tuple[Table, pl.DataFrame]) -> "Arrival":
+            table, frame = pair
+            files = dict.fromkeys(table.files if frame.height else ())
+            return cls(writer.write(frame), files, table.frame.height - frame.height)
+
+        return sum(on_threads(write, kept, "Reading"), cls())
+
+    def record(self, database: Database, name: str, before: Sequence[Part] = ()) -> None:
+        database.put(name, [asdict(part) for part in (*before, *self.parts)])
+        files = [{"name": Path(file).name, "sha256": digest} for file, digest in self.files]
+        database.put("inputs", [*(database.get("inputs") or ()), *files])
+
+
+def create(folder: Path, settings: Settings, bring: Callable[[PartWriter], tuple[Schema, Arrival]]) -> None:
+    """The folder appears only once it is complete."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.resolve() == Path.cwd()):
         raise InputError(
             f"{folder} already exists. Name a new folder, or bring rows into a project with `raresift add`."
         )
-
-
-def create(folder: Path, table: Table, schema: Schema, settings: Settings) -> None:
-    frame = conform(table, schema)
-    with staged(folder) as draft, new_parts(draft) as writer:
+    with staged(folder) as draft:
         (draft / FOLDER).mkdir(parents=True)
-        database = Database(draft, new=True)
-        try:
-            with database.transaction():
-                if schema.log:
-                    database.put("line_schema", schema.to_dict())
-                    _list(database, "line_parts", writer.write(frame))
-                    frame, schema = to_rows(frame, schema)
-                database.put("schema", schema.to_dict())
-                database.put("settings", settings.to_dict())
-                _list(database, "parts", writer.write(frame))
-                _record_inputs(database, table)
-        finally:
-            database.close()
+        writer = PartWriter(draft.absolute())
+        schema, arrival = bring(writer)
+        with closing(Database(draft, new=True)) as database, database.transaction():
+            if schema.log:
+                database.put("line_schema", schema.to_dict())
+                arrival.record(database, "line_parts")
+                frame, schema = logs.count(Rows(draft, schema, arrival.parts))
+                arrival = Arrival(writer.write(frame))
+            database.put("schema", schema.to_dict())
+            database.put("settings", settings.to_dict())
+            arrival.record(database, "parts")
 
 
-def add(database: Database, writer: PartWriter, rows: Rows, table: Table, options: ReadOptions) -> None:
-    """Store the rows of `table` that the project lacks. For use inside a transaction."""
-    frame = conform(table, replace(rows.schema, options=options))
-    fresh = _unknown_rows(frame, rows, table) if rows.schema.id else _unknown_files(frame, database, table)
-    if skipped := frame.height - fresh.height:
-        notice(f"Skipped {plural(skipped, 'row')} that the project already has.")
-    if fresh.height:
-        _list(database, "parts", [*rows.parts, *writer.write(fresh)])
-        _record_inputs(database, table)
+def first_rows(
+    data: Source, options: ReadOptions, said: dict[str, Any], writer: PartWriter
+) -> tuple[Schema, Arrival]:
+    proposal = Proposal(read_parts(data, options), options, **said)
+    arrival = Arrival.of(writer, proposal)
+    return proposal.schema, arrival
 
 
-def add_lines(
-    database: Database, writer: PartWriter, lines: Rows, rows: Rows, table: Table, options: ReadOptions
+def more_rows(
+    rows: Rows, known_files: Collection[str], options: ReadOptions, writer: PartWriter, data: Source
+) -> Arrival:
+    """Store the rows that the project lacks. `known_files` holds the checksums of earlier inputs."""
+
+    def fresh() -> Iterator[tuple[Table, pl.DataFrame]]:
+        for table, frame in conformed(read_parts(data, options), replace(rows.schema, options=options)):
+            if rows.schema.id:
+                yield table, _unknown_rows(frame, rows, table)
+            else:  # only a whole file can be recognised
+                unknown = [digest not in known_files for _, digest in table.files] or [True]
+                yield table, frame.filter(np.repeat(unknown, [len(part.numbers) for part in table.parts]))
+
+    return Arrival.of(writer, fresh())
+
+
+def more_lines(
+    database: Database, lines: Rows, rows: Rows, options: ReadOptions, writer: PartWriter, data: Source
 ) -> pl.DataFrame:
-    """Like `add`, for an alert log. Gives the lines that were new."""
+    """Store and list the lines that an alert log lacks, count its rows again, and give those lines."""
+    table = read(data, options)
     frame = conform(table, replace(lines.schema, options=options))
     fresh = logs.unknown_lines(lines, frame)
     if skipped := frame.height - fresh.height:
         notice(f"Skipped {plural(skipped, 'line')} that an earlier export brought.")
     if fresh.height:
-        parts = [*lines.parts, *writer.write(fresh)]
-        frame, schema = logs.recount(Rows(lines.folder, lines.schema, parts), rows)
-        _list(database, "line_parts", parts)
-        _list(database, "parts", writer.write(frame))
+        arrival = Arrival.of(writer, [(table, fresh)])
+        arrival.record(database, "line_parts", lines.parts)
+        frame, schema = logs.count(Rows(lines.folder, lines.schema, [*lines.parts, *arrival.parts]), rows)
+        Arrival(writer.write(frame)).record(database, "parts")
         database.put("schema", schema.to_dict())
-        _record_inputs(database, table)
     return fresh
-
-
-def _list(database: Database, name: str, parts: list[Part]) -> None:
-    database.put(name, [asdict(part) for part in parts])
-
-
-def _record_inputs(database: Database, table: Table) -> None:
-    files = [{"name": Path(name).name, "sha256": digest} for name, digest in table.files]
-    database.put("inputs", [*(database.get("inputs") or ()), *files])
-
-
-def _unknown_files(frame: pl.DataFrame, database: Database, table: Table) -> pl.DataFrame:
-    """With no ids, only a whole file can be recognised."""
-    seen = {known["sha256"] for known in database.get("inputs")}
-    unknown = [digest not in seen for _, digest in table.files] or [True]
-    return frame.filter(np.repeat(unknown, [len(part.numbers) for part in table.parts]))
 
 
 def _unknown_rows(frame: pl.DataFrame, rows: Rows, table: Table) -> pl.DataFrame:
     schema = rows.schema
     ids = frame.get_column(schema.id or "")
-    positions = rows.positions(ids)
-    known = np.flatnonzero(positions >= 0)
+    positions = rows.find(ids)
+    if not len(known := np.flatnonzero(positions >= 0)):
+        return frame
     stored = rows.take(positions[known])
     for name in filter(None, (schema.time, schema.entity, *(column.name for column in schema.detectors))):
         differing = frame.get_column(name).gather(known).ne_missing(stored.get_column(name)).arg_true()

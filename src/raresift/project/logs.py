@@ -25,12 +25,12 @@ def unknown_lines(lines: Rows, new: pl.DataFrame) -> pl.DataFrame:
     return merge_lines(pl.concat(overlap), new)
 
 
-def recount(lines: Rows, rows: Rows) -> tuple[pl.DataFrame, Schema]:
+def count(lines: Rows, before: Rows | None = None) -> tuple[pl.DataFrame, Schema]:
     """The rows of all lines. Kinds of alert that were there before keep the roles that they were given."""
     source = lines.schema
     keys = [name for name in (source.time, source.entity, source.log and source.log.detector) if name]
-    slim = pl.concat(pl.DataFrame(list(map(f.get_column, keys))) for _, f in lines.frames("Counting alerts"))
-    earlier = {column.name: column for column in rows.schema.columns}
+    slim = pl.DataFrame([lines.as_stored(name) for name in keys])
+    earlier = {column.name: column for column in (before.schema.columns if before else ())}
     frame, schema = to_rows(slim, source, [c.name for c in earlier.values() if c.role not in KEY_ROLES])
     return frame, replace(schema, columns=tuple(earlier.get(c.name, c) for c in schema.columns))
 

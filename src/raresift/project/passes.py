@@ -25,7 +25,7 @@ _ARRAYS = [part.name for part in fields(Patterns)]
 
 
 def survey(rows: Rows, detectors: Sequence[Detector], runner: Runner) -> tuple[list[Detector], list[Tally]]:
-    path = _shelf(rows, "survey") / "tallies.npz" if _is_cached(rows) else None
+    path = _shelf(rows, "survey") / "tallies.npz" if is_cached(rows) else None
     if path:
         with suppress(*_UNREADABLE), np.load(path) as stored:
             named = [
@@ -51,7 +51,7 @@ def build_index(
 ) -> Index:
     """`settings` is whatever, besides the rows, decided the reader."""
     numbers = range(len(rows.parts))
-    if not _is_cached(rows):
+    if not is_cached(rows):
         read = list(runner(partial(_read, rows, detectors, reader), numbers, "Scoring novelty"))
         return Index([piece for piece, _ in read], reader.sample(part for _, part in read))
     shelf = _shelf(rows, "index", settings)
@@ -94,7 +94,7 @@ def _map(shelf: Path, number: int) -> Piece:
     return Piece(arrays[0], Patterns(*arrays[1:]))
 
 
-def _is_cached(rows: Rows) -> bool:
+def is_cached(rows: Rows) -> bool:
     """Series are followed in memory, and small tables are quick enough."""
     return len(rows) > index.WHOLE_UP_TO and not rows.schema.timed
 

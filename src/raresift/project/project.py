@@ -1,8 +1,9 @@
 """The project: one folder of rows, settings and tags, and everything that can be done with it."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -10,44 +11,32 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from raresift.cluster.connection import connect
+from raresift.cluster.files import refuse_log
 from raresift.errors import InputError
 from raresift.messages import notice, plural
 from raresift.model.explanation import Explanation
 from raresift.model.model import Model
 from raresift.model.settings import Settings, class_names
-from raresift.project import audit, intake, logs, stretches, tagging
+from raresift.project import audit, intake, logs, on_cluster, saved_status, stretches, tagging
 from raresift.project.audit import Audit, Bound, Plan, Precision, Subject
 from raresift.project.cards import Card, card_sheet, cards_for, next_cards
 from raresift.project.outputs import check_project_output
 from raresift.project.rows import Rows
 from raresift.project.status import status
+from raresift.project.stored import FilePath, Stored
 from raresift.project.tuning import Changes
-from raresift.project.workbench import Fit, Workbench
-from raresift.store.database import Database
-from raresift.store.parts import Part, new_parts, sweep
-from raresift.store.tag_log import UNSURE, Entry, TagLog
-from raresift.tables.read import Source, read
-from raresift.tables.roles import propose
-from raresift.tables.schema import ReadOptions, Schema
+from raresift.store.tag_log import UNSURE, Entry
+from raresift.tables.read import Source
+from raresift.tables.schema import ReadOptions
 from raresift.tables.sheets import SheetTag, read_tags
 from raresift.tables.write import TABLE_ENDINGS, write_table
 
-FilePath = str | os.PathLike[str]
 Names = str | Sequence[str]
 
 
-class Project:
-    """Several threads and processes may have one project open. Each call sees what the others have stored."""
-
-    def __init__(self, folder: FilePath) -> None:
-        self.folder = Path(folder).absolute()
-        self.database = Database(Path(folder))
-        self.log = TagLog(self.database)
-        # Caches. Each is replaced in one step, so threads need no lock.
-        self._tables: dict[str, tuple[tuple[str, str], Rows]] = {}
-        self._settings: tuple[str, Settings] | None = None
-        self._bench: Workbench | None = None
-        self._fit: Fit | None = None
+class Project(Stored):
+    """Get one from `Project.create` or `Project.open`."""
 
     @classmethod
     def open(cls, folder: FilePath) -> Self:
@@ -70,109 +59,52 @@ class Project:
         window: str | int | None = None,
         classes: str | Sequence[object] = Settings.classes,
         method: str = Settings.method,
+        scheduler: str | None = None,
         **reading: Any,
     ) -> Self:
         """Copy rows into a new project.
 
         `reading` takes encoding, sheet, decimal, date_format and timezone.
         """
-        settings = Settings(class_names(classes), method)
-        options = ReadOptions(**reading)
-        intake.check_vacant(Path(folder))
-        table = read(data, options)
-        schema = propose(
-            table,
-            options,
-            id=id,
-            time=time,
-            entity=entity,
-            context=column_names(context, table.frame.columns),
-            ignore=column_names(ignore, table.frame.columns),
-            detector=detector,
-            window=window,
-            roles=roles or {},
-            levels={name: class_names(order) for name, order in (levels or {}).items()},
-        )
-        intake.create(Path(folder), table, schema, settings)
-        return cls(folder)
+        settings, options = Settings(class_names(classes), method), ReadOptions(**reading)
+        said = {
+            **{"id": id, "time": time, "entity": entity, "context": context, "ignore": ignore},
+            **{"detector": detector, "window": window, "roles": roles or {}},
+            "levels": {name: class_names(order) for name, order in (levels or {}).items()},
+        }
+        if not scheduler:
+            intake.create(Path(folder), settings, partial(intake.first_rows, data, options, said))
+            return cls(folder)
+        with connect(scheduler) as cluster:
+            intake.create(
+                Path(folder), settings, partial(on_cluster.first_rows, cluster, data, options, said)
+            )
+            project = cls(folder)
+            on_cluster.fill_cache(cluster, project.rows, settings)
+        return project
 
-    def close(self) -> None:
-        self.database.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    @property
-    def rows(self) -> Rows:
-        return self._table("schema", "parts")
-
-    @property
-    def line_rows(self) -> Rows | None:
-        """The lines, if the project is an alert log."""
-        return self._table("line_schema", "line_parts") if self.database.get("line_parts") else None
-
-    def _table(self, schema: str, parts: str) -> Rows:
-        with self.database.reading(), self.database.parsing():
-            key = self.database.text(schema), self.database.text(parts)
-            if parts not in self._tables or self._tables[parts][0] != key:
-                listed = [Part(**part) for part in self.database.get(parts)]
-                self._tables[parts] = (
-                    key,
-                    Rows(self.folder, Schema.from_dict(self.database.get(schema)), listed),
-                )
-            return self._tables[parts][1]
-
-    @property
-    def schema(self) -> Schema:
-        return self.rows.schema
-
-    @property
-    def settings(self) -> Settings:
-        with self.database.reading():
-            key = self.database.text("settings")
-            if not self._settings or self._settings[0] != key:
-                with self.database.parsing():
-                    self._settings = key, Settings.from_dict(self.database.get("settings"))
-            return self._settings[1]
-
-    def fit(self) -> Fit:
-        """Everything derived from the rows, settings and tags as they are now."""
-        with self.database.reading():
-            rows, settings, (revision, verdicts) = self.rows, self.settings, self.log.snapshot()
-            source = self.line_rows.schema if self.line_rows else None
-        bench, fit = self._workbench(rows, settings), self._fit
-        if not fit or (fit.bench, fit.settings, fit.revision) != (bench, settings, revision):
-            self._fit = fit = Fit(bench, settings, revision, verdicts, source)
-        return fit
-
-    def _workbench(self, rows: Rows, settings: Settings) -> Workbench:
-        bench = self._bench
-        if not bench or not bench.serves(rows, settings):
-            self._bench = bench = Workbench(rows, settings)
-        return bench
-
-    def add(self, data: Source, **reading: Any) -> int:
+    def add(self, data: Source, *, scheduler: str | None = None, **reading: Any) -> int:
         """Bring in more rows, and give the number that were new. Tags stay."""
         options = replace(self.schema.options, **reading)
-        table = read(data, options)
-        with new_parts(self.folder) as writer, self.log.writing() as entries:
-            rows, lines = self.rows, self.line_rows
-            sweep(
-                self.folder,
-                [part for owner in (rows, lines, *self._audits()) if owner for part in owner.parts],
-            )
-            if lines:
-                fresh = intake.add_lines(self.database, writer, lines, rows, table, options)
-                changed = logs.changed_rows(fresh, lines.schema, among=self.log.snapshot()[1])
-                entries += [Entry(id, kind="changed") for id in changed]
-            else:
-                intake.add(self.database, writer, rows, table, options)
-            if writer.written:
-                self.database.put("settings", replace(self.settings, threshold_score=None).to_dict())
-            added = len(self.rows) - len(rows)
+        with connect(scheduler) if scheduler else nullcontext() as cluster:
+            with self._writing_parts() as writer, self.log.writing() as entries:
+                rows, lines, inputs = self.rows, self.line_rows, self.database.get("inputs")
+                if lines:
+                    refuse_log(bool(cluster))
+                    fresh = intake.more_lines(self.database, lines, rows, options, writer, data)
+                    changed = logs.changed_rows(fresh, lines.schema, among=self.log.snapshot()[1])
+                    entries += [Entry(id, kind="changed") for id in changed]
+                else:
+                    more = partial(on_cluster.more_rows, cluster) if cluster else intake.more_rows
+                    arrival = more(rows, {file["sha256"] for file in inputs}, options, writer, data)
+                    arrival.record(self.database, "parts", rows.parts)
+                    if arrival.skipped:
+                        notice(f"Skipped {plural(arrival.skipped, 'row')} that the project already has.")
+                if self.rows is not rows:
+                    self.database.put("settings", replace(self.settings, threshold_score=None).to_dict())
+                added = len(self.rows) - len(rows)
+            if cluster:
+                on_cluster.fill_cache(cluster, self.rows, self.settings)
         if entries:
             notice(f"{plural(len(entries), 'tagged row')} gained alerts, and will be offered again.")
         return added
@@ -245,14 +177,11 @@ class Project:
         return tagging.tag_table(self.log.snapshot()[1])
 
     def status(self) -> dict[str, Any]:
-        fit = self.fit()
-        return status(fit, {id for found in self._audits() for id in found.drawn(fit.verdicts)})
-
-    def _audit(self, subject: Subject) -> Audit | None:
-        return Audit.load(self.database, self.folder, subject)
-
-    def _audits(self) -> list[Audit]:
-        return [found for subject in audit.SUBJECTS if (found := self._audit(subject)) is not None]
+        """Counts, and what to do next."""
+        with saved_status.saving(self.database) as facts:
+            fit = self.fit()
+            facts |= status(fit, {id for found in self._audits() for id in found.drawn(fit.verdicts)})
+        return facts
 
     def plan(self, cards: int = 50, wanted: int | None = None) -> Plan:
         """What audits of several sizes can prove, among them one that reaches the `wanted` bound."""
@@ -267,7 +196,7 @@ class Project:
         fit = self.fit()
         if new or not self._audit(subject):
             drawn = audit.rows_of(fit, subject)
-            with new_parts(self.folder) as writer, self.database.transaction():
+            with self._writing_parts() as writer:
                 if new or not self._audit(subject):  # another process may have been quicker
                     Audit.start(self.database, writer, fit, subject, drawn)
         unread = (id for id in (self._audit(subject) or ()) if id not in fit.verdicts)
@@ -355,11 +284,3 @@ def _position(rows: Rows, id: str) -> int:
     if (position := int(rows.positions([str(id)])[0])) < 0:
         raise tagging.unknown_id(str(id))
     return position
-
-
-def column_names(given: Names, columns: Collection[str]) -> list[str]:
-    """Names from a list, or separated by commas unless a column's name has that comma."""
-    items = [given] if isinstance(given, str) else given
-    return [
-        name for item in items for name in ([item] if item in columns else item.split(",")) if name.strip()
-    ]

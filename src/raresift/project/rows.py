@@ -1,20 +1,20 @@
 """A project's rows as one table, read a part at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints
+from raresift.core.arrays import Ints, Keys, locate
 from raresift.messages import muted, progress
 from raresift.store.parts import Part
-from raresift.tables.convert import conform
+from raresift.tables.convert import convert
 from raresift.tables.schema import Schema
 from raresift.tables.table import Table
-from raresift.tables.texts import as_text
+from raresift.tables.texts import as_text, to_ids
 
 # Up to this many cells, rows stay in memory once read.
 CELLS_KEPT = 30_000_000
@@ -35,9 +35,14 @@ class Rows:
     def __len__(self) -> int:
         return int(self.starts[-1])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets where the rows are, and none of those that were read."""
+        return Rows, (self.folder, self.schema, self.parts)
+
     def beside(self, extra: pl.DataFrame) -> "Rows":
         """The same rows with more columns."""
-        wider = copy(self)
+        wider = Rows(self.folder, self.schema, self.parts)
+        wider._kept = self._kept
         wider._extra = extra
         return wider
 
@@ -74,6 +79,12 @@ class Rows:
             self._positions.update(zip(self._ids.gather(found), found, strict=True))
         return np.array([self._positions.get(id, -1) for id in ids], int)
 
+    def find(self, ids: pl.Series) -> Ints:
+        """Like `positions`, for the ids of a whole table."""
+        hashes, order = self._by_hash
+        guessed = order[locate(ids.hash().to_numpy(), hashes)]
+        return np.where((self._ids.gather(guessed) == ids).to_numpy(), guessed, -1)
+
     def as_stored(self, name: str) -> pl.Series:
         """One whole column, before its role is applied."""
         pieces = [part.column(self.folder, name, verify=self._is_small) for part in self.parts]
@@ -85,7 +96,14 @@ class Rows:
 
     @cached_property
     def _ids(self) -> pl.Series:
-        return self.as_stored(self.schema.id or "")
+        name = self.schema.id or ""
+        stored = (part.column(self.folder, name, verify=self._is_small) for part in self.parts)
+        return pl.concat(to_ids(Table.of(ids.to_frame()).cells(name), unique=False) for ids in stored)
+
+    @cached_property
+    def _by_hash(self) -> tuple[Keys, Ints]:
+        hashes = self._ids.hash().to_numpy()
+        return hashes[order := np.argsort(hashes)], order
 
     @property
     def _is_small(self) -> bool:
@@ -110,7 +128,7 @@ class Rows:
 
     def _conformed(self, stored: pl.DataFrame) -> pl.DataFrame:
         with muted():
-            frame = conform(Table.of(stored, "the project"), self.schema, for_scoring=True)
+            frame = convert(Table.of(stored, "the project"), self.schema, for_scoring=True)[0]
         return (
             frame.with_columns(as_text(frame.get_column(name)).alias(name) for name in self._mixed)
             if self._mixed

@@ -1,6 +1,6 @@
 """What is derived from a project's rows, settings and tags."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -14,19 +14,18 @@ from raresift.core.method import Tuning
 from raresift.core.network import Network
 from raresift.core.novelty import Threshold
 from raresift.core.pool import UNDECIDED, Votes
-from raresift.core.scorer import Given
 from raresift.core.sifter import Depth, Sifter
 from raresift.core.time.chain import Chain
 from raresift.messages import notice, silence_in_words
-from raresift.model.batch import Batch
+from raresift.model.batch import Batch, tags_within
 from raresift.model.encoder import Detector, own_detectors
 from raresift.model.following import Followed, Memory, follow_frame
 from raresift.model.model import Model
 from raresift.model.settings import Settings
-from raresift.model.timing import Timing, silent_entities
+from raresift.model.timing import Timing, sightings, silent_entities
 from raresift.project import passes
 from raresift.project.rows import Rows
-from raresift.runner import Runner, on_threads
+from raresift.runner import Result, Runner, on_threads
 from raresift.store.tag_log import Verdict
 from raresift.tables.schema import Schema
 
@@ -64,7 +63,7 @@ class Workbench:
 
     @property
     def silent(self) -> dict[str, str]:
-        return silent_entities(self.followed.after, self.step) if self.followed else {}
+        return silent_entities(sightings(self.followed.after), self.step) if self.followed else {}
 
     @property
     def set_aside(self) -> int:
@@ -168,25 +167,32 @@ class Fit:
 
     def batch(self, start: int, frame: pl.DataFrame, smooth: bool = False) -> Batch:
         """A run of the project's rows, with their tags and the pull of their neighbours."""
-        read, tags = np.zeros(frame.height, bool), np.full(frame.height, UNDECIDED)
-        inside = (self.read_rows >= start) & (self.read_rows < start + frame.height)
-        read[self.read_rows[inside] - start] = True
-        tags[self.read_rows[inside] - start] = self.read_classes[inside]
-        model, pull = self.model(), None
+        given = tags_within(self.read_rows, self.read_classes, start, frame.height)
+        model = self.model()
         if model.scorer.network and model.timing and model.timing.chain:
-            pull = self._chained(model.scorer.network, smooth)[0][start : start + frame.height]
-        return Batch(frame, start, Given(read, tags, pull=pull))
+            pull = self._chained(model.scorer.network, smooth)[0]
+            given = replace(given, pull=pull[start : start + frame.height])
+        return Batch(frame, start, given)
+
+    def _each_part(self, work: Callable[[Batch], Result], smooth: bool = False) -> Iterator[Result]:
+        rows = self.bench.rows
+        self.batch(0, pl.DataFrame(), smooth)  # fits the model once, before the threads would each do so
+
+        def run(number: int) -> Result:
+            return work(self.batch(int(rows.starts[number]), rows.frame(number), smooth))
+
+        return on_threads(run, range(len(rows.parts)), "Scoring")
 
     @cached_property
     def labels(self) -> Ints:
         """Every row's class, or UNDECIDED."""
-        batches = (self.batch(start, frame) for start, frame in self.bench.rows.frames("Scoring"))
-        return np.concatenate([self.model().scores(batch).label.astype(np.int8) for batch in batches])
+        model = self.model()
+        return np.concatenate(list(self._each_part(lambda batch: model.scores(batch).label.astype(np.int8))))
 
     def score_in_parts(self, smooth: bool = False) -> Iterator[pl.DataFrame]:
         model, followed = self.model(), self.bench.followed
         model.check_ready(smooth)
         if self.bench.silent:
             notice(silence_in_words(self.bench.silent))
-        batches = (self.batch(start, frame, smooth) for start, frame in self.bench.rows.frames("Scoring"))
-        return model.results(batches, followed.series if followed else None)
+        parts = self._each_part(model.label, smooth)
+        return iter([model.with_episodes(parts, followed.series)]) if followed else parts

@@ -27,7 +27,7 @@ class Database:
     """One connection, shared by threads. The rollback journal keeps a project at rest in one file."""
 
     def __init__(self, folder: Path, *, new: bool = False) -> None:
-        self.folder = folder
+        self.folder = folder.absolute()
         self.lock = threading.RLock()
         if not new and not (folder / FILE_NAME).is_file():
             found = f"it holds no {FILE_NAME}" if folder.exists() else "there is no such folder"

@@ -72,39 +72,26 @@ def _lost(path: Path, cause: str) -> StorageError:
     )
 
 
+@dataclass(frozen=True)
 class PartWriter:
-    def __init__(self, project: Path) -> None:
-        self._folder = project / FOLDER
-        self.written: list[Part] = []
+    project: Path
 
     def write(self, frame: pl.DataFrame) -> list[Part]:
-        before = len(self.written)
-        for rows in chunks(*frame.shape, CELLS_PER_PART) if frame.height else ():
-            content = io.BytesIO()
-            frame[rows].write_parquet(content, statistics=False, row_group_size=ROWS_PER_GROUP)
-            name = f"{secrets.token_hex(8)}.parquet"
-            with staged(self._folder / name) as draft:
-                draft.write_bytes(content.getbuffer())
-            self.written.append(
-                Part(name, rows.stop - rows.start, hashlib.sha256(content.getbuffer()).hexdigest())
-            )
-        return self.written[before:]
+        return [self._part(frame[rows]) for rows in chunks(*frame.shape, CELLS_PER_PART) if frame.height]
 
-
-@contextmanager
-def new_parts(project: Path) -> Iterator[PartWriter]:
-    """A writer whose files are removed again unless the block, which should list them, ends well."""
-    writer = PartWriter(project)
-    try:
-        yield writer
-    except BaseException:
-        for part in writer.written:
-            (project / FOLDER / part.name).unlink(missing_ok=True)
-        raise
+    def _part(self, frame: pl.DataFrame) -> Part:
+        content, name = io.BytesIO(), f"{secrets.token_hex(8)}.parquet"
+        frame.write_parquet(content, statistics=False, row_group_size=ROWS_PER_GROUP)
+        with staged(self.project / FOLDER / name) as draft:
+            draft.write_bytes(content.getbuffer())
+        return Part(name, frame.height, hashlib.sha256(content.getbuffer()).hexdigest())
 
 
 def sweep(project: Path, listed: Iterable[Part]) -> None:
-    """Remove files that a killed process left, or that were replaced. For use inside a transaction."""
+    """Remove files that a failed write left, or that were replaced.
+
+    Parts are written and swept only inside a transaction, so none of these is still on its way.
+    """
     keep = {part.name for part in listed}
     for path in (project / FOLDER).glob("*.parquet"):
         if path.name not in keep and OUR_NAMES.fullmatch(path.name):

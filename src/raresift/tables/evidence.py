@@ -111,6 +111,9 @@ class Evidence:
         """Digits of one length are postcodes or the like, if some have a leading zero."""
         return self.whole and len(self.lengths) == 1 and min(self.lengths) >= 3
 
+    def mark_repeated(self) -> None:
+        self.repeats, self.not_ids = True, "repeated"
+
     def __add__(self, later: "Evidence") -> "Evidence":
         both = Evidence(
             **{key: _ADD.get(key, operator.add)(mine, vars(later)[key]) for key, mine in vars(self).items()}

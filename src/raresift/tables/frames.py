@@ -22,10 +22,11 @@ def read_parquet(path: Path, name: str, cells: int) -> Iterator[Table]:
             yield replace(read_polars(frame, name), parts=(part,))
 
 
-def parquet_rows(path: Path) -> int:
-    """Only the file's footer is read."""
+def parquet_shape(path: Path) -> tuple[int, list[str]]:
+    """The number of rows and the columns. Only the file's footer is read."""
     with _scanned(path, path.name) as scan:
-        return int(scan.select(pl.len()).collect().item())
+        names = read_polars(scan.clear().collect(), path.name).frame.columns
+        return int(scan.select(pl.len()).collect().item()), names
 
 
 @contextmanager

@@ -21,8 +21,6 @@ from raresift.tables.roles import instructions, propose, provisional, refine
 from raresift.tables.schema import NUMBER_ROLES, SAID, Column, ReadOptions, Schema, find_name
 from raresift.tables.table import Table
 
-__all__ = ["Facts", "Proposal", "conformed", "provisional", "refine", "storable"]
-
 
 def conformed(
     parts: Iterable[Table], schema: Schema, *, for_scoring: bool = False
@@ -82,9 +80,7 @@ class Proposal:
             facts += Facts.of(table, said, facts)
             self.schema = provisional(said, facts)
             if unique is None:
-                unique = {
-                    c.name: Repeats() for c in self.schema.columns if c.role == "id" or c.why == SERIAL_NUMBER
-                }
+                unique = {name: Repeats() for name in must_be_unique(self.schema)}
             frame = storable(table, self.schema, facts)
             for name in unique.keys() & frame.columns:
                 unique[name].add(frame.get_column(name))
@@ -93,8 +89,13 @@ class Proposal:
             if name == said.id:
                 repeats.refuse(first, name)
             elif len(repeats.found()):
-                facts.columns[name].repeats, facts.columns[name].not_ids = True, "repeated"
+                facts.columns[name].mark_repeated()
         self.schema = refine(said, facts)
+
+
+def must_be_unique(schema: Schema) -> list[str]:
+    """The columns whose role rests on no value coming twice, which no one part can show."""
+    return [c.name for c in schema.columns if c.role == "id" or c.why == SERIAL_NUMBER]
 
 
 def storable(table: Table, schema: Schema, facts: Facts) -> pl.DataFrame:

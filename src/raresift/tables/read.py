@@ -10,19 +10,16 @@ from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
-from raresift.errors import InputError
 from raresift.messages import notice, plural, quoted, some
 from raresift.tables.delimited import read_delimited
 from raresift.tables.files import DELIMITED_ENDINGS, JSON_ENDINGS, WORKBOOK_ENDINGS, File, ending, paths_of
-from raresift.tables.frames import parquet_rows, read_pandas, read_parquet, read_polars
+from raresift.tables.frames import read_pandas, read_parquet, read_polars
 from raresift.tables.layout import check_distinct
 from raresift.tables.records import read_records
 from raresift.tables.schema import ReadOptions, fold
 from raresift.tables.table import Table, Whole
 from raresift.tables.texts import as_text
 from raresift.tables.workbook import read_workbook
-
-__all__ = ["Source", "Table", "joined", "parquet_files", "parquet_rows", "read", "read_parts"]
 
 
 class _PandasFrame(Protocol):
@@ -108,17 +105,6 @@ def joined(tables: Iterable[Table]) -> Table:
         tuple(dict.fromkeys(path for table in tables for path in table.paths)),
         "doubtful" if "doubtful" in points else "likely" if "likely" in points else "certain",
     )
-
-
-def parquet_files(source: Source) -> list[Path]:
-    """The files of a source that workers can read by themselves."""
-    need = "--scheduler needs Parquet files in storage that the workers share"
-    if not isinstance(source, str | os.PathLike | Sequence):
-        raise InputError(f"{need}, not a data frame. Write it to a folder as Parquet.")
-    paths = paths_of(source)
-    if others := [str(path) for path in paths if path.suffix.lower() != ".parquet"]:
-        raise InputError(f"{need}, not {some(others)}. Convert to Parquet, or leave out --scheduler.")
-    return paths
 
 
 def _sliced(table: Table, cells: int) -> Iterator[Table]:

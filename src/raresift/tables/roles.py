@@ -70,8 +70,8 @@ def instructions(
     keys = {"id": id, "time": time, "entity": entity, "category": detector}
     orders = [
         *(Column(name, role) for role, name in keys.items() if name is not None),
-        *(Column(name, "context") for name in _names(context)),
-        *(Column(name, "ignore") for name in _names(ignore)),
+        *(Column(name, "context") for name in _names(context, names)),
+        *(Column(name, "ignore") for name in _names(ignore, names)),
         *(Column(name, fold(role)) for name, role in roles.items()),
         *(Column(name, "level", levels=tuple(map(str, order))) for name, order in levels.items()),
     ]
@@ -164,8 +164,12 @@ def with_role(
     return changed
 
 
-def _names(given: Iterable[str]) -> Iterable[str]:
-    return [given] if isinstance(given, str) else given
+def _names(given: Iterable[str], columns: Sequence[str]) -> list[str]:
+    """Names from a list, or separated by commas unless a column's name has that comma."""
+    items = [given] if isinstance(given, str) else given
+    return [
+        name for item in items for name in ([item] if item in columns else item.split(",")) if name.strip()
+    ]
 
 
 def _said(names: Sequence[str], place: str, orders: list[Column]) -> tuple[Column, ...]:

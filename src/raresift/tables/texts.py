@@ -1,6 +1,7 @@
 """Columns that end up as text: ids, entities, categories and levels."""
 
 import json
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -100,3 +101,12 @@ def _respelled(text: pl.Series, distinct: pl.Series, spelled: pl.Series) -> pl.S
     spelled = spelled.replace("", None)
     changed = distinct.ne_missing(spelled)
     return text.replace(distinct.filter(changed), spelled.filter(changed)) if changed.any() else text
+
+
+def stacked(frames: Iterable[pl.DataFrame | pl.LazyFrame]) -> pl.LazyFrame:
+    """A column that came with different types becomes text, as it does when files are read together."""
+    parts = [frame.lazy() for frame in frames]
+    types = [part.collect_schema().dtypes() for part in parts]
+    mixed = [at for at, found in enumerate(zip(*types, strict=True)) if len(set(found)) > 1]
+    texts = [pl.nth(at).map_batches(as_text, pl.String, is_elementwise=True) for at in mixed]
+    return pl.concat(part.with_columns(texts) for part in parts)

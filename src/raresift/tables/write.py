@@ -3,15 +3,17 @@
 import itertools
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import polars as pl
 
 from raresift.disk import staged
 from raresift.errors import InputError
 from raresift.tables.formulas import guard
-from raresift.tables.texts import as_text
+from raresift.tables.texts import as_text, stacked
 
 TABLE_ENDINGS = (".csv", ".xlsx", ".parquet", ".jsonl")
 
@@ -52,20 +54,15 @@ def write_parts(
             for frame in counted():
                 _for_json(frame).write_ndjson(file)
         elif ending == ".parquet":
-            try:
-                _write_parquet(counted(), file, path.parent)
-            except pl.exceptions.ComputeError as error:  # This is how Polars reports a full disk here.
-                if "IO error: " not in str(error):
-                    raise
-                raise OSError(str(error).rpartition("IO error: ")[2]) from error
+            _write_parquet(counted(), file, path.parent)
         else:
             from raresift.tables.xlsx import check_fit, write_xlsx  # XlsxWriter is slow to import
 
             held = []
             for frame in counted():
                 check_fit(sum(heights), frame.width)
-                held.append(frame.lazy())
-            write_xlsx(_stacked(held).collect(), file, choices or {})
+                held.append(frame)
+            write_xlsx(stacked(held).collect(), file, choices or {})
     return sum(heights)
 
 
@@ -73,24 +70,38 @@ def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO, folder: Path)
     """Polars cannot append to Parquet, and a column's type is known only after the last frame."""
     ahead = list(itertools.islice(frames, 2))
     if len(ahead) == 1:
-        ahead[0].write_parquet(file)
+        with _watched(file) as sink:
+            ahead[0].write_parquet(sink)
         return
     with tempfile.TemporaryDirectory(prefix=".raresift-", dir=folder) as spool:
         scans = []
         for at, frame in enumerate(itertools.chain((ahead.pop(0) for _ in range(2)), frames)):
             piece = Path(spool, f"{at}.parquet").absolute()
-            with piece.open("wb") as kept:
-                frame.write_parquet(kept, compression="lz4", statistics=False)
+            with piece.open("wb") as kept, _watched(kept) as sink:
+                frame.write_parquet(sink, compression="lz4", statistics=False)
             scans.append(pl.scan_parquet(piece, glob=False, hive_partitioning=False))
-        _stacked(scans).sink_parquet(file)
+        with _watched(file) as sink:
+            stacked(scans).sink_parquet(sink)
 
 
-def _stacked(frames: list[pl.LazyFrame]) -> pl.LazyFrame:
-    """A column that came with different types becomes text, as it does when files are read together."""
-    types = [frame.collect_schema().dtypes() for frame in frames]
-    mixed = [at for at, found in enumerate(zip(*types, strict=True)) if len(set(found)) > 1]
-    texts = [pl.nth(at).map_batches(as_text, pl.String, is_elementwise=True) for at in mixed]
-    return pl.concat(frame.with_columns(texts) for frame in frames)
+@contextmanager
+def _watched(file: BinaryIO) -> Iterator[Any]:
+    """The Parquet writer reports a full disk as bad data, so the real error is caught on its way."""
+    faults: list[OSError] = []
+
+    def write(content: bytes) -> int:
+        try:
+            return file.write(content)
+        except OSError as error:
+            faults.append(error)
+            raise
+
+    try:
+        yield SimpleNamespace(write=write, flush=lambda: None)
+    except pl.exceptions.PolarsError:
+        if faults:
+            raise faults[0] from None
+        raise
 
 
 def csv_text(frame: pl.DataFrame, *, header: bool = True) -> str:

@@ -1,0 +1,138 @@
+"""A real scheduler with two worker processes, on loopback."""
+
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import distributed
+import polars as pl
+import pytest
+import samples
+from polars.testing import assert_frame_equal
+
+from raresift import Project
+from raresift.cluster import connection
+from raresift.core import index
+from raresift.project.demo_data import demo_alerts
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(**options, silence_logs=50) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def on(client):
+    return "--scheduler", client.scheduler.address
+
+
+def folder_of(table, name, files=4):
+    Path(name).mkdir()
+    for number, part in enumerate(table.iter_slices(-(-table.height // files))):
+        part.write_parquet(f"{name}/{number}.parquet")
+    return name
+
+
+def written(folder):
+    return pl.concat(pl.read_parquet(path) for path in sorted(Path(folder).iterdir()))
+
+
+def twin_projects(cli, on, table, *options):
+    """The same rows and tags in `here`, made by one process, and in `there`, made on the cluster."""
+    half = table.height // 2
+    first, second = folder_of(table.head(half), "first"), folder_of(table.slice(half), "second")
+    for name, how in (("here", ()), ("there", on)):
+        cli("init", name, first, "--ignore", "truth", *options, *how)
+        cli("add", name, second, *how)
+    with Project.open("here") as here, Project.open("there") as there:
+        assert here.schema == there.schema
+        for _ in range(6):
+            for card in here.queue(5):
+                here.tag(card.id, samples.CLASSES[table["truth"][int(here.rows.positions([card.id])[0])]])
+        assert there.import_tags(here.tags()) == 30 and here.status()["events"]
+
+
+def same_labels(cli, on, *arguments):
+    name = f"out{len(list(Path().glob('out*')))}"
+    alone = cli("score", "here", *arguments, "--out", f"{name}.parquet")
+    together = cli("score", "there", *arguments, "--out", name, *on)
+    assert_frame_equal(written(name), pl.read_parquet(f"{name}.parquet"))
+    assert alone.err.count("Note:") == together.err.count("Note:")
+
+
+def test_a_table_gets_the_same_labels(cli, on, method):
+    table = samples.alerts(2000)
+    late_count = table.with_columns(
+        port_scan=pl.when(pl.int_range(2000) == 900).then(2).otherwise("port_scan")
+    )
+    twin_projects(cli, on, late_count, "--id", "row", "--method", method)
+    same_labels(cli, on)
+    same_labels(cli, on, "--events")
+    same_labels(cli, on, folder_of(samples.alerts(900, seed=1).drop("row").with_columns(new_admin=0), "new"))
+    assert "Added 0 rows" in cli("add", "there", "first", *on).out
+
+
+def test_series_get_the_same_labels(cli, on):
+    stream = demo_alerts().head(4000)
+    twin_projects(cli, on, stream.head(3000), "--time", "time", "--entity", "host")
+    same_labels(cli, on)
+    later = folder_of(
+        stream.slice(3000).filter(pl.col("host") != "db-1").sample(fraction=1, shuffle=True, seed=0), "later"
+    )
+    same_labels(cli, on, later, "--smooth")
+    same_labels(cli, on, later, "--episodes")
+
+
+def test_a_table_too_large_to_be_the_pool_gets_the_same_labels(cli, on):
+    twin_projects(cli, on, samples.alerts(index.WHOLE_UP_TO + 10_000).drop("row"))
+    same_labels(cli, on)
+
+
+def test_a_worker_that_is_killed_midway_changes_nothing(cli, on, client):
+    twin_projects(cli, on, samples.alerts(2000), "--id", "row")
+
+    def sabotage(marker):
+        """The first worker to finish a second part of the output dies before it can report."""
+        from raresift.cluster import scoring
+
+        write, parts = scoring.write_parts, []
+
+        def write_and_die(frames, path):
+            parts.append(write(frames, path))
+            if len(parts) == 2 and not marker.exists():
+                marker.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        scoring.write_parts = write_and_die
+
+    client.run(sabotage, Path("died").absolute())
+    same_labels(cli, on)
+    assert Path("died").exists()
+    client.wait_for_workers(2)
+
+
+def test_faults_get_a_message_and_leave_nothing(cli, on, alerts, monkeypatch):
+    folder_of(pl.concat([alerts, alerts.head(1)]), "repeated")
+    alerts.write_csv("alerts.csv")
+    assert (
+        "'r0' is given to more than one row" in cli("init", "p", "repeated", "--id", "row", *on, code=2).err
+    )
+    assert "Parquet" in cli("init", "p", "alerts.csv", *on, code=2).err
+
+    monkeypatch.setattr(connection, "WAIT_SECONDS", 1)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "No Dask scheduler answers" in cli("init", "p", "repeated", "--scheduler", address, code=2).err
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "[cluster]" in cli("init", "p", "repeated", *on, code=2).err
+    assert sorted(path.name for path in Path().iterdir()) == ["alerts.csv", "repeated"]
