@@ -196,4 +196,4 @@ def test_an_interrupted_command_leaves_no_trace(cli, project, monkeypatch, comma
     before = sorted(Path().rglob("*"))
     monkeypatch.setattr(disk, "_flush", lambda path: signal.raise_signal(number))
     cli(*command.split(), code=128 + number)
-    assert sorted(Path().rglob("*")) == before and project.status()["rows"] == 600
+    assert sorted(Path().rglob("*")) == before and len(project.rows) == 600

@@ -1,7 +1,7 @@
 """Commands that give results: score, explain and export."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from raresift.model.explanation import Explanation
 
 ON_SCREEN = ("probability", "label", "decided_by", "ambiguous", "reason")
-MOST_LINES = 12
 
 
 @takes(reading)
@@ -112,40 +111,20 @@ def explain(
 
 
 def show_explanation(row: "Explanation") -> None:
-    deciders = {"tag": "a tag", "twin": "a twin's tag", "filter": "the filter", "network": "the network"}
-    verdict = (
-        f"is {row.label}, decided by {deciders[row.decided_by]}" if row.decided_by else "has no label yet"
-    )
-    show(f"Row {row.id} {verdict}{', and ambiguous' if row.ambiguous else ''}.")
+    from raresift.model.explanation import FINDING_HEADER
+
+    show(row.headline)
     show(f"Reason: {row.reason}")
     if row.context:
         show("Context: " + ", ".join(f"{name} {cell(value)}" for name, value in row.context.items()))
-
-    side = "under" if row.novelty < row.threshold else "at or above"
-    show(f"\nFilter: novelty {row.novelty:.4g}, {side} the threshold of {row.threshold:.4g}.")
-    lines: list[tuple[object, ...]] = [
-        (f.detector, f.value, f.usual, f.rarity, f.novelty) for f in row.findings
-    ]
-    if rest := row.findings[MOST_LINES:]:
-        lines[MOST_LINES:] = [(f"{len(rest)} more", "", "", "", sum(f.novelty for f in rest))]
-    if lines:
-        show_table(("detector", "value", "usual", "how rare", "novelty"), lines)
-
-    if row.log_odds is None:
-        show("\nNetwork: none yet. It needs a tagged event.")
-        return
-    show(f"\nNetwork: probability {row.probability:.3g} of an event; the level is {row.level:g}.")
-    terms = list(row.terms)
-    if len(terms) > MOST_LINES + 1:
-        smallest = sorted(terms[1:], key=lambda term: -abs(term.log_odds))[MOST_LINES - 1 :]
-        others = replace(
-            terms[0], term=f"{len(smallest)} smaller terms", log_odds=sum(t.log_odds for t in smallest)
-        )
-        terms = [*(term for term in terms if term not in smallest), others]
-    steps = [*((term.term, term.log_odds) for term in terms), ("total", row.log_odds)]
-    show_table(("evidence", "log-odds"), ((name, f"{odds:+.3f}") for name, odds in steps), right=["log-odds"])
-    for gap in row.gaps[:MOST_LINES]:
-        show(f"{gap.detector} is missing; most likely about {gap.likeliest} ({gap.probability:.0%}).")
+    show(f"\n{row.filter_in_words}")
+    if row.findings:
+        show_table(FINDING_HEADER, row.finding_lines())
+    show(f"\n{row.network_in_words}")
+    if row.terms:
+        show_table(("evidence", "log-odds"), row.evidence_lines(), right=["log-odds"])
+    for line in row.gap_lines():
+        show(line)
 
 
 def export(

@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from raresift import notebook
 from raresift.core.arrays import Floats, Ints
 from raresift.core.evidence import NEGLIGIBLE, Evidence
 from raresift.core.inference import gap_beliefs
 from raresift.core.network import Network
 from raresift.core.scorer import event_log_odds
 from raresift.model.wording import Wording
+
+MOST_LINES = 12
+FINDING_HEADER = ("detector", "value", "usual", "how rare", "novelty")
+_DECIDERS = {"tag": "a tag", "twin": "a twin's tag", "filter": "the filter", "network": "the network"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,65 @@ class Explanation:
     terms: list[Term]  # they add up to the log-odds
     gaps: list[Gap]
     context: dict[str, Any]
+
+    @property
+    def headline(self) -> str:
+        verdict = (
+            f"is {self.label}, decided by {_DECIDERS[self.decided_by]}"
+            if self.decided_by
+            else "has no label yet"
+        )
+        return f"Row {self.id} {verdict}{', and ambiguous' if self.ambiguous else ''}."
+
+    @property
+    def filter_in_words(self) -> str:
+        side = "under" if self.novelty < self.threshold else "at or above"
+        return f"Filter: novelty {self.novelty:.4g}, {side} the threshold of {self.threshold:.4g}."
+
+    @property
+    def network_in_words(self) -> str:
+        if self.probability is None:
+            return "Network: none yet. It needs a tagged event."
+        return f"Network: probability {self.probability:.3g} of an event; the level is {self.level:g}."
+
+    def finding_lines(self) -> list[tuple[object, ...]]:
+        return finding_lines(self.findings)
+
+    def evidence_lines(self) -> list[tuple[str, str]]:
+        """The largest terms, the rest as one, and their total."""
+        terms = list(self.terms)
+        if len(terms) > MOST_LINES + 1:
+            smallest = sorted(terms[1:], key=lambda term: -abs(term.log_odds))[MOST_LINES - 1 :]
+            others = Term(f"{len(smallest)} smaller terms", sum(term.log_odds for term in smallest))
+            terms = [*(term for term in terms if term not in smallest), others]
+        total = [] if self.log_odds is None else [Term("total", self.log_odds)]
+        return [(term.term, f"{term.log_odds:+.3f}") for term in (*terms, *total)]
+
+    def gap_lines(self) -> list[str]:
+        return [
+            f"{gap.detector} is missing; most likely about {gap.likeliest} ({gap.probability:.0%})."
+            for gap in self.gaps[:MOST_LINES]
+        ]
+
+    def _repr_html_(self) -> str:
+        return notebook.panel(
+            self.headline,
+            notebook.paragraph(f"Reason: {self.reason}"),
+            notebook.table(list(self.context), [list(self.context.values())] if self.context else []),
+            notebook.paragraph(self.filter_in_words),
+            notebook.table(FINDING_HEADER, self.finding_lines()),
+            notebook.paragraph(self.network_in_words),
+            notebook.table(("evidence", "log-odds"), self.evidence_lines()),
+            *map(notebook.paragraph, self.gap_lines()),
+        )
+
+
+def finding_lines(found: Sequence[Finding]) -> list[tuple[object, ...]]:
+    """Lines under FINDING_HEADER: the largest findings, and the rest as one."""
+    lines: list[tuple[object, ...]] = [(f.detector, f.value, f.usual, f.rarity, f.novelty) for f in found]
+    if rest := found[MOST_LINES:]:
+        lines[MOST_LINES:] = [(f"{len(rest)} more", "", "", "", sum(f.novelty for f in rest))]
+    return lines
 
 
 def findings(

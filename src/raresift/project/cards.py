@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from raresift import notebook
+from raresift.messages import plural
 from raresift.model import explanation
 from raresift.model.encoder import encode
 from raresift.model.explanation import Finding
@@ -33,8 +35,27 @@ class Card:
     context: dict[str, Any] = field(repr=False)
     values: dict[str, Any] = field(repr=False)
 
+    def _repr_html_(self) -> str:
+        return notebook.panel(
+            f"Card {self.id}: {self.why}",
+            notebook.paragraph(self.reason),
+            notebook.table(list(self.context), [list(self.context.values())] if self.context else []),
+            notebook.table(explanation.FINDING_HEADER, explanation.finding_lines(self.findings)),
+            notebook.paragraph(f"A tag also labels {plural(self.twins, 'twin')}." if self.twins else ""),
+        )
 
-def next_cards(fit: Fit, count: int, skip: Collection[str] = ()) -> list[Card]:
+
+class Cards(list[Card]):
+    """A list that a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        lines = ((card.id, card.why, card.reason, card.twins) for card in self)
+        return notebook.panel(
+            plural(len(self), "card"), notebook.table(("id", "why", "reason", "twins"), lines)
+        )
+
+
+def next_cards(fit: Fit, count: int, skip: Collection[str] = ()) -> Cards:
     chosen = list(islice(_candidates(fit, skip), count))
     return cards_for(fit, [row for row, _ in chosen], [why for _, why in chosen])
 
@@ -51,9 +72,9 @@ def _candidates(fit: Fit, skip: Collection[str]) -> Iterator[tuple[int, str]]:
             yield sifter.unread_row(pick.pattern, fit.read_rows), pick.why
 
 
-def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
+def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
     if not rows:
-        return []
+        return Cards()
     positions, index = np.array(rows), fit.sifter.pool.index
     keys, places = np.unique(index.keys_at(positions), return_inverse=True)
     twins = index.census(keys)[0][places] - 1
@@ -65,7 +86,7 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
     if model.evidence:
         speaking = model.reasons.of_evidence(frame, scores.states, model.evidence, scores.likeliest_event)
         reasons = speaking.zip_with(likely & (speaking != ""), reasons)
-    return [
+    return Cards(
         Card(
             id=id,
             why=whys[i],
@@ -79,7 +100,7 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> list[Card]:
         for i, (id, row) in enumerate(
             zip(fit.bench.rows.ids(positions), frame.iter_rows(named=True), strict=True)
         )
-    ]
+    )
 
 
 def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:

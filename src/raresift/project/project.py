@@ -1,5 +1,6 @@
 """The project: one folder of rows, settings and tags, and everything that can be done with it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -11,10 +12,11 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from raresift import notebook
 from raresift.cluster.connection import connect
 from raresift.cluster.files import refuse_log
 from raresift.errors import InputError
-from raresift.messages import notice, plural
+from raresift.messages import notice, plural, some
 from raresift.model.explanation import Explanation
 from raresift.model.model import Model
 from raresift.model.settings import Settings, class_names
@@ -82,6 +84,20 @@ class Project(Stored):
             project = cls(folder)
             on_cluster.fill_cache(cluster, project.rows, settings)
         return project
+
+    def __repr__(self) -> str:
+        return f"<Project {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        facts, roles = self.status(), defaultdict(list)
+        for column in self.schema.columns:
+            roles[column.role].append(column.name)
+        counts = ("rows", "detectors", "method", "tags", "events")
+        return notebook.panel(
+            f"Project {self.folder.name}",
+            notebook.table(counts, [[facts[name] for name in counts]]),
+            notebook.table(("role", "columns"), ((role, some(names, 12)) for role, names in roles.items())),
+        )
 
     def add(self, data: Source, *, scheduler: str | None = None, **reading: Any) -> int:
         """Bring in more rows, and give the number that were new. Tags stay."""

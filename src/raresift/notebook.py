@@ -1,0 +1,24 @@
+"""How objects look in a notebook. Every value is escaped, so users' text stays text."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+
+def panel(title: str, *parts: str) -> str:
+    """The classes keep a notebook from reading dollar signs as mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b></p>{"".join(parts)}</div>'
+
+
+def paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>" if text else ""
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def line(tag: str, cells: Sequence[object]) -> str:
+        shown = ("" if c is None else f"{c:.4g}" if isinstance(c, float) else str(c) for c in cells)
+        return (
+            "<tr>" + "".join(f'<{tag} style="text-align:left">{escape(c)}</{tag}>' for c in shown) + "</tr>"
+        )
+
+    body = "".join(line("td", row) for row in rows)
+    return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>" if body else ""
