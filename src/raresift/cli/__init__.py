@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import typer
 
-from raresift.cli import audit, examples, paper, results, review, setup, tags, terminal
+from raresift.cli import audit, examples, paper, report, results, review, setup, tags, terminal
 from raresift.errors import RaresiftError
 from raresift.version import __version__
 
@@ -33,6 +33,7 @@ for command in (
     results.score,
     results.explain,
     audit.audit,
+    report.report,
     results.export,
     examples.simulate,
     paper.paper,

@@ -1,4 +1,4 @@
-"""Commands with a simulated expert: demo, simulate and paper."""
+"""Commands with a simulated expert: demo and simulate."""
 
 import json
 import tempfile
@@ -10,27 +10,30 @@ from typer import Option
 
 import raresift
 from raresift.cli.options import AsJson, Data, layout, reading, takes
+from raresift.cli.report import ReportFile, check_report_file
 from raresift.cli.results import show_explanation
 from raresift.cli.setup import show_roles
-from raresift.cli.terminal import show, show_table
-from raresift.messages import plural
+from raresift.cli.terminal import say, show, show_table
+from raresift.messages import plural, some
 
 if TYPE_CHECKING:
     from raresift.project.simulation import Simulation
 
-DEMO_TAGS = 60
+DEMO_TAGS, DEMO_AUDIT = 60, 300
 
 
 def demo(
     keep: Annotated[
         Path | None, Option(metavar="FOLDER", help="Keep the project here, to try it further.")
     ] = None,
+    report: ReportFile = None,
 ) -> None:
     """Run the whole flow on made-up alerts, with a simulated expert."""
     from raresift.model.model import notable
     from raresift.project import simulation
     from raresift.project.demo_data import demo_alerts
 
+    check_report_file(report)
     alerts = demo_alerts()
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -38,6 +41,7 @@ def demo(
             keep or Path(scratch) / "demo", alerts, time="time", entity="host", ignore="truth"
         ) as project,
     ):
+        simulation.mark_made_up(project)
         show(
             f"All data here is made up: {alerts.height:,} rows of alerts, with a few attacks "
             "among rare chores."
@@ -47,7 +51,9 @@ def demo(
         show("\n2. The first cards show what is unusual.\n")
         show_table(("id", "why", "reason"), ((card.id, card.why, card.reason) for card in project.queue(3)))
         show(f"\n3. A simulated expert tags {DEMO_TAGS} cards.\n")
-        _show_simulation(simulation.simulate(project, simulation.known_classes(project, "truth"), DEMO_TAGS))
+        truth = simulation.known_classes(project, "truth")
+        result = simulation.simulate(project, truth, DEMO_TAGS)
+        _show_simulation(result)
         found = notable([project.score()], project.settings.classes).filter(decided_by="network").head(3)
         show("\n4. The network labels the rest. Its likeliest events:\n")
         columns = ("id", "host", "probability", "reason")
@@ -55,6 +61,10 @@ def demo(
         show("\n5. Every label can be explained.\n")
         for id in found["id"].head(1):
             show_explanation(project.explain(id))
+        if report:
+            show(f"\n6. For the report, the simulated expert also audits {DEMO_AUDIT} dismissed rows.")
+            simulation.simulate_audit(project, truth, DEMO_AUDIT)
+            _write_report(project, report, "truth", result, "Demo")
     show("\nNow on your own table: `raresift init PROJECT DATA`.")
 
 
@@ -66,21 +76,36 @@ def simulate(
     mistakes: Annotated[float, Option(metavar="SHARE", help="Flip this share of the answers.")] = 0,
     seed: Annotated[int, Option(metavar="N", min=0, help="Which answers are flipped.")] = 0,
     as_json: AsJson = False,
+    report: ReportFile = None,
     **options: Any,
 ) -> None:
     """Replay the real loop with known answers."""
     from raresift.project import simulation
 
+    check_report_file(report, data)
     options["ignore"] = [*options.get("ignore", ()), truth]
     with (
         tempfile.TemporaryDirectory() as scratch,
         raresift.Project.create(Path(scratch) / "simulation", data, **options) as project,
     ):
         result = simulation.simulate(project, simulation.known_classes(project, truth), tags, mistakes, seed)
+        if report:
+            _write_report(
+                project, report, truth, result, f"Simulation on {some((path.name for path in data), 2)}"
+            )
     if as_json:
         print(json.dumps(asdict(result) | {"unread": result.unread.statistics()}, indent=2))
     else:
         _show_simulation(result)
+
+
+def _write_report(
+    project: "raresift.Project", path: Path, truth: str, result: "Simulation", title: str
+) -> None:
+    from raresift.project.reporting import write_report
+
+    write_report(project, path, truth, simulation=result, title=title)
+    say(f"Wrote {path}.")
 
 
 def _show_simulation(result: "Simulation") -> None:

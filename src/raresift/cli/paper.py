@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from raresift.cli.options import AsJson
-from raresift.cli.terminal import show, show_table
+from raresift.cli.report import ReportFile, check_report_file
+from raresift.cli.terminal import say, show, show_table
 from raresift.messages import progress
 
 if TYPE_CHECKING:
@@ -17,13 +18,12 @@ def paper(
     draws: Annotated[int, Option(metavar="N", min=1, help="Show the spread over this many draws.")] = 1,
     seed: Annotated[int, Option(metavar="N", min=0, help="The first draw.")] = 0,
     as_json: AsJson = False,
+    report: ReportFile = None,
 ) -> None:
     """Run the paper's example on made-up data, drawn as the paper describes."""
     from raresift.project import paper_example as example
 
-    if draws == 1 and not as_json:
-        _show_draw(example.run(seed))
-        return
+    check_report_file(report)
     seeds = progress(range(seed, seed + draws), "Drawing", draws)
     runs = [[example.run(each, variant).figures() for variant in example.VARIANTS] for each in seeds]
     spreads = {v.name: example.spread([run[i] for run in runs]) for i, v in enumerate(example.VARIANTS)}
@@ -31,8 +31,15 @@ def paper(
         print(
             json.dumps({"draws": draws, **spreads[example.VARIANTS[0].name], "variants": spreads}, indent=2)
         )
+    elif draws == 1:
+        _show_draw(example.run(seed))
     else:
         _show_spread(spreads, draws)
+    if report:
+        from raresift.project.reporting import write_paper_report
+
+        write_paper_report(report, seed, draws, spreads)
+        say(f"Wrote {report}.")
 
 
 def _show_draw(draw: "Draw") -> None:

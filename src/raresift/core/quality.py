@@ -1,6 +1,8 @@
 """How good labels and rankings are, where the truth is known."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -22,6 +24,17 @@ class Confusion:
     def of(cls, truth: Mask, flagged: Mask) -> "Confusion":
         return cls(*np.bincount(2 * truth.astype(int) + flagged, minlength=4).tolist())
 
+    def __add__(self, other: "Confusion") -> "Confusion":
+        return Confusion(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def rows(self) -> int:
+        return self.events + self.others
+
+    @property
+    def flagged(self) -> int:
+        return self.true_positives + self.false_positives
+
     @property
     def events(self) -> int:
         return self.true_positives + self.false_negatives
@@ -32,7 +45,7 @@ class Confusion:
 
     @property
     def precision(self) -> float:
-        return _share(self.true_positives, self.true_positives + self.false_positives)
+        return _share(self.true_positives, self.flagged)
 
     @property
     def recall(self) -> float:
@@ -45,7 +58,7 @@ class Confusion:
     def statistics(self) -> dict[str, float]:
         """The paper's Table 2."""
         return {
-            "accuracy": _share(self.true_positives + self.true_negatives, self.events + self.others),
+            "accuracy": _share(self.true_positives + self.true_negatives, self.rows),
             "precision": self.precision,
             "recall": self.recall,
             "f1": self.f1,
@@ -75,10 +88,27 @@ def sweep(truth: Mask, score: Floats) -> tuple[Floats, Ints, Ints]:
 
 
 def average_precision(truth: Mask, score: Floats) -> float:
-    _, events, others = sweep(truth, score)
-    return _share(float(np.diff(events, prepend=0) @ (events / (events + others))), int(truth.sum()))
+    return area_under_precision(*sweep(truth, score)[1:])
+
+
+def area_under_precision(events: Ints, others: Ints) -> float:
+    """Average precision, from a `sweep`."""
+    gained = np.diff(events, prepend=0)
+    return _share(float(gained @ (events / (events + others))), int(gained.sum()))
 
 
 def ranking(probability: Floats, novelty: Floats) -> Floats:
     """One score that orders rows by probability, then puts those without one in order of novelty."""
     return np.where(np.isnan(probability), -1 / (1 + novelty), probability)
+
+
+def kappa(verdicts: Sequence[tuple[str, str]]) -> float | None:
+    """Cohen's agreement beyond chance of two people. None if both always gave one and the same class.
+
+    >>> kappa([("a", "a"), ("a", "b"), ("b", "b"), ("b", "b")])
+    0.5
+    """
+    first, second = (Counter(given) for given in zip(*verdicts, strict=True))
+    by_chance = sum(first[name] * second[name] for name in first) / len(verdicts) ** 2
+    agreed = sum(one == other for one, other in verdicts) / len(verdicts)
+    return (agreed - by_chance) / (1 - by_chance) if by_chance < 1 else None

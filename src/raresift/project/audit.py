@@ -128,7 +128,8 @@ def rows_of(fit: Fit, subject: Subject) -> Ints:
 
 def plan(dismissed: int, cards: int, wanted: int | None = None) -> Plan:
     sizes = {cards, 100, 300, 1000}
-    sizes.add(bound.cards_needed(dismissed, 10 if wanted is None else wanted))
+    # Ten among millions would take more cards than anyone reads.
+    sizes.add(bound.cards_needed(dismissed, max(10, dismissed // 1000) if wanted is None else wanted))
     return Plan(
         dismissed, {n: bound.best_bound(dismissed, n) for n in sorted({min(n, dismissed) for n in sizes})}
     )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from raresift.core.arrays import Floats, Ints, Mask
+from raresift.core.network import Network
 from raresift.core.novelty import threshold_bounds
 from raresift.core.quality import Confusion, average_precision
 from raresift.estimators.novelty_filter import NoveltyFilter
@@ -42,6 +43,7 @@ class Draw:
     truth: Mask
     probability: Floats  # of the test rows; 0 for those set aside
     bounds: tuple[float, float]
+    network: Network
 
     @property
     def test_truth(self) -> Mask:
@@ -86,7 +88,7 @@ def run(seed: int, variant: Variant = VARIANTS[0]) -> Draw:
     network.partial_fit(x[labelled], (truth & kept)[labelled], classes=[False, True])
     probability = network.predict_proba(x)[:, 1] * kept
     bounds = threshold_bounds(novelty, x.sum(axis=1), LEAST_FIRING, novelty[truth & training])
-    return Draw(novelty, truth, probability[~training], bounds)
+    return Draw(novelty, truth, probability[~training], bounds, network.network_)
 
 
 def spread(runs: list[dict[str, float]]) -> dict[str, Any]:

@@ -14,9 +14,11 @@ from raresift.messages import progress
 from raresift.model.following import entity_names
 from raresift.project import logs
 from raresift.project.project import Project
+from raresift.tables.sheets import SheetTag
 from raresift.tables.texts import as_text
 
 CARDS_PER_REFIT = 5
+SIMULATED_EXPERT = "simulation"  # the reviewer's name, by which a report knows its tags
 _YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 
 
@@ -25,6 +27,7 @@ class Simulation:
     rows: int
     events: int
     mistakes: int
+    seed: int  # of the mistakes
     incidents: int | None  # runs of event rows, where rows have a time
     incidents_found: int | None
     # Events read so far, after each card: by this loop, and by two plainer ways to read as many.
@@ -50,20 +53,21 @@ def simulate(project: Project, truth: Ints, tags: int, mistakes: float = 0, seed
             answer = truth[row]
             if wrong[len(read)]:
                 answer = 0 if answer else rng.integers(1, len(classes))
-            project.tag(id, classes[answer], reviewer="simulation")
+            project.tag(id, classes[answer], reviewer=SIMULATED_EXPERT)
             read.append(row)
     is_event, unread = truth > 0, np.ones(len(truth), bool)
     unread[read] = False
     scored = project.score()
     flagged = scored["label"].is_in(classes[1:]).fill_null(False).to_numpy()
     order = ranking(scored["probability"].to_numpy(), scored["novelty"].to_numpy())
-    incident = _incidents(project, is_event)
+    incident = true_incidents(project, is_event)
     return Simulation(
         incidents=None if incident is None else len(set(incident) - {-1}),
         incidents_found=None if incident is None else len(set(incident[read]) - {-1}),
         rows=len(truth),
         events=int(is_event.sum()),
         mistakes=int(wrong[: len(read)].sum()),
+        seed=seed,
         found=np.cumsum(is_event[read]).tolist(),
         found_by_novelty=np.cumsum(np.r_[is_event[by_novelty], np.zeros(tags, bool)][: len(read)]).tolist(),
         found_at_random=(np.arange(1, len(read) + 1) * is_event.mean()).tolist(),
@@ -72,7 +76,26 @@ def simulate(project: Project, truth: Ints, tags: int, mistakes: float = 0, seed
     )
 
 
-def _incidents(project: Project, is_event: Mask) -> Ints | None:
+def simulate_audit(project: Project, truth: Ints, cards: int) -> None:
+    """Answer the next `cards` of the audit from `truth`."""
+    ids, classes = [card.id for card in project.audit(cards)], project.settings.classes
+    tags = [classes[code] for code in truth[project.rows.positions(ids)]]
+    project.store(
+        [SheetTag(id, tag, None, SIMULATED_EXPERT, None, "") for id, tag in zip(ids, tags, strict=True)]
+    )
+
+
+def mark_made_up(project: Project) -> None:
+    """Every report of this project will say that its rows were generated."""
+    with project.database.transaction():
+        project.database.put("made up", True)
+
+
+def is_made_up(project: Project) -> bool:
+    return bool(project.database.get("made up"))
+
+
+def true_incidents(project: Project, is_event: Mask) -> Ints | None:
     """Which true incident each row is part of. A time that the model does not use serves as well."""
     schema = project.schema
     if not schema.time:

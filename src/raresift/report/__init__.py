@@ -1,1 +1,1 @@
-"""Charts, shared by the review page and the report."""
+"""The HTML report, and the charts that it shares with the review page."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from raresift.core.network import Network
 from raresift.model.explanation import Term
 from raresift.model.model import Model
 
@@ -63,9 +64,12 @@ def waterfall_steps(terms: Sequence[Term], most: int = 10) -> list[Record]:
 
 def ranked_detectors(model: Model) -> list[Record]:
     """Every detector with its parent and its mutual information with the class, the most telling first."""
-    if not (network := model.scorer.network):
-        return []
-    names, bits = [d.name for d in model.detectors], np.maximum(network.class_information(), 0) / np.log(2)
+    network = model.scorer.network
+    return ranked_nodes(network, [d.name for d in model.detectors]) if network else []
+
+
+def ranked_nodes(network: Network, names: Sequence[str]) -> list[Record]:
+    bits = np.maximum(network.class_information(), 0) / np.log(2)
     parents = [names[parent] if parent >= 0 else None for parent in network.parents]
     return [
         {"detector": names[i], "parent": parents[i], "bits": float(bits[i])}

@@ -39,11 +39,11 @@ def styled(chart: alt.LayerChart) -> dict[str, Any]:
     return spec
 
 
-def _of(records: Sequence[Mapping[str, Any]]) -> alt.Chart:
+def chart_of(records: Sequence[Mapping[str, Any]]) -> alt.Chart:
     return alt.Chart({"values": list(records)})
 
 
-def _layers(*charts: alt.Chart, **properties: Any) -> alt.LayerChart:
+def layered(*charts: alt.Chart, **properties: Any) -> alt.LayerChart:
     return alt.LayerChart(layer=list(charts), **properties)
 
 
@@ -75,13 +75,13 @@ def novelty_ecdf(
     )
     frame = ECDF_FRAME
     layers = [
-        _of(points).mark_line(interpolate="step-after", color=ACCENT, strokeWidth=2).encode(x=x, y=y),
-        _of([{"novelty": score} for score in events])
+        chart_of(points).mark_line(interpolate="step-after", color=ACCENT, strokeWidth=2).encode(x=x, y=y),
+        chart_of([{"novelty": score} for score in events])
         .mark_rule(color=EVENT, strokeWidth=1.5, y=frame["height"] - 14, y2=frame["height"])
         .encode(x=x),
     ]
     for number, (name, novelty) in enumerate(marks.items()):
-        mark, leftwards = _of([{"novelty": novelty}]).encode(x=x), axis.place(novelty) > 0.7
+        mark, leftwards = chart_of([{"novelty": novelty}]).encode(x=x), axis.place(novelty) > 0.7
         curve_is_low = max((p["share"] for p in points if p["novelty"] <= novelty), default=0) < 0.4
         layers += [
             mark.mark_rule(color=SOFT, strokeDash=[4, 4]),
@@ -93,7 +93,7 @@ def novelty_ecdf(
                 y=14 + 18 * number if curve_is_low else frame["height"] - 30 - 18 * number,
             ),
         ]
-    return _layers(
+    return layered(
         *layers,
         width=frame["width"],
         height=frame["height"],
@@ -114,10 +114,10 @@ def waterfall(steps: Sequence[Record], level_log_odds: float) -> alt.LayerChart:
         }
         for line, step in enumerate(steps)
     ]
-    lines = _of(records).encode(y=_lines(len(steps)))
+    lines = chart_of(records).encode(y=_lines(len(steps)))
     x = alt.X("start:Q", title="log-odds of being an event", axis=alt.Axis(tickCount=6))
-    level = _of([{"start": level_log_odds}]).encode(x=x)
-    return _layers(
+    level = chart_of([{"start": level_log_odds}]).encode(x=x)
+    return layered(
         lines.mark_rule(strokeWidth=14).encode(x=x, x2="end:Q", color=alt.Color("colour:N", scale=None)),
         level.mark_rule(color=SOFT, strokeDash=[4, 4]),
         level.mark_text(text="an event from here", color=SOFT, y=-8),
@@ -130,10 +130,10 @@ def waterfall(steps: Sequence[Record], level_log_odds: float) -> alt.LayerChart:
 
 def information_bars(ranked: Sequence[Record]) -> alt.LayerChart:
     """Detectors by their mutual information with the class, from `ranked_detectors`."""
-    lines = _of([r | {"line": line} for line, r in enumerate(ranked)]).encode(y=_lines(len(ranked)))
+    lines = chart_of([r | {"line": line} for line, r in enumerate(ranked)]).encode(y=_lines(len(ranked)))
     room = min(390, 10 + 8 * max(len(record["detector"]) for record in ranked))
     x = alt.X("bits:Q", title="bits", axis=alt.Axis(tickCount=3, format=".6~g"))
-    return _layers(
+    return layered(
         lines.mark_rule(color=ACCENT, strokeWidth=12).encode(x=x, x2=alt.datum(0)),
         _line_names(lines, "detector", room),
         width=580 - room,
@@ -156,19 +156,21 @@ def network_tree(nodes: Sequence[Record]) -> alt.LayerChart:
         }
         for node in nodes
     ]
-    every = _of(placed).encode(y=y)
-    root = _of([{"x": 0, "line": 0}]).encode(x=x, y=y)
+    every = chart_of(placed).encode(y=y)
+    root = chart_of([{"x": 0, "line": 0}]).encode(x=x, y=y)
     twigs = [
-        _of([node for node in placed if node["direct"] == direct])
+        chart_of([node for node in placed if node["direct"] == direct])
         .mark_rule(color=SOFT, strokeDash=dashes)
         .encode(x=x, x2="parent_x:Q", y=y)
         for direct, dashes in ((True, [1, 0]), (False, [2, 3]))
     ]
-    return _layers(
+    return layered(
         every.mark_rule(color=SOFT).encode(x=alt.X("parent_x:Q", axis=None, scale=None), y2="parent_line:Q"),
         *twigs,
         every.mark_circle(color=ACCENT, opacity=1).encode(x=x, size=alt.Size("area:Q", scale=None)),
-        every.mark_text(align="left", dx=12, limit=540 - indent * deepest).encode(x=x, text="detector:N"),
+        every.mark_text(align="left", dx=12, limit=alt.ExprRef("540 - datum.x")).encode(
+            x=x, text="detector:N"
+        ),
         root.mark_square(color=EVENT, opacity=1, size=140),
         root.mark_text(text="class", align="left", dx=12, fontWeight="bold"),
         width=540,

@@ -1,0 +1,64 @@
+"""How much reading the findings took."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import altair as alt
+
+from raresift.project.project import Project
+from raresift.project.review.progress import GAPS_NEEDED, READING_SECONDS
+from raresift.project.simulation import SIMULATED_EXPERT, Simulation
+from raresift.project.workbench import Fit
+from raresift.report.quality_charts import events_found
+from raresift.report.quality_records import found_points
+from raresift.store.tag_log import Entry
+
+
+@dataclass(frozen=True)
+class Effort:
+    read: int
+    cards: int  # of those, the rows that were neither drawn for an audit nor part of a stretch
+    events_on_cards: int
+    unsure: int
+    tags_by_reviewer: dict[str, int]
+    simulated_tags: int
+    timed_tags: int
+    seconds: float  # that the timed tags took
+    dried_up: bool
+    chart: alt.LayerChart | None
+
+
+def effort(project: Project, fit: Fit, simulation: Simulation | None) -> Effort:
+    status = project.status()
+    found = status["found"]
+    reviewers = Counter(entry.reviewer for verdict in fit.verdicts.values() for entry in verdict.tags)
+    curves = {"as raresift chose them": found_points(found)}
+    if simulation:
+        curves["had the most unusual rows been read"] = found_points(simulation.found_by_novelty)
+        curves["had rows been read at random"] = found_points(simulation.found_at_random)
+    gaps = _reading_times(project.log.statements())
+    return Effort(
+        read=len(fit.verdicts),
+        cards=len(found),
+        events_on_cards=found[-1] if found else 0,
+        unsure=status["unsure"],
+        tags_by_reviewer=dict(reviewers.most_common()),
+        simulated_tags=reviewers[SIMULATED_EXPERT],
+        timed_tags=len(gaps),
+        seconds=sum(gaps),
+        dried_up=status["dried_up"],
+        chart=events_found(curves) if any(found) else None,
+    )
+
+
+def _reading_times(statements: Sequence[Entry]) -> list[float]:
+    """Seconds between one person's tags, without breaks and sheets. Empty if too few to go by."""
+    times = defaultdict(list)
+    for entry in statements:
+        if entry.reviewer != SIMULATED_EXPERT:
+            times[entry.reviewer].append(entry.time)
+    gaps = ((b - a).total_seconds() for own in times.values() for a, b in pairwise(sorted(own)))
+    reading = [gap for gap in gaps if READING_SECONDS[0] <= gap <= READING_SECONDS[1]]
+    return reading if len(reading) >= GAPS_NEEDED else []

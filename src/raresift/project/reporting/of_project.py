@@ -1,0 +1,80 @@
+"""The report of a project."""
+
+from pathlib import Path
+
+import numpy as np
+
+from raresift.core.bound import best_bound
+from raresift.core.novelty import threshold_bounds
+from raresift.messages import muted
+from raresift.project.paper_example import LEAST_FIRING
+from raresift.project.project import Project
+from raresift.project.reporting.agreement import agreement
+from raresift.project.reporting.effort import effort
+from raresift.project.reporting.findings import FindingsTally
+from raresift.project.reporting.known_answers import TruthTally, cross_validated
+from raresift.project.reporting.provenance import provenance
+from raresift.project.review.thresholds import least_novelty_by_firing
+from raresift.project.simulation import Simulation, is_made_up
+from raresift.project.stored import FilePath
+from raresift.project.workbench import Fit
+from raresift.report.chart_records import ranked_detectors
+from raresift.report.exhibits import NetworkExhibit, NoveltyExhibit, QualityExhibit
+from raresift.report.page import check_path, write_page
+
+PLANNED_AUDITS = (100, 300, 1000)
+
+
+def write_report(
+    project: Project,
+    path: FilePath,
+    truth: str | None = None,
+    *,
+    simulation: Simulation | None = None,
+    title: str | None = None,
+) -> None:
+    """`truth` names a column of known answers. `simulation` is the run that gave the project its tags."""
+    check_path(Path(path))
+    project.check_output(path)
+    fit = project.fit()
+    findings = FindingsTally(fit)
+    answers = None if truth is None else TruthTally(project, fit, truth)
+    with muted():  # the report says it all
+        for part in fit.score_in_parts():
+            findings.count(part)
+            if answers:
+                answers.count(part)
+    known, held_out = answers.result() if answers else None, cross_validated(fit)
+    board = known.unread if known else held_out
+    bound, ranked = project.bound(), ranked_detectors(fit.model())
+    sizes = sorted({min(cards, bound.dismissed) for cards in PLANNED_AUDITS})
+    write_page(
+        Path(path),
+        "project.html",
+        title=title or project.folder.resolve().name,
+        made_up=is_made_up(project),
+        simulation=simulation,
+        findings=findings.result(),
+        effort=effort(project, fit, simulation),
+        bound=bound,
+        plan={cards: best_bound(bound.dismissed, cards) for cards in sizes},
+        precision=project.precision(),
+        held_out=held_out,
+        known=known,
+        level=fit.model().scorer.level,
+        filter_is_final=fit.sifter.filter_is_final,
+        sampled=fit.sifter.pool.index.is_sampled,
+        novelty=_novelty(fit),
+        quality=QualityExhibit.of({"": board}) if board and board.confusion.rows else None,
+        network=NetworkExhibit.of(ranked) if ranked else None,
+        agreement=agreement(project.log.statements(), fit.verdicts),
+        provenance=provenance(project, fit),
+    )
+
+
+def _novelty(fit: Fit) -> NoveltyExhibit:
+    sifter, pool = fit.sifter, fit.sifter.pool
+    events = pool.novelty[sifter.patterns_of(fit.read_rows[fit.read_classes > 0])]
+    least = least_novelty_by_firing(fit)
+    bounds = threshold_bounds(least, np.arange(len(least)), LEAST_FIRING, events)
+    return NoveltyExhibit.of(pool.novelty, pool.weights, events, sifter.threshold, bounds)

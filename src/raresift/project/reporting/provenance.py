@@ -1,0 +1,66 @@
+"""What it takes to repeat a run: its inputs, the roles of their columns, and the settings."""
+
+from dataclasses import asdict, dataclass
+
+from raresift.messages import plural
+from raresift.project.project import Project
+from raresift.project.workbench import Fit
+from raresift.tables.schema import ROLES, SAID, SAID_DETECTOR, ReadOptions, Schema
+
+
+@dataclass(frozen=True)
+class Provenance:
+    inputs: list[dict[str, str]]  # name and sha256
+    settings: list[tuple[str, str]]
+    columns_by_role: dict[str, list[str]]  # those whose role the user chose come first
+
+
+def provenance(project: Project, fit: Fit) -> Provenance:
+    source = fit.line_schema or fit.bench.rows.schema
+    columns = source.columns
+    if source.log:
+        kinds = (c for c in fit.bench.rows.schema.columns if c.role not in ("id", "time", "entity"))
+        columns = (*(c for c in columns if c.name != source.log.detector), *kinds)
+    ordered = sorted(columns, key=lambda column: column.why not in (SAID, SAID_DETECTOR))
+    by_role = {role: [column.name for column in ordered if column.role == role] for role in ROLES}
+    return Provenance(
+        project.database.get("inputs"),
+        [*_tuning(fit), *_reading(source)],
+        {role: names for role, names in by_role.items() if names},
+    )
+
+
+def _tuning(fit: Fit) -> list[tuple[str, str]]:
+    settings = fit.settings
+    threshold = "default"
+    if settings.threshold_score is not None:
+        threshold = repr(settings.threshold_score)
+    elif settings.threshold_share is not None:
+        threshold = f"{100 * settings.threshold_share:.12g}%"
+    return [
+        ("method", settings.method),
+        ("classes", ", ".join(settings.classes)),
+        ("threshold", threshold),
+        ("level", "default" if settings.level is None else repr(settings.level)),
+        ("k", f"{settings.k:.12g}"),
+        *((f"weight of {name}", f"{weight:.12g}") for name, weight in settings.weights.items()),
+        *((f"direction of {name}", way) for name, way in settings.directions.items()),
+    ]
+
+
+def _reading(source: Schema) -> list[tuple[str, str]]:
+    usual = asdict(ReadOptions())
+    lines = [
+        (name.replace("_", " "), given)
+        for name, given in asdict(source.options).items()
+        if given != usual[name]
+    ]
+    lines += [
+        (f"levels of {column.name}", ", ".join(column.levels)) for column in source.columns if column.levels
+    ]
+    if source.time:
+        lines.append(("time", "rows are series" if source.timed else "only shown"))
+    if source.log:
+        window = plural(source.log.window_seconds, "second")
+        lines.append(("alert log", f"counted by {source.log.detector} in windows of {window}"))
+    return lines

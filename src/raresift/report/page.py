@@ -1,0 +1,72 @@
+"""A report as one HTML file: no script, and nothing to fetch."""
+
+import base64
+import hashlib
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+
+import altair as alt
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from raresift.disk import staged
+from raresift.errors import InputError
+from raresift.messages import plural, some
+from raresift.report import charts, phrases
+from raresift.report.drawing import draw
+from raresift.version import __version__
+
+# vl-convert lays text out with the first, and the others are as wide, so no label is cut off.
+CHART_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+
+
+def check_path(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"A report is a web page, so {path.name} must end in .html. A browser prints it to PDF."
+        )
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
+
+
+def write_page(path: Path, template: str, **facts: object) -> None:
+    style = (files("raresift.report") / "templates" / "report.css").read_text("utf-8")
+    html = (
+        _environment()
+        .get_template(template)
+        .render(
+            facts,
+            style=Markup(style),
+            style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+            version=__version__,
+            written=datetime.now(UTC).replace(second=0, microsecond=0),
+        )
+    )
+    with staged(path) as draft:
+        draft.write_bytes(html.encode(errors="replace"))
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("raresift.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+    )
+    wording = (
+        phrases.count,
+        phrases.percent,
+        phrases.chance,
+        phrases.duration,
+        phrases.period,
+        phrases.brief,
+    )
+    environment.filters.update({f.__name__: f for f in (*wording, plural, some)}, svg=_svg)
+    return environment
+
+
+def _svg(chart: alt.LayerChart) -> Markup:
+    """Vega escapes the text in it. The figure around it has the description, so its marks need none."""
+    spec = charts.styled(chart)
+    spec["config"] |= {"aria": False, "font": CHART_FONT}
+    return Markup(draw(spec))

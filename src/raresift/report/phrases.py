@@ -1,0 +1,70 @@
+"""Numbers, times and users' text as a report prints them."""
+
+import re
+from datetime import datetime
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def count(number: int) -> str:
+    return f"{number:,}"
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or all, which a reader would take literally.
+
+    >>> [percent(share) for share in (0, 0.00001, 0.0034, 0.046, 0.5, 0.9991, 1)]
+    ['0%', 'under 0.01%', '0.34%', '4.6%', '50%', 'over 99%', '100%']
+    """
+    if 0 < share < 0.0001:
+        return "under 0.01%"
+    if 0.99 < share < 1:
+        return "over 99%"
+    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
+
+
+def chance(probability: float) -> str:
+    """A model is never certain, though its probability may round to 1."""
+    return percent(min(probability, 0.999))
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(20), duration(61), duration(1500), duration(9000)
+    ('under a minute', 'about a minute', 'about 25 minutes', 'about 2.5 hours')
+    """
+    if seconds < 90:
+        return "under a minute" if seconds < 60 else "about a minute"
+    return f"about {seconds / 60:.0f} minutes" if seconds < 7200 else f"about {seconds / 3600:.1f} hours"
+
+
+def period(start: datetime, end: datetime | None = None) -> str:
+    """
+    >>> period(datetime(2026, 3, 2, 9, 5), datetime(2026, 3, 2, 9, 20))
+    '2026-03-02 09:05 to 09:20'
+    """
+    end = end or start
+    clock = "%H:%M:%S" if start.second or end.second else "%H:%M"
+    first = f"{start:%Y-%m-%d {clock}}"
+    if end == start:
+        return first
+    return f"{first} to {end:{clock if end.date() == start.date() else '%Y-%m-%d ' + clock}}"
+
+
+def brief(text: object, most: int = 200) -> str:
+    """A user's text, cut short, with no character that could hide or reorder its neighbours.
+
+    >>> brief("a long note", most=7)
+    'a long…'
+    """
+    shown = _UNPRINTABLE.sub("\ufffd", str(text))
+    return shown if len(shown) <= most else shown[: most - 1] + "…"
+
+
+def both_ends(text: str, most: int) -> str:
+    """
+    >>> both_ends("failed logins since yesterday", 20)
+    'failed log…yesterday'
+    """
+    shown = _UNPRINTABLE.sub("\ufffd", text)
+    return shown if len(shown) <= most else f"{shown[: most // 2]}…{shown[most // 2 + 1 - most :]}"

@@ -1,0 +1,250 @@
+"""What a report says, for projects of every shape. Charts are drawn in test_browser.py."""
+
+import hashlib
+import html
+import json
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+import samples
+from sklearn import metrics
+
+from raresift import Project
+from raresift.core import index
+from raresift.project import simulation
+from raresift.project.demo_data import demo_alerts
+from raresift.project.reporting import write_report
+from raresift.report import page
+from raresift.store import parts
+
+START = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    """Drawing is the slow part. A chart with a number that is not finite would still fail."""
+    monkeypatch.setattr(page, "draw", lambda spec: json.dumps(spec, allow_nan=False) and "<svg></svg>")
+
+
+class Report:
+    def __init__(self, path):
+        self.source = Path(path).read_text("utf-8")
+        self.text = plain(self.source.split("<body>")[1])
+        self.charts = re.findall(r'class="chart" id="(.*?)"', self.source)
+
+    def table(self, id):
+        body = re.search(rf'<table[^>]*id="{id}">(?:.*?</thead>)?(.*?)</table>', self.source, re.S)[1]
+        return [
+            [plain(cell) for cell in re.findall(r"<t[hd].*?</t[hd]>", row, re.S)]
+            for row in body.split("<tr>")[1:]
+        ]
+
+    def confusion(self):
+        return [[int(cell.replace(",", "")) for cell in row[1:]] for row in self.table("table-1")]
+
+
+def plain(markup):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", markup)).split())
+
+
+@pytest.fixture
+def report(tmp_path):
+    def report(project, truth=None):
+        write_report(project, tmp_path / "report.html", truth)
+        return Report(tmp_path / "report.html")
+
+    return report
+
+
+def unread_outcomes(project, table):
+    scored = project.score().with_columns(
+        truth=table["truth"] > 0, flagged=pl.col("label") != "uninteresting"
+    )
+    return scored.filter(pl.col("decided_by") != "tag")
+
+
+def test_a_truth_column_gives_the_figures_of_the_unread_rows(trained, alerts, report):
+    shown, unread = report(trained, "truth"), unread_outcomes(trained, alerts)
+    assert shown.confusion() == metrics.confusion_matrix(unread["truth"], unread["flagged"]).tolist()
+    assert shown.table("table-2")[1][2] == f"{metrics.recall_score(unread['truth'], unread['flagged']):.2%}"
+    assert sum(int(cell) for row in shown.table("table-3") for cell in row[1:]) == 560
+    assert (
+        f"Of {alerts['truth'].sum()} true event rows, {trained.status()['events']} were found by"
+        in shown.text
+    )
+    assert f"{unread['flagged'].sum()} more suspected" in shown.text
+    assert "Simulated" not in shown.text and "Made-up" not in shown.text
+
+
+def test_without_truth_the_figures_are_cross_validated_and_say_so(create, alerts, report):
+    project = create(alerts)
+    samples.answer(project, alerts, 30)
+    shown, fit = report(project), project.fit()
+    flagged = fit.held_out >= fit.model().scorer.level
+    assert shown.confusion() == metrics.confusion_matrix(fit.read_classes > 0, flagged).tolist()
+    assert "Table 1. Confusion matrix, cross-validated" in shown.text and "no fair sample" in shown.text
+    assert "no audit has been done" in shown.text
+    assert shown.table("plan")[0] == ["100", f"at most {project.plan(100).bounds[100]} event rows missed"]
+
+
+def test_audits_give_the_bound_and_the_precision(create, report):
+    table = samples.alerts(3000)
+    project = create(table)
+    samples.answer(project, table, 30)
+    truth = dict(table.select("row", "truth").rows())
+    for card in project.audit(8, flagged=True):
+        project.tag(card.id, samples.CLASSES[truth[card.id]])
+    simulation.simulate_audit(project, table["truth"].to_numpy(), 100)
+    project.add(samples.alerts(200, seed=3).with_columns(row="new" + pl.col("row")))
+    text, bound, precision = report(project).text, project.bound(), project.precision()
+    assert f"at most {bound.missed_at_most} of the other {bound.dismissed - 100:,} are events" in text
+    assert f"does not cover {bound.newly_dismissed} rows" in text and "Simulated expert. 100 verdicts" in text
+    assert f"read 8 drawn at random and confirmed {precision.events}" in text
+    assert f"between {page.phrases.percent(precision.low)} and" in text
+
+
+@pytest.mark.parametrize("truth", [None, "truth"])
+def test_before_any_tag_and_before_any_event(create, alerts, method, report, truth):
+    project = create(alerts, method=method)
+    assert "Nobody has read a row yet" in report(project, truth).text
+    project.tag("r0", "uninteresting")
+    shown = report(project, truth)
+    assert "No event has been confirmed yet" in shown.text and "with no label yet" in shown.text
+    assert shown.charts == (["novelty", "roc", "precision-recall"] if truth else ["novelty"])
+
+
+def test_a_tiny_table_that_was_read_in_full(create, method, report):
+    project = create(pl.DataFrame({"a": [0, 0, 1], "truth": [0, 0, 1]}), method=method)
+    for id, tag in zip("123", ("uninteresting", "unsure", "interesting"), strict=True):
+        project.tag(id, tag)
+    text = report(project, "truth").text
+    assert "1 event confirmed" in text and "Every row was read" in text and "No row was dismissed" in text
+
+
+def test_three_classes(create, alerts, method, report):
+    table = alerts.with_columns(truth=pl.col("truth") * (1 + pl.col("port_scan")))
+    named = table.with_columns(pl.col("truth").replace_strict({0: "green", 1: "amber", 2: "red"}))
+    project = create(named, classes="green,amber,red", method=method)
+    samples.answer(project, table, 30)
+    unread = project.score().with_columns(named["truth"]).filter(pl.col("decided_by") != "tag")
+    expected = metrics.confusion_matrix(unread["truth"], unread["label"], labels=["green", "amber", "red"])
+    shown = report(project, "truth")
+    assert [list(map(int, row[1:])) for row in shown.table("by-class")] == expected.tolist()
+    assert {row[1] for row in shown.table("confirmed")} == set(project.tags()["tag"]) - {"green"}
+
+
+def test_with_time_events_are_episodes_with_reasons_in_the_datas_own_terms(create, method, report):
+    table = demo_alerts().head(2400)
+    project = create(table, time="time", entity="host", method=method)
+    simulation.simulate(project, table["truth"].to_numpy(), 30)
+    shown, scored = report(project), project.score().drop_nulls("episode")
+    confirmed = scored.filter(decided_by="tag")["episode"].n_unique()
+    assert len(shown.table("confirmed")) == confirmed > 1
+    assert f"{project.episodes().height - confirmed} more suspected" in shown.text
+    for _, reasons in shown.table("confirmed"):
+        assert reasons.startswith(tuple(table.columns)) and not re.search("score|deviation", reasons)
+
+
+def test_an_alert_log(create, report):
+    kinds = np.random.default_rng(0).choice(["login", "ping", "worm"], 900, p=[0.6, 0.39, 0.01])
+    times = [START + timedelta(minutes=minute) for minute in range(900)]
+    log = pl.DataFrame({"time": times, "host": "a", "kind": kinds, "truth": kinds == "worm"})
+    project = create(log, time="time", entity="host", detector="kind", window="5m")
+    simulation.simulate(project, simulation.known_classes(project, "truth"), 10)
+    shown = report(project, "truth")
+    assert "worm is" in shown.table("confirmed")[0][1]
+    assert "counted by kind in windows of 300 seconds" in shown.text
+
+
+def test_1500_detectors_make_a_small_file(create, report):
+    flags = (np.random.default_rng(0).random((60, 1500)) < 0.05).astype(int)
+    project = create(pl.DataFrame(flags, orient="row"), method="paper")
+    project.tag("1", "interesting")
+    shown = report(project)
+    assert "20 most telling of 1,500 detectors" in shown.text and len(shown.source) < 30_000
+
+
+def test_a_sampled_table_in_parts_is_still_counted_in_full(create, report, monkeypatch):
+    for name, value in {"WHOLE_UP_TO": 2000, "SAMPLED_ROWS": 800, "MOST_NOVEL": 100}.items():
+        monkeypatch.setattr(index, name, value)
+    monkeypatch.setattr(parts, "CELLS_PER_PART", 20_000)
+    table = samples.alerts(9000)
+    project = create(table)
+    samples.answer(project, table, 30)
+    shown, unread = report(project, "truth"), unread_outcomes(project, table)
+    assert len(project.rows.parts) > 2 and "from a weighted sample" in shown.text
+    assert shown.confusion() == metrics.confusion_matrix(unread["truth"], unread["flagged"]).tolist()
+    likeliest = unread.filter("flagged").sort("probability", "novelty", descending=True, maintain_order=True)
+    assert [row[0] for row in shown.table("suspected")] == [f"id {id}" for id in likeliest["row"].head(20)]
+    under = (project.score()["novelty"] < project.fit().sifter.threshold).mean()
+    assert int(re.search(r"(\d+)% of the rows lie under", shown.text)[1]) == pytest.approx(100 * under, abs=4)
+
+
+def test_agreement_counts_settled_disagreements_and_effort_leaves_out_breaks(create, alerts, report):
+    project = create(alerts)
+    minutes = [0, 1, 2, 3, 60, 61, 62, 63]
+    for reviewer, codes in (("kim", [0, 0, 0, 0, 1, 1, 1, 1]), ("lee", [0, 0, 0, 1, 0, 1, 1, 1])):
+        sheet = {
+            "id": alerts["row"].head(8),
+            "tag": [samples.CLASSES[code] for code in codes],
+            "time": [START + timedelta(minutes=minute) for minute in minutes],
+        }
+        project.import_tags(pl.DataFrame(sheet), reviewer)
+    project.tag("r3", "interesting", reviewer="sam", settle=True)
+    shown = report(project)
+    assert shown.table("pairs") == [["kim and lee", "8", "6 (75%)", "0.50"]]
+    assert [row[0] for row in shown.table("disputes")] == ["r4"]
+    assert "The 12 verdicts that could be timed took about 12 minutes" in shown.text
+
+
+def test_the_command_records_settings_and_checksums(cli, alerts):
+    alerts.write_csv("alerts.csv")
+    cli("init", "p", "alerts.csv", "--id", "row", "--ignore", "truth")
+    cli("tune", "p", "--weight", "port_scan=2.5", "--threshold", "60%")
+    cli("report", "p", "--out", "r.html")
+    shown = Report("r.html")
+    assert shown.table("inputs") == [
+        ["alerts.csv", hashlib.sha256(Path("alerts.csv").read_bytes()).hexdigest()]
+    ]
+    assert "threshold60%" in shown.text and "weight of port_scan2.5" in shown.text
+    assert ["ignore", "truth"] in shown.table("roles")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("report p --out r.pdf", "must end in .html"),
+        ("report p --out alerts.html", "input file"),
+        ("report p --out r.html --truth port_scan", "cannot be the truth"),
+        ("report p --out r.html --truth truht", "Did you mean 'truth'"),
+        ("simulate alerts.csv --truth truth --report nowhere/r.html", "does not exist"),
+        ("demo --keep kept --report r.txt", "must end in .html"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_writes_nothing(cli, alerts, command, message):
+    for name in ("alerts.csv", "alerts.html"):
+        alerts.write_csv(name)
+    Project.create("p", "alerts.csv", id="row", ignore="truth").close()
+    outcome = cli(*command.split(), code=2)
+    assert message in outcome.err and not outcome.out
+    assert {path.name for path in Path().iterdir()} == {"p", "alerts.csv", "alerts.html"}
+
+
+def test_simulate_reports_the_figures_that_it_prints(cli, alerts):
+    alerts.write_csv("alerts.csv")
+    command = "simulate alerts.csv --id row --truth truth --tags 20 --mistakes .1 --json --report r.html"
+    figures, shown = json.loads(cli(*command.split()).out), Report("r.html")
+    assert shown.table("table-2")[2][2] == f"{figures['unread']['f1']:.2%}"
+    assert f"average precision, is {figures['average_precision']:.2f}" in shown.text
+    assert "2 of them wrong on purpose" in shown.text and "Made-up" not in shown.text
+
+
+def test_the_papers_report_has_the_papers_figures_beside_its_own(cli):
+    median = json.loads(cli("paper", "--json", "--report", "r.html").out)["median"]
+    shown = Report("r.html")
+    assert shown.table("table-2")[2][2:] == [f"{median['f1']:.2%}", "75.36%"]
+    assert "Made-up data and a simulated expert" in shown.text and len(shown.charts) == 6
