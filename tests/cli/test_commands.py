@@ -1,5 +1,8 @@
 import io
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -77,6 +80,13 @@ def test_users_text_cannot_steer_the_terminal(cli):
     Path("odd.csv").write_text("[red]a[/red]\x1b[2J,b\n1,0\n0,0\n0,1\n")
     for shown in (cli("init", "p", "odd.csv").out, cli("explain", "p", "1").out):
         assert r"[red]a[/red]\x1b[2J" in shown and "\x1b" not in shown
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    (tmp_path / "t.csv").write_text("Zürich,b\n1,0\n0,1\n", encoding="utf-8")
+    command = [sys.executable, "-m", "raresift", "init", "p", "t.csv"]
+    shown = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"Z\xfcrich" in shown
 
 
 def test_demo_says_it_is_made_up_and_leaves_nothing(cli):

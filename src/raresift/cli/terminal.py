@@ -1,5 +1,6 @@
 """How results, notices and progress look. Users' text is never read as markup or as terminal codes."""
 
+import io
 import logging
 import re
 import sys
@@ -42,6 +43,8 @@ class _Notices(logging.Handler):
 
 @contextmanager
 def messages() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal cannot show
     handler, token = _Notices(), tracker.set(_track)
     logger.addHandler(handler)
     try:
