@@ -64,15 +64,15 @@ class Reviewer:
         self.page = page
         self.press = page.keyboard.press
 
-    def card(self):
+    def card(self, marker="data-card-id"):
         """The id of the card, once it takes a verdict."""
-        self.page.wait_for_selector('[data-card-id] .verdict[aria-disabled="false"]')
-        return self.page.get_attribute("[data-card-id]", "data-card-id")
+        self.page.wait_for_selector(f'[{marker}] .verdict[aria-disabled="false"]')
+        return self.page.get_attribute(f"[{marker}]", marker)
 
-    def tag(self, key):
-        id = self.card()
+    def tag(self, key, marker="data-card-id"):
+        id = self.card(marker)
         self.press(key)
-        expect(self.page.locator(".card[data-card-id]")).not_to_have_attribute("data-card-id", id)
+        expect(self.page.locator(f".card[{marker}]")).not_to_have_attribute(marker, id)
         return id
 
     def tag_in_dialog(self, key):

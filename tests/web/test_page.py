@@ -161,11 +161,11 @@ def test_tuning_is_previewed_and_then_saved(create, alerts, serve, visit):
     kim.press("PageDown")
     chosen = float(slider.get_attribute("aria-valuenow"))
     assert project.settings.threshold_score is None
+    page.get_by_label("k", exact=True).fill("2")
     page.get_by_role("button", name="Save threshold").click()
     expect(page.get_by_role("button", name="Back to the default")).to_be_visible()
     assert project.status()["threshold"] == pytest.approx(chosen)
 
-    page.get_by_label("k", exact=True).fill("2")
     page.get_by_label("Weight of port_scan").fill("3")
     expect(page.get_by_role("button", name="Save settings")).to_be_disabled()
     page.get_by_role("button", name="Preview").click()

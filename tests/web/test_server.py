@@ -10,7 +10,7 @@ from contextlib import suppress
 import httpx
 import polars as pl
 
-from raresift.web import result_routes, review_routes, tune_routes
+from raresift.web import audit_routes, result_routes, review_routes, tune_routes
 from raresift.web.guard import LARGEST_BODY
 from raresift.web.server import listen
 
@@ -25,7 +25,9 @@ def test_every_data_route_needs_the_token_and_the_right_host_and_origin(project,
         ({"Origin": "null"}, 403),
     ]
     routes = [
-        route for module in (review_routes, result_routes, tune_routes) for route in module.router.routes
+        route
+        for module in (review_routes, result_routes, tune_routes, audit_routes)
+        for route in module.router.routes
     ]
     for route, (headers, status) in itertools.product(routes, wrongs):
         (method,) = route.methods

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from raresift.errors import InputError, RaresiftError
 from raresift.project.review.desk import Desk
 from raresift.report.drawing import Painter
-from raresift.web import result_routes, review_routes, tune_routes
+from raresift.web import audit_routes, result_routes, review_routes, tune_routes
 from raresift.web.guard import Guard
 from raresift.web.replies import Reply
 
@@ -24,7 +24,7 @@ def create_app(desk: Desk, painter: Painter, token: str, reviewer: str = "") -> 
     # Telemetry would record addresses, the first of which holds the token.
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
     app.state.desk, app.state.painter, app.state.reviewer = desk, painter, reviewer
-    for routes in (review_routes, result_routes, tune_routes):
+    for routes in (review_routes, result_routes, tune_routes, audit_routes):
         app.include_router(routes.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=STATIC))
 

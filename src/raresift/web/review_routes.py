@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, StringConstraints
 
-from raresift.project.review import progress, records
+from raresift.project.audit import Subject
+from raresift.project.review import progress, records, timelines
 from raresift.web.guard import LARGEST_BODY
 from raresift.web.replies import Reply, Reviewer, TheDesk
 
@@ -16,6 +17,7 @@ Text = Annotated[str, StringConstraints(max_length=LARGEST_BODY)]
 
 class Someone(BaseModel):
     reviewer: Reviewer = ""
+    audit: Subject | None = None  # the one that they are reading
 
 
 class Tag(Someone):
@@ -25,6 +27,14 @@ class Tag(Someone):
     settle: bool = False
 
 
+class Stretch(Someone):
+    card: Text
+    first: Text
+    last: Text
+    tag: Text
+    note: Text | None = None
+
+
 @router.get("/session")
 def session(desk: TheDesk, request: Request) -> Reply:
     project, reviewer = desk.project, request.app.state.reviewer
@@ -32,21 +42,27 @@ def session(desk: TheDesk, request: Request) -> Reply:
 
 
 @router.get("/state")
-def state(desk: TheDesk, reviewer: Reviewer = "") -> Reply:
-    return Reply(desk.state(reviewer))
+def state(desk: TheDesk, reviewer: Reviewer = "", audit: Subject | None = None) -> Reply:
+    return Reply(desk.state(reviewer, audit))
 
 
 @router.post("/tag")
 def tag(desk: TheDesk, said: Tag) -> Reply:
     """Answers only after the commit, and with the next card, so a key press is one request."""
     desk.project.tag(said.id, said.tag, said.note, said.reviewer, settle=said.settle)
-    return Reply(desk.state(said.reviewer))
+    return Reply(desk.state(said.reviewer, said.audit))
+
+
+@router.post("/stretch")
+def stretch(desk: TheDesk, said: Stretch) -> Reply:
+    desk.tag_stretch(said.card, said.first, said.last, said.tag, said.note, said.reviewer)
+    return Reply(desk.state(said.reviewer, said.audit))
 
 
 @router.post("/undo")
 def undo(desk: TheDesk, who: Someone) -> Reply:
     undone = desk.undo(who.reviewer)
-    return Reply(desk.state(who.reviewer) | {"undone": undone})
+    return Reply(desk.state(who.reviewer, who.audit) | {"undone": undone})
 
 
 @router.post("/leave")
@@ -68,6 +84,11 @@ def values(desk: TheDesk, id: str) -> Reply:
 @router.get("/twins")
 def twins(desk: TheDesk, id: str, page: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Reply:
     return Reply(records.twins(desk.project.fit(), id, page))
+
+
+@router.get("/timeline")
+def timeline(desk: TheDesk, id: str) -> Reply:
+    return Reply(timelines.timeline_record(desk.project, id))
 
 
 @router.get("/lines")

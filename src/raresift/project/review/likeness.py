@@ -86,8 +86,11 @@ class Likeness:
         return self._totals[key]
 
     def _strongest(self, sizes: Floats) -> str:
-        order = np.argsort(-sizes, kind="stable")[: min(NAMES_SHOWN, int(np.count_nonzero(sizes)))]
-        return " · ".join(self._bench.detectors[i].name for i in order)
+        """The user's own names: a change feature goes by that of its detector."""
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        detectors = (self._bench.detectors[i] for i in order.tolist())
+        names = dict.fromkeys(d.source or d.name for d in detectors if d.kind != "summary")
+        return " · ".join(list(names)[:NAMES_SHOWN])
 
 
 def _surprise(scale: Scale) -> Floats:

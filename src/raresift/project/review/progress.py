@@ -1,6 +1,5 @@
 """How the review is going: counts, recent verdicts, pace, and the tags that need another look."""
 
-import heapq
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import median
@@ -18,12 +17,12 @@ GAPS_NEEDED, GAPS_USED = 5, 50
 
 
 def progress(dealer: Dealer, verdicts: Mapping[str, Verdict], classes: Sequence[str]) -> Record:
-    """The counts are exact. The rest is from the latest refit."""
+    """The counts are exact, and a stretch is one card. The rest is from the latest refit."""
     status, found = dealer.status, [0, *dealer.status["found"]]
     reads = sorted({*range(0, len(found), len(found) // CURVE_POINTS + 1), len(found) - 1})
     said = [verdict.classes for verdict in verdicts.values()]
     return {
-        "read": len(verdicts),
+        "read": sum(verdict.tags[0].kind != "along" for verdict in verdicts.values()),
         "events": sum(len(tags) == 1 and classes[0] not in tags for tags in said),
         "disagreements": sum(len(tags) > 1 for tags in said),
         "curve": [[read, found[read]] for read in reads],
@@ -33,10 +32,20 @@ def progress(dealer: Dealer, verdicts: Mapping[str, Verdict], classes: Sequence[
 
 
 def recent(dealer: Dealer, verdicts: Mapping[str, Verdict], reviewer: str) -> list[Record]:
+    """The latest first. A stretch is one line, which counts its `rows`."""
     own = (entry for verdict in verdicts.values() for entry in verdict.tags if entry.reviewer == reviewer)
+    runs: list[list[Entry]] = []
+    for entry in sorted(own, key=lambda entry: entry.seq, reverse=True):
+        if runs and runs[-1][-1].kind == "along" and runs[-1][-1].seq == entry.seq + 1:
+            runs[-1].append(entry)
+        elif len(runs) < RECENT:
+            runs.append([entry])
+        else:
+            break
+    headline = dealer.deck.likeness.headline
     return [
-        {"id": e.id, "tag": e.tag, "note": e.note, "headline": dealer.deck.likeness.headline(e.id)}
-        for e in heapq.nlargest(RECENT, own, key=lambda entry: entry.seq)
+        {"id": e.id, "rows": len(later) + 1, "tag": e.tag, "note": e.note, "headline": headline(e.id)}
+        for *later, e in runs
     ]
 
 

@@ -1,13 +1,13 @@
 """Cards, rows and verdicts as plain records. A user's cells become text here, so no digit is lost later."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import polars as pl
 
 from raresift.project.cards import Card, cards_for
 from raresift.project.project import Project
+from raresift.project.review.findings import gathered
 from raresift.project.review.likeness import Likeness
 from raresift.project.tagging import unknown_id
 from raresift.project.workbench import Fit
@@ -39,18 +39,28 @@ def verdict_record(verdict: Verdict | None) -> Record:
     }
 
 
-def card_record(card: Card, likeness: Likeness, verdicts: Mapping[str, Verdict]) -> Record:
-    return {
-        "id": card.id,
-        "why": card.why,
-        "twins": card.twins,
-        "findings": [asdict(finding) for finding in card.findings],
-        "context": [[name, cell_text(value)] for name, value in card.context.items()],
-        "similar": [
-            near | verdict_record(verdicts[near["id"]]) for near in likeness.nearest(card.id, verdicts)
-        ],
-        **verdict_record(verdicts.get(card.id)),
+def card_record(card: Card, fit: Fit, likeness: Likeness, verdicts: Mapping[str, Verdict]) -> Record:
+    similar = [near | verdict_record(verdicts[near["id"]]) for near in likeness.nearest(card.id, verdicts)]
+    return (
+        _row_record(card)
+        | gathered(card, fit.model("filter"))
+        | verdict_record(verdicts.get(card.id))
+        | {"twins": card.twins, "similar": similar}
+    )
+
+
+def blind_card_record(card: Card, fit: Fit) -> Record:
+    """The row alone, for an audit: no score, no twins, and nothing of what others said."""
+    unscored = {
+        part: [line | {"novelty": None} for line in lines]
+        for part, lines in gathered(card, fit.model("filter")).items()
     }
+    return _row_record(card) | unscored | verdict_record(None) | {"twins": 0, "similar": [], "blind": True}
+
+
+def _row_record(card: Card) -> Record:
+    context = [[name, cell_text(value)] for name, value in card.context.items()]
+    return {"id": card.id, "why": card.why, "context": context}
 
 
 def position_of(fit: Fit, id: str) -> int:
@@ -66,15 +76,17 @@ def card_of(fit: Fit, id: str) -> Card:
 
 
 def all_values(fit: Fit, id: str) -> list[Record]:
-    """Every detector of a row: those that fired, then the rest by name."""
+    """Every detector of a row: those that fired, then the rest."""
     card = card_of(fit, id)
-    fired = {finding.detector for finding in card.findings}
+    model = fit.model("filter")
+    findings = gathered(card, model)["findings"]
+    fired = {finding["detector"] for finding in findings}
     quiet = [
         {"detector": name, "value": wording.value(card.values[name]), "usual": wording.usual}
-        for wording in fit.model("filter").wordings
+        for wording in model.wordings
         if (name := wording.detector.name) in card.values and name not in fired
     ]
-    return [*map(asdict, card.findings), *quiet]
+    return [*findings, *quiet]
 
 
 def twins(fit: Fit, id: str, page: int) -> Record:

@@ -1,4 +1,4 @@
-"""Events and ambiguous rows, to search, sort and page through."""
+"""Events, ambiguous rows and episodes, to search, sort and page through."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,7 +13,7 @@ from raresift.project.workbench import Fit
 from raresift.tables.texts import as_text
 
 ROWS_PER_PAGE = 25
-Kind = Literal["all", "events", "ambiguous", "unread"]
+Kind = Literal["all", "events", "ambiguous", "unread", "episodes"]
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,21 @@ class Results:
             self._table = notable(fit.score_in_parts(), fit.settings.classes)
         self._id = self._table.columns[0]
         self._context = list(fit.model().headers.values())
+        # Every row of an episode is an event, so the other rows need not be scored again.
+        self._episodes = fit.model().episodes(self._table) if fit.model().timing else None
 
     def select(self, selection: Selection) -> pl.DataFrame:
-        table = self._table.filter(self._of_kind(selection.kind))
+        if selection.kind != "episodes":
+            table, id = self._table.filter(self._of_kind(selection.kind)), self._id
+            searched = [id, "label", "reason", *self._context]
+        elif self._episodes is not None:
+            table, id = self._episodes, "peak_id"
+            searched = [name for name in table.columns if name not in ("rows", "peak")]
+        else:
+            raise InputError("Episodes need a project with time.")
         if words := selection.search.strip().lower():
             hits = pl.repeat(False, table.height, eager=True)
-            for name in (self._id, "label", "reason", *self._context):
+            for name in searched:
                 text = as_text(table.get_column(name)).str.to_lowercase()
                 hits |= text.str.contains(words, literal=True).fill_null(False)
             table = table.filter(hits)
@@ -47,30 +56,30 @@ class Results:
         if selection.sort not in table.columns:
             raise InputError(f"The results have no column {selection.sort!r} to sort by.")
         key = table.get_column(selection.sort)
-        if selection.sort == self._id and key.str.contains(r"^\d+$").all():
+        if selection.sort == id and key.str.contains(r"^\d+$").all():
             key = key.str.zfill(40)  # so that 9 comes before 10
         return table[key.arg_sort(descending=selection.descending, nulls_last=True)]
 
     def page(self, selection: Selection, number: int) -> Record:
         table = self.select(selection)
         number = min(number, max(table.height - 1, 0) // ROWS_PER_PAGE)
+        listed = table.slice(number * ROWS_PER_PAGE, ROWS_PER_PAGE).iter_rows(named=True)
+        counts = {kind: self._table.filter(self._of_kind(kind)).height for kind in ("events", "ambiguous")}
         return {
             "revision": self.fit.revision,
             "trained": self.fit.model().scorer.network is not None,
             "total": table.height,
             "page": number,
             "per_page": ROWS_PER_PAGE,
-            "counts": {
-                kind: self._table.filter(self._of_kind(kind)).height for kind in ("events", "ambiguous")
-            },
+            "counts": counts | {"episodes": None if self._episodes is None else self._episodes.height},
             "id_column": self._id,
             "columns": self._context,
-            "rows": [
-                {"id": str(row[self._id]), "context": [cell_text(row[name]) for name in self._context]}
-                | {name: row[name] for name in RESULTS}
-                for row in table.slice(number * ROWS_PER_PAGE, ROWS_PER_PAGE).iter_rows(named=True)
-            ],
+            "rows": list(map(_episode_record if selection.kind == "episodes" else self._row_record, listed)),
         }
+
+    def _row_record(self, row: Record) -> Record:
+        context = [cell_text(row[name]) for name in self._context]
+        return {"id": str(row[self._id]), "context": context} | {name: row[name] for name in RESULTS}
 
     def _of_kind(self, kind: str) -> pl.Expr:
         return {
@@ -79,3 +88,7 @@ class Results:
             "ambiguous": pl.col("ambiguous"),
             "unread": pl.col("decided_by").ne_missing("tag"),
         }[kind]
+
+
+def _episode_record(episode: Record) -> Record:
+    return episode | {name: cell_text(episode[name]) for name in ("peak_id", "start", "end")}

@@ -5,6 +5,8 @@ import { clipped, closeButton, fill, h, openDialog } from "./dom.js";
 import { percent, plural } from "./format.js";
 import { toast } from "./messages.js";
 import { panelsOf } from "./panels.js";
+import { session } from "./session.js";
+import { timeline } from "./timeline.js";
 import { pauseVerdicts, verdictBar } from "./verdicts.js";
 import { load, tagChip, verdictChip } from "./widgets.js";
 
@@ -13,12 +15,14 @@ const WHYS = {
   unusual: "It is among the rarest rows still unread.",
   exploring: "It stands for a group that no card has covered.",
   "second twin": "A check, since one event tag labels all these twins.",
+  "random check": "Drawn by lot. Judge this row on its own.",
 };
 
 /** `options` go to the verdict bar, but for `panel`, the key of the one to open, and `corner`. */
-export function cardElement(card, { panel = "f", corner, ...options }) {
+export function cardElement(card, { panel = "f", corner, saved, ...options }) {
   const body = h("div.panel", { tabindex: -1 });
   const similar = similarRows(card);
+  const around = session.state.has_time ? timeline(card, !card.blind && !options.settle) : null;
   const tabs = panelsOf(card).map(({ key, name, draw }) =>
     h("button", { "data-key": key, onclick: () => show(key, draw) }, name, " ", h("kbd", key.toUpperCase())),
   );
@@ -33,14 +37,20 @@ export function cardElement(card, { panel = "f", corner, ...options }) {
   }
   show(panel, panelsOf(card).find(({ key }) => key === panel).draw);
 
+  function onSaved(tag, stretch) {
+    saved?.(tag);
+    if (stretch) toast(`Tagged ${plural(stretch.rows, "row")} as ${tag}.`);
+  }
+
   return h(
     "article.card.box",
     { "aria-label": `Row ${card.id}` },
     heading(card, corner),
+    around?.element,
     h("div.tabs", tabs),
     body,
     similar,
-    verdictBar(card, options),
+    verdictBar(card, { ...options, selected: around?.selected, saved: onSaved }),
   );
 }
 
@@ -50,8 +60,9 @@ function heading({ id, why, twins, context, tags }, corner) {
     h(
       "div.bar",
       clipped("h1", `Row ${id}`),
-      why && [h("span.chip.why", why), h("span.soft", WHYS[why])],
-      twins > 0 && h(why ? "span.push" : "span.soft", `Your verdict also covers ${plural(twins, "twin")}`),
+      why && [h("span.chip.why", why), clipped("span.soft", WHYS[why] ?? "")],
+      twins > 0 &&
+        h(`span.twin-count.${why ? "push" : "soft"}`, `Your verdict also covers ${plural(twins, "twin")}`),
       corner,
     ),
     context.length > 0 &&
@@ -82,13 +93,13 @@ function similarRows({ similar }) {
     return h(
       "button.line",
       { onclick: () => openRow(row.id) },
-      clipped("span", `Row ${row.id}`),
-      h("span", verdictChip(row)),
-      h("span", row.twin ? "a twin" : `${percent(Math.min(row.likeness, 0.99))} alike`),
-      clipped("span.soft", notes ? `“${notes}”` : row.shared && `shares ${row.shared}`),
+      verdictChip(row),
+      h("span.likeness", row.twin ? "a twin" : `${percent(Math.min(row.likeness, 0.99))} alike`),
+      clipped("span.soft", `Row ${row.id}`),
+      clipped("span.soft.detail", notes ? `“${notes}”` : row.shared && `shares ${row.shared}`),
     );
   });
-  return h("section.similar", h("h3", "Similar rows already tagged"), lines);
+  return h("section.similar", { "aria-label": "Similar rows already tagged" }, h("h3", "Similar"), lines);
 }
 
 let opening = false;

@@ -14,6 +14,12 @@ export function h(selector, ...children) {
   return fill(element, ...children);
 }
 
+export function svg(name, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const entry of Object.entries(attributes)) element.setAttribute(...entry);
+  return fill(element, ...children);
+}
+
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(present));
   return element;
@@ -34,8 +40,8 @@ export function redraw(element, data, draw) {
 export const afterPaint = (work) => requestAnimationFrame(() => setTimeout(work));
 
 /** A picture that the server drew. */
-export function chart(svg, description) {
-  const picture = new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
+export function chart(markup, description) {
+  const picture = new DOMParser().parseFromString(markup, "image/svg+xml").documentElement;
   return h("div.chart", { role: "img", "aria-label": description }, picture);
 }
 

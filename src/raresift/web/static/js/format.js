@@ -21,3 +21,12 @@ export function duration(seconds) {
 }
 
 export const DECIDERS = { tag: "a tag", twin: "a twin's tag", filter: "the filter", network: "the network" };
+
+export const amount = (number) => (Math.abs(number) < 1000 ? score(number) : count(Math.round(number)));
+
+/** Two times as the server writes them, with the date once if they share it. */
+export function timeSpan(first, last) {
+  if (first === last) return first;
+  const day = `${first.split(" ")[0]} `;
+  return `${first.replace(" UTC", "")} to ${last.startsWith(day) ? last.slice(day.length) : last}`;
+}

@@ -75,9 +75,12 @@ function showHelp() {
     [["F", "D"], "The detectors that fired; all detectors"],
     [["T", "L"], "The row's twins; its alert lines, where it has them"],
     [["G"], "The model's guess, hidden so that it does not steer you"],
+    ...(session.state.has_time
+      ? [[["←", "→"], "Select a stretch of the timeline, to tag at once. Shift narrows it, Esc drops it"]]
+      : []),
     [["J", "K"], "Down and up a list of rows; Enter opens one"],
     [["[", "]"], "The previous and the next page"],
-    [["R", "E", "W", "X", "S"], "Review, Results, Network, Tune, Second look"],
+    [["R", "E", "A", "W", "X", "S"], "Review, Results, Audit, Network, Tune, Second look"],
   ];
   const lines = keys.map(([caps, meaning]) => [
     h(
@@ -87,8 +90,9 @@ function showHelp() {
     h("dd", meaning),
   ]);
   const words =
-    "A card is one row, with the reasons why it stands out. Its twins are rows with the same detector values, " +
-    "and your verdict covers them too. Each tag is saved before the next card appears, so you can stop at any time.";
+    "A card is one row, with the reasons why it stands out. Its twins are rows with the same detector " +
+    "values, and your verdict covers them too. Each tag is saved before the next card appears, so you can " +
+    "stop at any time.";
   openDialog(
     "dialog",
     "Help",

@@ -19,13 +19,14 @@ export function listenForKeys() {
     // A held Enter would press a focused button again and again.
     if (event.repeat && key === "Enter") return event.preventDefault();
     const step = { j: 1, k: -1, ...(target.matches("[data-stop]") && { ArrowDown: 1, ArrowUp: -1 }) }[key];
+    const name = key.length > 1 && event.shiftKey ? `shift+${key}` : key;
     const button = [...scope().querySelectorAll("[data-key]")].find(
-      (candidate) => candidate.dataset.key === key.toLowerCase() && candidate.checkVisibility(),
+      (candidate) => candidate.dataset.key === name.toLowerCase() && candidate.checkVisibility(),
     );
     if (!step && !button) return;
     event.preventDefault();
     if (step) moveInList(target, step);
-    else if (!event.repeat)
+    else if (!event.repeat || "repeats" in button.dataset)
       button.dispatchEvent(new CustomEvent("click", { detail: { pressed: event.timeStamp } }));
   });
 }

@@ -1,13 +1,15 @@
 // Starts the page and switches between its views.
 //
 // A view has an `element` and `enter()`, which also runs when the rows or the settings change. It may have
-// `update(state, own)`, called on every new state, and `watch(state, own)`, called only while it is shown.
+// `update(state, own)`, called on every new state, and `watch(state, own)`, called only while it is shown,
+// and `leave()`.
 
 import { fill, h } from "./dom.js";
 import { setUpHeader, setUpTheme } from "./header.js";
 import { listenForKeys } from "./keys.js";
 import { trouble } from "./messages.js";
 import { connect, session, subscribe } from "./session.js";
+import { auditView } from "./views/audit.js";
 import { networkView } from "./views/network.js";
 import { resultsView } from "./views/results.js";
 import { reviewView } from "./views/review.js";
@@ -19,6 +21,7 @@ function start() {
   const views = [
     ["#review", "r", "Review", reviewView()],
     ["#results", "e", "Results", resultsView()],
+    ["#audit", "a", "Audit", auditView()],
     ["#network", "w", "Network", networkView()],
     ["#tune", "x", "Tune", tuneView()],
     ["#second-look", "s", ["Second look", disputes], secondLookView()],
@@ -34,6 +37,7 @@ function start() {
   let edition = session.state.edition;
 
   function route() {
+    current?.leave?.();
     current = views.find(({ href }) => href === location.hash) ?? views[0];
     for (const view of views) {
       view.element.hidden = view !== current;

@@ -12,44 +12,52 @@ const VALUES_SHOWN = 300;
 /** Each has a `key`, a `name` and `draw(card, open)`, which may be async. */
 export function panelsOf(card) {
   return [
-    { key: "f", name: `Fired (${count(card.findings.length)})`, draw: fired },
+    { key: "f", name: `Fired (${count(card.findings.filter(({ fired }) => fired).length)})`, draw: fired },
     { key: "d", name: "All detectors", draw: allDetectors },
     card.twins > 0 && { key: "t", name: `Twins (${count(card.twins)})`, draw: twins },
     session.has_lines && { key: "l", name: "Alert lines", draw: lines },
-    { key: "g", name: "Model's guess", draw: guess },
+    !card.blind && { key: "g", name: "Model's guess", draw: guess },
   ].filter(Boolean);
 }
 
-/** `brief` keeps only how rare this very value is, which fits one line. */
+/** `brief` keeps only the strongest change and how rare this very value is. */
 function findingsTable(findings, largest, brief = false) {
-  const rows = findings.map(({ detector, value, usual, rarity, novelty }) =>
+  const changed = findings.some(({ changes }) => changes?.length);
+  const weight = (novelty) =>
+    h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } });
+  const rows = findings.map(({ detector, value, usual, fired, changes = [], rarity, novelty }) =>
     h(
-      novelty ? "tr.fired" : "tr",
-      h("td", detector),
-      h("td", value),
-      h("td.soft", { title: usual }, usual),
-      h("td.soft", { title: rarity }, brief ? rarity.split("; ").at(-1) : rarity),
-      h(
-        "td",
-        novelty &&
-          h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } }),
-      ),
+      fired ? "tr.fired" : "tr",
+      h("td.name", detector),
+      h("td.value", value),
+      h("td.usual.soft", { title: usual }, usual),
+      changed && h("td.change", { title: changes.join("; ") }, brief ? changes[0] : changes.join("; ")),
+      h("td.rarity.soft", { title: rarity }, brief ? rarity.split("; ").at(-1) : rarity),
+      largest > 0 && h("td.novelty", novelty > 0 && weight(novelty)),
     ),
   );
-  return table("table.findings", ["Detector", "Value", "Usual", "How rare", "Novelty"], rows);
+  const headings = ["Detector", "Value", "Usual", changed && "Change", "How rare", largest > 0 && "Novelty"];
+  const firstChange = findings.findIndex(({ fired }) => fired === false);
+  if (brief && firstChange >= 0)
+    rows.splice(firstChange, 0, h("tr", h("th", { colspan: 6 }, "Did not fire; compared with earlier rows")));
+  return table(`table.findings.${brief ? "brief" : ""}`, headings.filter(Boolean), rows);
 }
 
-function fired({ findings }) {
-  if (!findings.length)
-    return h("div.stack", h("p.soft", "No detector fired: nothing in this row is unusual."));
+const largestNovelty = (findings) => findings.reduce((most, { novelty }) => Math.max(most, novelty ?? 0), 0);
+
+function fired({ findings, summaries }) {
   const more = findings.length - FINDINGS_SHOWN;
+  const together = summaries.map(({ detector, rarity }) => `${detector} (${rarity.split("; ").at(-1)})`);
   return [
-    findingsTable(findings.slice(0, FINDINGS_SHOWN), findings[0].novelty, true),
-    more > 0 && h("p.soft.small", `And ${count(more)} weaker, under All detectors.`),
+    findings.length
+      ? findingsTable(findings.slice(0, FINDINGS_SHOWN), largestNovelty(findings), true)
+      : h("div.stack", h("p.soft", "No detector fired: no value in this row is unusual.")),
+    more > 0 && h("p.soft.small.after", `And ${count(more)} more, under All detectors.`),
+    together.length > 0 && h("p.soft.small.after", `All detectors together: ${together.join(", ")}.`),
   ];
 }
 
-async function allDetectors({ id }) {
+async function allDetectors({ id, blind }) {
   const values = await get("values", { id });
   const list = h("div");
   function show(words) {
@@ -59,7 +67,7 @@ async function allDetectors({ id }) {
     const more = found.length - VALUES_SHOWN;
     fill(
       list,
-      findingsTable(found.slice(0, VALUES_SHOWN), values[0].novelty),
+      findingsTable(found.slice(0, VALUES_SHOWN), blind ? 0 : largestNovelty(values)),
       more > 0 && h("p.soft", `${count(more)} more. Search to find them.`),
     );
   }

@@ -7,7 +7,9 @@ const POLL_MS = 1000;
 const POLL_FOR_CARD_MS = 150;
 const SILENCE_MS = 20_000;
 
-export const session = { project: "", reviewer: "", has_lines: false, state: null };
+export const session = { project: "", reviewer: "", has_lines: false, audit: null, state: null };
+
+const asker = () => ({ reviewer: session.reviewer, ...(session.audit && { audit: session.audit }) });
 
 const listeners = [];
 let writing = false;
@@ -32,11 +34,7 @@ async function poll() {
   if (writing) return;
   const mine = ++turn;
   try {
-    const state = await get(
-      "state",
-      { reviewer: session.reviewer },
-      { signal: AbortSignal.timeout(SILENCE_MS) },
-    );
+    const state = await get("state", asker(), { signal: AbortSignal.timeout(SILENCE_MS) });
     if (mine === turn) publish(state, false);
   } catch (error) {
     if (mine === turn) trouble(error.message);
@@ -50,11 +48,7 @@ export async function write(path, body) {
   writing = true;
   turn++;
   try {
-    const state = await post(
-      path,
-      { ...body, reviewer: session.reviewer },
-      { signal: AbortSignal.timeout(SILENCE_MS) },
-    );
+    const state = await post(path, { ...body, ...asker() }, { signal: AbortSignal.timeout(SILENCE_MS) });
     publish(state, true);
     return state;
   } finally {
@@ -69,6 +63,12 @@ const leave = () => post("leave", { reviewer: session.reviewer }, { keepalive: t
 export async function rename(reviewer) {
   await leave();
   session.reviewer = sessionStorage.reviewer = reviewer;
+  await poll();
+}
+
+/** From now on the state carries the next card of this audit; of none, for null. */
+export async function followAudit(subject) {
+  session.audit = subject;
   await poll();
 }
 

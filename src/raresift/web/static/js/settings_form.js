@@ -17,8 +17,19 @@ const OUTCOMES = {
 
 export function settingsForm() {
   const body = h("div");
-  const reload = () => load(body, async () => form(await get("settings"), reload));
-  return { element: h("section.box.stack", h("h2", "Model"), body), reload };
+  const valuesOf = ({ method, k, level, detectors }) => JSON.stringify([method, k, level, detectors]);
+  let drawn = null;
+
+  // A change to something else, such as the threshold, must not wipe what is being typed here.
+  async function reload() {
+    if (drawn && drawn === (await get("settings").then(valuesOf, () => null))) return;
+    await load(body, async () => {
+      const settings = await get("settings");
+      drawn = valuesOf(settings);
+      return form(settings, reload);
+    });
+  }
+  return { element: h("section.box.stack", h("h2", "Model"), body), reload, forget: () => (drawn = null) };
 }
 
 function form(settings, reload) {

@@ -1,7 +1,7 @@
 // Beside the card: events found against cards read, and the reviewer's recent verdicts.
 
 import { openRow } from "./card.js";
-import { clipped, h, redraw } from "./dom.js";
+import { clipped, h, redraw, svg } from "./dom.js";
 import { count, noun, plural } from "./format.js";
 import { figure, tagChip } from "./widgets.js";
 
@@ -33,6 +33,9 @@ function progressParts(progress) {
           "p.notice.small",
           "Finds have dried up: more tagging is unlikely to pay. ",
           h("a", { href: "#results" }, "See the results"),
+          ", or ",
+          h("a", { href: "#audit" }, "check what was missed"),
+          ".",
         )
       : h("p.soft.small", advice(progress)),
   ];
@@ -47,26 +50,19 @@ function advice({ events, rows, cards_waiting }) {
 
 // Drawn here and not by the server, because it changes with every key press.
 function findsCurve(curve) {
-  const shape = (name, attributes) => {
-    const element = document.createElementNS("http://www.w3.org/2000/svg", name);
-    for (const entry of Object.entries(attributes)) element.setAttribute(...entry);
-    return element;
-  };
   const [read, found] = curve.at(-1);
   const points = curve.map(([x, y]) => `${x / read},${1 - y / (found || 1)}`).join(" ");
-  const picture = shape("svg", {
-    class: "curve",
-    viewBox: "0 0 1 1",
-    preserveAspectRatio: "none",
-    "aria-hidden": true,
-  });
-  picture.append(shape("polygon", { points: `${points} 1,1` }), shape("polyline", { points }));
-  return picture;
+  return svg(
+    "svg",
+    { class: "curve", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true },
+    svg("polygon", { points: `${points} 1,1` }),
+    svg("polyline", { points }),
+  );
 }
 
-function recentLine({ id, tag, note, headline }) {
+function recentLine({ id, rows, tag, note, headline }) {
   const parts = [
-    clipped("span", `Row ${id}`),
+    clipped("span", rows > 1 ? `${count(rows)} rows from ${id}` : `Row ${id}`),
     tagChip(tag),
     clipped("span.soft.small", note ? `“${note}”` : headline),
   ];

@@ -17,8 +17,12 @@ export function pauseVerdicts() {
   for (const bar of document.querySelectorAll(".verdicts")) pauses.get(bar)();
 }
 
-/** `saved(tag)` runs once the tag is committed. `extra` goes at the end of the row of buttons. */
-export function verdictBar(card, { saved, extra, note: draft, settle = false, glance = GLANCE_MS }) {
+/**
+ * `saved(tag, stretch)` runs once the tag is committed. `extra` goes at the end of the bar.
+ * `selected()` gives the stretch that a verdict is to cover, if there is one.
+ */
+export function verdictBar(card, options) {
+  const { saved, selected, extra, note: draft, settle = false, glance = GLANCE_MS } = options;
   const own = card.tags.find(({ reviewer }) => reviewer === session.reviewer);
   let opensAt = Infinity;
   let opening;
@@ -42,13 +46,18 @@ export function verdictBar(card, { saved, extra, note: draft, settle = false, gl
     saving = true;
     lock(true);
     try {
-      await write("tag", { id: card.id, tag, note: note.value, settle });
-      saved?.(tag);
+      const stretch = selected?.();
+      if (stretch) {
+        const { first, last } = stretch;
+        await write("stretch", { card: card.id, first, last, tag, note: note.value || null });
+        openAfter(GLANCE_MS); // the card stays if its own row was left out
+      } else await write("tag", { id: card.id, tag, note: note.value, settle });
+      saved?.(tag, stretch);
     } catch (error) {
       toast(`Not saved. ${error.message}`);
     }
     saving = false;
-    lock(false);
+    lock(performance.now() < opensAt);
   }
 
   function leaveNote(event) {
@@ -56,14 +65,14 @@ export function verdictBar(card, { saved, extra, note: draft, settle = false, gl
     if (event.isComposing || (!done && event.key !== "Escape")) return;
     event.preventDefault();
     note.closest(".card").querySelector(".panel").focus();
-    if (done && own && !settle && note.value !== own.note) give(own.tag, event);
+    if (done && own && !settle && !selected?.() && note.value !== own.note) give(own.tag, event);
   }
 
   const note = h("textarea", {
     rows: 1,
     maxlength: LONGEST_NOTE,
     "aria-label": "Note",
-    placeholder: own && !settle ? "Enter saves the note" : "Optional. Press Enter, then give your verdict",
+    placeholder: own && !settle ? "Enter saves the note" : "Saved with your verdict",
     onkeydown: leaveNote,
   });
   note.value = draft ?? own?.note ?? "";
@@ -88,12 +97,13 @@ export function verdictBar(card, { saved, extra, note: draft, settle = false, gl
 
   const bar = h(
     `footer.verdicts.${choices.length > 6 ? "many" : ""}`,
+    h("div.bar", buttons),
     h(
       "div.note",
       h("button.quiet", { "data-key": "n", onclick: () => note.focus() }, "Note ", h("kbd", "N")),
       note,
     ),
-    h("div.bar", buttons, extra),
+    extra,
   );
   pauses.set(bar, () => openAfter(GLANCE_MS));
   return bar;

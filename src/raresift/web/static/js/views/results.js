@@ -3,7 +3,7 @@
 import { download, get } from "../api.js";
 import { openRow } from "../card.js";
 import { clipped, h, table } from "../dom.js";
-import { chance, plural, score } from "../format.js";
+import { chance, count, plural, score, timeSpan } from "../format.js";
 import { toast } from "../messages.js";
 import { session } from "../session.js";
 import { empty, load, openingRow, pager, staleNotice, tagChip, textCells } from "../widgets.js";
@@ -13,6 +13,7 @@ const KINDS = {
   events: "Events",
   ambiguous: "Ambiguous",
   unread: "Not yet tagged",
+  episodes: "Episodes",
 };
 const TYPING_MS = 200;
 
@@ -35,15 +36,18 @@ export function resultsView() {
     return load(body, async () => {
       const found = await get("results", { ...selection, page });
       ({ page, revision } = found);
-      summary.textContent = `${plural(found.counts.events, "row")} labelled as events, ${plural(found.counts.ambiguous, "row")} ambiguous`;
+      summary.textContent = inWords(found.counts);
+      kinds.at(-1).hidden = kinds.at(-1).disabled = found.counts.episodes === null;
+      const draw = selection.kind === "episodes" ? episodesTable : resultsTable;
       return [
         !found.trained &&
           h(
             "p.notice",
-            "No event has been tagged yet, so there is no network. These are the unusual rows, and all are ambiguous.",
+            "No event has been tagged yet, so there is no network. " +
+              "These are the unusual rows, and all are ambiguous.",
           ),
         found.total
-          ? [h("div.scroll", resultsTable(found)), pager(found, reload)]
+          ? [h("div.scroll", draw(found)), pager(found, reload)]
           : empty("No rows here", "No event or ambiguous row fits this search and choice."),
       ];
     });
@@ -80,6 +84,31 @@ export function resultsView() {
     return table("table", headings, rows.map(line));
   }
 
+  function episodesTable({ rows }) {
+    const named = "entity" in rows[0];
+    const headings = [
+      heading("Peak row", "peak_id"),
+      ...(named ? [heading("Entity", "entity")] : []),
+      heading("Time", "start"),
+      heading("Rows", "rows", true),
+      heading("Label", "label"),
+      heading("Peak", "peak", true),
+      heading("Reason", "reason"),
+    ];
+    const line = (episode) =>
+      openingRow(
+        episode.peak_id,
+        openRow,
+        named && clipped("td", episode.entity),
+        h("td", timeSpan(episode.start, episode.end)),
+        h("td.number", count(episode.rows)),
+        h("td", tagChip(episode.label)),
+        h("td.number", episode.peak !== null && chance(episode.peak)),
+        clipped("td.rest", episode.reason),
+      );
+    return table("table", headings, rows.map(line));
+  }
+
   const search = h("input", {
     type: "search",
     placeholder: "Search ids, reasons and context",
@@ -91,6 +120,10 @@ export function resultsView() {
     onkeydown: ({ key }) => key === "Enter" && search.blur(),
   });
   const kinds = Object.entries(KINDS).map(([value, text]) => h("option", { value }, text));
+  function selectKind(kind) {
+    const otherColumns = [kind, selection.kind].includes("episodes");
+    select({ kind, ...(otherColumns && { sort: "", descending: false }) });
+  }
   const save = (ending) =>
     download("download", { ...selection, ending }, `${session.project}-results.${ending}`).catch((e) =>
       toast(e.message),
@@ -100,7 +133,7 @@ export function resultsView() {
     search,
     h(
       "select",
-      { "aria-label": "Rows to show", onchange: ({ target }) => select({ kind: target.value }) },
+      { "aria-label": "Rows to show", onchange: ({ target }) => selectKind(target.value) },
       kinds,
     ),
     h("button.push", { onclick: () => save("csv") }, "Download CSV"),
@@ -114,4 +147,9 @@ export function resultsView() {
     enter: () => reload(),
     watch: (state, own) => (own ? reload() : (stale.hidden = state.revision <= revision)),
   };
+}
+
+function inWords({ events, ambiguous, episodes }) {
+  const grouped = episodes ? ` in ${plural(episodes, "episode")}` : "";
+  return `${plural(events, "row")} labelled as events${grouped}, ${plural(ambiguous, "row")} ambiguous`;
 }

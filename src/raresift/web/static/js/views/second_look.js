@@ -53,7 +53,7 @@ function section(rows, title, meaning, none) {
   const headings = [
     "Row",
     "Tags",
-    ...(doubts ? [h("th.number", "Chance of an event, without this tag")] : []),
+    ...(doubts ? [h("th.number", "Chance of an event")] : []),
     "Stands out in",
   ];
   return h(

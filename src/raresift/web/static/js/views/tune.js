@@ -10,6 +10,7 @@ export function tuneView() {
   return {
     element: h("div.tune", threshold.element, settings.element),
     enter: () => Promise.all([threshold.reload(), settings.reload()]),
+    leave: settings.forget,
     watch: (state, own) => own && threshold.reload(),
   };
 }

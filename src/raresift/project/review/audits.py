@@ -1,0 +1,82 @@
+"""The audits as the page shows them: the next card, the plan, and what the answers prove."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from itertools import islice
+
+from raresift.project.audit import Audit, Subject, rows_of
+from raresift.project.cards import cards_for
+from raresift.project.project import Project
+from raresift.project.review.records import Record, blind_card_record, position_of
+from raresift.project.workbench import Fit, Workbench
+from raresift.store.tag_log import Verdict
+
+IDS_READ_AHEAD = 1000
+# Planning takes longer the more cards a bound needs, so the suggested one grows with the table.
+LEAST_SUGGESTED_BOUND, ROWS_PER_SUGGESTED_MISS = 10, 1000
+
+
+class AuditCards:
+    """Gives the cards of `Project.audit`, but from a fit that is at hand, so it never waits for one."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._orders: dict[Subject, tuple[Audit, list[str]]] = {}
+        self._made: dict[Subject, tuple[Workbench, dict[str, Record]]] = {}
+
+    def next_id(self, subject: Subject, verdicts: Mapping[str, Verdict]) -> str | None:
+        return next(self._unread(subject, verdicts), None)
+
+    def next_card(self, subject: Subject, fit: Fit, verdicts: Mapping[str, Verdict]) -> Record | None:
+        """Asked again while that card is being read, it makes the one after it ready."""
+        ids = list(islice(self._unread(subject, verdicts), 2))
+        if not ids:
+            return None
+        bench, made = self._made.get(subject, (None, {}))
+        made = {id: made[id] for id in ids if id in made and bench is fit.bench}
+        if missing := next((id for id in ids if id not in made), None):
+            made[missing] = self._card(missing, fit)
+        self._made[subject] = fit.bench, made
+        return made[ids[0]]
+
+    def _unread(self, subject: Subject, verdicts: Mapping[str, Verdict]) -> Iterator[str]:
+        audit = Audit.load(self._project.database, self._project.folder, subject)
+        if audit is None:
+            return iter(())
+        known, order = self._orders.get(subject, (None, []))
+        # The first unread row has at most every tagged row before it.
+        if known != audit or len(order) < min(len(verdicts) + 1, len(audit)):
+            order = list(islice(audit, len(verdicts) + IDS_READ_AHEAD))
+            self._orders[subject] = audit, order
+        return (id for id in order if id not in verdicts)
+
+    def _card(self, id: str, fit: Fit) -> Record:
+        if fit.bench.rows.positions([id])[0] < 0:  # added since that fit
+            fit = self._project.fit()
+        (card,) = cards_for(fit, [position_of(fit, id)], ["random check"])
+        return blind_card_record(card, fit)
+
+
+def bound_record(project: Project, compare: bool) -> Record:
+    """Scores every row if `compare` is set or no audit has begun."""
+    bound = project.bound(compare=compare)
+    return asdict(bound) | {"begun": bound.audits > 0, "outdated": bound.outdated}
+
+
+def precision_record(project: Project) -> Record:
+    if found := project.precision():
+        return asdict(found) | {"begun": True}
+    return {"begun": False, "flagged": len(rows_of(project.fit(), "flagged"))}
+
+
+def plan_record(project: Project, cards: int, wanted: int | None) -> Record:
+    if wanted is None:
+        dismissed = project.bound(compare=False).dismissed
+        wanted = max(LEAST_SUGGESTED_BOUND, dismissed // ROWS_PER_SUGGESTED_MISS)
+    plan = project.plan(cards, wanted)
+    return {
+        "dismissed": plan.dismissed,
+        "wanted": wanted,
+        "needed": min(size for size, missed in plan.bounds.items() if missed <= wanted),
+        "bounds": [{"cards": size, "missed": missed} for size, missed in plan.bounds.items()],
+    }

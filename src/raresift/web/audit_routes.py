@@ -1,0 +1,45 @@
+"""Routes for the audits. Their cards come with the state, and their answers are ordinary tags."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from raresift.project.audit import Subject
+from raresift.project.review import audits, progress
+from raresift.web.replies import Reply, Reviewer, TheDesk
+
+router = APIRouter(prefix="/audit")
+MOST_ROWS = 10**12
+
+
+class Start(BaseModel):
+    subject: Subject
+    new: bool = False
+
+
+@router.get("/plan")
+def plan(
+    desk: TheDesk,
+    reviewer: Reviewer = "",
+    cards: Annotated[int, Query(ge=1, le=MOST_ROWS)] = 50,
+    wanted: Annotated[int | None, Query(ge=0, le=MOST_ROWS)] = None,
+) -> Reply:
+    planned = audits.plan_record(desk.project, cards, wanted)
+    return Reply(planned | {"pace": progress.pace(desk.project.log.statements(), reviewer)})
+
+
+@router.get("/bound")
+def bound(desk: TheDesk, compare: bool = False) -> Reply:
+    return Reply(audits.bound_record(desk.project, compare))
+
+
+@router.get("/precision")
+def precision(desk: TheDesk) -> Reply:
+    return Reply(audits.precision_record(desk.project))
+
+
+@router.post("/start")
+def start(desk: TheDesk, wanted: Start) -> Reply:
+    desk.project.audit(0, new=wanted.new, flagged=wanted.subject == "flagged")
+    return Reply({})

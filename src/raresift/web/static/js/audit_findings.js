@@ -1,0 +1,56 @@
+// What the answers of an audit prove, in plain words.
+
+import { h } from "./dom.js";
+import { count, noun, plural } from "./format.js";
+import { figure } from "./widgets.js";
+
+export function boundInWords(bound) {
+  const { dismissed, answered, found, missed_at_most: most, missed_at_most_if_twins_agree: ifTwins } = bound;
+  const events = h("b", `at most ${plural(most, "event")}`);
+  let finding = ["With 95% confidence, ", events, most === 1 ? " lies" : " lie", " among the rest."];
+  if (answered === dismissed) finding = "Every one of them has been read, so none is left to hide an event.";
+  else if (!answered) finding = "Nothing is proved yet. Each answer tightens the bound.";
+  return [
+    h(
+      "div.figures",
+      figure(count(answered), `of ${plural(dismissed, "dismissed row")} read`),
+      figure(count(found), `${noun(found, "event")} or unsure`, found ? "event" : ""),
+    ),
+    h("p.finding", finding),
+    answered > 0 &&
+      ifTwins < most &&
+      h(
+        "p.assumed.soft",
+        "If rows with the same values always share a verdict, ",
+        h("b", `at most ${count(ifTwins)}`),
+        ". The audit does not test that assumption.",
+      ),
+  ];
+}
+
+export function precisionInWords({ flagged, answered, events, low, high }) {
+  // Rounded outwards, so that the interval claims no more than it may.
+  const [least, most] = [Math.floor(100 * low + 1e-9), Math.ceil(100 * high - 1e-9)];
+  const share = h("b", least === most ? `${least}%` : `${least}% to ${most}%`);
+  return [
+    h(
+      "div.figures",
+      figure(count(answered), `of ${plural(flagged, "flagged row")} read`),
+      figure(count(events), noun(events, "event"), events ? "event" : ""),
+    ),
+    h(
+      "p.finding",
+      answered
+        ? ["With 95% confidence, ", share, ` of all ${count(flagged)} are real events.`]
+        : "Nothing is proved yet. Each answer narrows the range.",
+    ),
+  ];
+}
+
+export function changesInWords({ started, newly_dismissed, no_longer_dismissed }) {
+  const when = `${started.slice(0, 16).replace("T", " ")} UTC`;
+  return (
+    `The bound is of the rows frozen at ${when}. Since then, ${plural(newly_dismissed, "row")} joined ` +
+    `the dismissed and ${count(no_longer_dismissed)} left them. To speak of today's rows, start anew.`
+  );
+}

@@ -1,0 +1,85 @@
+"""The audit in the page."""
+
+import threading
+from contextlib import closing
+
+import samples
+from playwright.sync_api import expect
+
+from raresift.project.review import audits
+from raresift.project.review.desk import Desk
+
+AUDIT_CARD = "data-audit-id"
+
+
+def test_an_audit_is_planned_read_blind_in_order_and_started_anew(project, alerts, serve, visit):
+    samples.answer(project, alerts, 20)
+    kim = visit(serve(project).url)
+    page, missed = kim.page, kim.page.get_by_label("What was missed?")
+    kim.go("Audit")
+    page.get_by_label("Wanted bound").fill("25")
+    kim.press("Enter")
+    needed = min(cards for cards, most in project.plan(wanted=25).bounds.items() if most <= 25)
+    expect(page.locator(".planner")).to_contain_text(f"A bound of 25 needs {needed} cards")
+    assert project.bound().audits == 0
+
+    page.get_by_role("button", name="Start the audit").click()
+    kim.card(AUDIT_CARD)
+    order = [card.id for card in project.audit(4)]
+    for hint in ("Model's guess", "Novelty", "Similar"):
+        expect(page.locator(f"[{AUDIT_CARD}]")).not_to_contain_text(hint)
+    assert [kim.tag(key, AUDIT_CARD) for key in "101"] == order[:3]
+    expect(missed).to_contain_text(f"3 of {project.bound().dismissed} dismissed rows read1 event or unsure")
+    expect(missed).to_contain_text(f"at most {project.bound().missed_at_most} events")
+    kim.press("u")
+    expect(page.locator(f"[{AUDIT_CARD}]")).to_have_attribute(AUDIT_CARD, order[2])
+    assert page.get_attribute("[data-card-id]", "data-card-id") != order[2]
+
+    project.add(samples.alerts(50, seed=1).with_columns(row="new" + alerts["row"].head(50)))
+    kim.press("b")
+    expect(missed).to_contain_text(f"{project.bound().newly_dismissed} rows joined the dismissed")
+    missed.get_by_role("button", name="Start anew").click()
+    page.get_by_role("button", name="Freeze today's rows").click()
+    assert kim.card(AUDIT_CARD) == project.audit(1)[0].id
+    assert (project.bound().audits, project.bound().answered) == (2, 0)
+
+
+def test_the_twins_bound_stands_apart_and_flagged_rows_give_a_precision(create, alerts, serve, visit):
+    table = alerts.select("row", "port_scan", "new_admin", truth=alerts["port_scan"] * alerts["new_admin"])
+    project = create(table)
+    samples.answer(project, table, 5)
+    project.tag(project.audit(1)[0].id, "uninteresting")
+    kim = visit(serve(project).url)
+    kim.go("Audit")
+    expect(kim.page.locator(".assumed")).to_contain_text("always share a verdict, at most 0.")
+    expect(kim.page.get_by_role("button", name="Start the check")).to_be_visible()
+    kim.press("p")
+    first = kim.tag("2", AUDIT_CARD)
+    assert samples.result(project, first)["decided_by"] == "tag"
+    found = project.precision()
+    expect(kim.page.get_by_label("How many flagged")).to_contain_text(
+        f"1 of {found.flagged} flagged rows read"
+    )
+    expect(kim.page.locator(".finding")).to_contain_text(f"{int(100 * found.low)}% to 100%")
+
+
+def test_audit_cards_come_while_a_refit_is_stuck(project, monkeypatch):
+    order = [card.id for card in project.audit(6)]
+    release, fit = threading.Event(), project.fit
+
+    def stuck():
+        assert threading.current_thread().name == "refit"
+        release.wait()
+        return fit()
+
+    monkeypatch.setattr(audits, "IDS_READ_AHEAD", 2)
+    with closing(Desk(project)) as desk:
+        monkeypatch.setattr(project, "fit", stuck)
+        try:
+            project.tag(order[1], "uninteresting", reviewer="lee")
+            for id in (order[0], *order[2:]):
+                card = desk.state("kim", "dismissed")["audit"]["card"]
+                assert card["id"] == id and not any(line["novelty"] for line in card["findings"])
+                project.tag(id, "uninteresting", reviewer="kim")
+        finally:
+            release.set()

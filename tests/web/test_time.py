@@ -1,0 +1,120 @@
+"""Projects with time in a real browser: timelines, stretches, alert lines and episodes."""
+
+from contextlib import closing
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from raresift.project.review.desk import Desk
+from raresift.project.review.results import Results, Selection
+
+MARKUP = "<img src=x id=bad>"
+
+
+@pytest.fixture
+def project(create):
+    """Two hosts. Rows a40 to a43 are a burst of uploads, and host a is silent for a while before a50."""
+    steps = [(host, step) for host in "ab" for step in range(80)]
+    table = pl.DataFrame(
+        {
+            "row": [f"{host}{step}" for host, step in steps],
+            "time": [1_700_000_100 + 300 * (step + 20 * (step >= 50)) for _, step in steps],
+            "host": [host for host, _ in steps],
+            MARKUP: [900 if host == "a" and 40 <= step <= 43 else 10 for host, step in steps],
+        }
+    )
+    return create(table, time="time", entity="host")
+
+
+def tagged(project):
+    return project.tags().select("id", "tag").rows()
+
+
+def test_a_stretch_is_selected_by_keys_and_undone_at_once(project, serve, visit):
+    kim = visit(serve(project).url)
+    card, timeline = kim.card(), kim.page.get_by_label("Timeline")
+    expect(timeline).to_contain_text(MARKUP)
+    kim.press("ArrowLeft")
+    expect(timeline).to_contain_text("Your verdict tags 2 rows")
+    kim.press("Escape")
+    expect(timeline).not_to_contain_text("Your verdict")
+    for key in ("ArrowLeft", "ArrowRight", "ArrowRight", "ArrowRight", "Shift+ArrowLeft"):
+        kim.press(key)
+    expect(timeline).to_contain_text("Your verdict tags 4 rows")
+    kim.page.get_by_label("Note").fill("one burst")
+    kim.press("Enter")
+    kim.tag("2")
+    step = int(card[1:])
+    assert tagged(project) == [(f"{card[0]}{step + i}", "interesting") for i in range(-1, 3)]
+    expect(kim.page.get_by_label("Progress")).to_contain_text("4 events found1 card read")
+    expect(kim.page.locator(".recent li")).to_contain_text(["4 rows from"])
+
+    kim.press("u")
+    expect(kim.page.locator("[data-card-id]")).to_have_attribute("data-card-id", card)
+    expect(kim.page.get_by_label("Note")).to_have_value("one burst")
+    assert not tagged(project)
+    assert kim.page.locator("#bad").count() == 0
+
+
+def test_a_stretch_is_dragged_and_shows_up_as_an_episode(project, serve, visit):
+    kim = visit(serve(project).url)
+    card, page = kim.card(), kim.page
+    ids, slots = project.timeline(card)["id"].to_list(), page.locator(".timeline .slots > span")
+    expect(slots).to_have_count(len(ids))
+    expect(slots.nth(ids.index("a50"))).to_contain_class("gap")
+
+    def drag(first, last):
+        for id, act in ((first, page.mouse.down), (last, page.mouse.up)):
+            box = slots.nth(ids.index(id)).bounding_box()
+            page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+            act()
+
+    drag("a32", "a30")
+    expect(page.get_by_label("Timeline")).to_contain_text("not this card's row")
+    kim.press("1")
+    expect(slots.locator("i")).to_have_count(3)
+    assert (kim.card(), tagged(project)) == (card, [(f"a{step}", "uninteresting") for step in (30, 31, 32)])
+
+    drag("a40", "a44")
+    kim.tag("2")
+    kim.go("Results")
+    page.get_by_label("Rows to show").select_option("Episodes")
+    expect(page.get_by_role("columnheader", name="Peak row")).to_be_visible()
+    episodes = project.episodes()
+    expect(page.locator(".results tr.opens td:first-child")).to_have_text(episodes["peak_id"].to_list())
+
+
+def test_episodes_are_those_of_the_project(project):
+    project.tag_stretch("a40", "a43", "interesting")
+    project.tag("b7", "interesting")
+    results, episodes = Results(project.fit()), project.episodes()
+    assert results.select(Selection(kind="episodes")).equals(episodes)
+    found = results.page(Selection(kind="episodes", search="b@", sort="start"), 0)["rows"]
+    assert {episode["entity"] for episode in found} == {"b"}
+
+
+def test_a_card_has_one_line_per_detector_with_its_changes(project):
+    with closing(Desk(project)) as desk:
+        start, after = desk.row("a40"), desk.row("a44")
+    (line,) = start["findings"]
+    assert (line["detector"], line["value"], line["fired"]) == (MARKUP, "900", True)
+    assert any(change.startswith("down") for change in after["findings"][0]["changes"])
+    novelty = sum(part["novelty"] for part in (line, *start["summaries"]))
+    assert novelty == pytest.approx(project.explain("a40").novelty)
+
+
+def test_a_card_of_an_alert_log_shows_its_lines(create, serve, visit):
+    log = pl.DataFrame(
+        {
+            "time": [1_700_000_100 + 100 * i for i in range(300)],
+            "alert": ["scan" if i in (150, 151) else "login" for i in range(300)],
+            "message": [f"line {i} {MARKUP}" for i in range(300)],
+        }
+    )
+    project = create(log, detector="alert", time="time", window="5m", context="message")
+    kim = visit(serve(project).url)
+    lines = project.lines(kim.card())["message"].to_list()
+    kim.press("l")
+    expect(kim.page.locator(".panel tbody tr")).to_contain_text(lines)
+    assert len(lines) == 3
