@@ -81,6 +81,7 @@ class Reviewer:
         expect(self.page.locator("dialog")).to_have_count(0)
 
     def go(self, view):
+        self.page.bring_to_front()  # behind another page, it gets a frame a second
         self.page.get_by_role("navigation").get_by_role("link", name=view).click()
 
 
