@@ -44,7 +44,7 @@ class Watch:
         self._baseline, self._scales = baseline, scales
         self._rare = [np.append(_rare_states(scale), False) for scale in scales]
         self.rows = self.poor = 0
-        self.firing, self.extreme = np.zeros((2, len(scales)))
+        self.firing, self.extreme, self.at_top = np.zeros((3, len(scales)))
         self.low, self.high = np.full((2, len(scales)), np.nan)
 
     def count(self, values: Floats, states: Ints, log_likelihood: Floats) -> None:
@@ -58,10 +58,12 @@ class Watch:
             self.firing[i] += np.count_nonzero(~np.isnan(column) if scale.categorical else np.abs(column) > 0)
             self.extreme[i] += np.count_nonzero(self._rare[i].take(states[:, i]))
             self.extreme[i] += np.count_nonzero(column == UNSEEN) if scale.categorical else 0
+            self.at_top[i] += 0 if scale.categorical else np.count_nonzero(states[:, i] == scale.size - 1)
 
     def merge(self, other: "Watch") -> None:
         self.rows, self.poor = self.rows + other.rows, self.poor + other.poor
         self.firing, self.extreme = self.firing + other.firing, self.extreme + other.extreme
+        self.at_top = self.at_top + other.at_top
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
 
     def drifts(self, detectors: Sequence[int], clump: float = 1.0) -> Iterator[Drift]:
@@ -70,7 +72,7 @@ class Watch:
             return
         trained = self._baseline.rows
         # Large-deviation bound on a two-sample test, shared out over all tests.
-        needed = np.log((3 * len(detectors) + 1) / RISK) * clump
+        needed = np.log((4 * len(detectors) + 1) / RISK) * clump
 
         def rises(before: float, now: float) -> bool:
             grown = now / self.rows >= NOISY_FACTOR * max(before, 1) / trained
@@ -89,7 +91,15 @@ class Watch:
                 yield Drift("noisy", i, before / trained, now / self.rows)
             elif rises(rare, self.extreme[i]):
                 yield Drift("extreme", i, rare / trained, self.extreme[i] / self.rows)
-        if rises(RARE_SHARE * trained, self.poor):
+            # A detector with a ceiling may sit at it too often for any of its high values to be rare.
+            elif rises(max(scale.rows[-1], 2 * RARE_SHARE * trained), self.at_top[i]):
+                yield Drift("extreme", i, scale.rows[-1] / trained, self.at_top[i] / self.rows)
+        # The tree was chosen to fit the training rows, so new rows of a wide table always fit somewhat worse.
+        tolerated = NOISY_FACTOR * RARE_SHARE
+        if (
+            self.poor > tolerated * self.rows
+            and _surprise(tolerated * trained, trained, self.poor, self.rows) > needed
+        ):
             yield Drift("poor fit", None, RARE_SHARE, self.poor / self.rows)
 
 
