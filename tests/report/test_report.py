@@ -107,6 +107,15 @@ def test_audits_give_the_bound_and_the_precision(create, report):
     assert f"between {page.phrases.percent(precision.low)} and" in text
 
 
+def test_an_audit_that_found_events_does_not_suggest_that_there_may_be_none(create, report):
+    project = create(pl.DataFrame({"a": range(1000)}))
+    project.tune(threshold=1e9)
+    for number, card in enumerate(project.audit(20)):
+        project.tag(card.id, samples.CLASSES[number < 2])
+    text = report(project).text
+    assert "there would be about 98." in text and "or zero" not in text
+
+
 @pytest.mark.parametrize("truth", [None, "truth"])
 def test_before_any_tag_and_before_any_event(create, alerts, method, report, truth):
     project = create(alerts, method=method)

@@ -55,6 +55,7 @@ def _environment() -> Environment:
     )
     wording = (
         phrases.count,
+        phrases.roughly,
         phrases.percent,
         phrases.chance,
         phrases.duration,

@@ -10,6 +10,14 @@ def count(number: int) -> str:
     return f"{number:,}"
 
 
+def roughly(number: int) -> str:
+    """
+    >>> roughly(7), roughly(39852)
+    ('7', '40,000')
+    """
+    return count(round(number, min(0, 2 - len(str(number)))))
+
+
 def percent(share: float) -> str:
     """Never rounded to none or all, which a reader would take literally.
 

@@ -17,7 +17,7 @@ from raresift.model.model import Model
 from raresift.model.reasons import FAINT, MOST_TERMS
 from raresift.project.workbench import Fit
 
-COMMON_CHANGE = 0.05  # a change that a larger share of rows shows is no reason to give
+RARE = 0.05  # of rows. A commoner change is no reason to give.
 
 
 @dataclass(frozen=True)
@@ -40,24 +40,24 @@ def plain_reasons(fit: Fit, ids: Sequence[str], labels: Sequence[str]) -> list[l
         evidence, support = model.evidence[model.classes.index(label) - 1], np.zeros(len(novelty))
         for side in evidence.members.T:
             np.add.at(support, side, evidence.terms(states[None])[0] / 2)
-        speakers = _speakers(model, states, support, novelty) or _speakers(model, states, novelty, novelty)
+        speakers = _speakers(model, states, support) or _speakers(model, states, novelty)
         reasons.append(
             [Reason(_statement(model, i, row), model.wordings[i].rarity(states[i])) for i in speakers]
         )
     return reasons
 
 
-def _speakers(model: Model, states: Ints, support: Floats, novelty: Floats) -> list[int]:
-    """One detector for each of the strongest columns: the column itself, unless only its change is odd."""
-    by_column = defaultdict(list)
+def _speakers(model: Model, states: Ints, support: Floats) -> list[int]:
+    """One detector for each of the strongest columns: the column itself, unless only its change is rare."""
+    by_column, rare = defaultdict(list), {}
     for i in np.flatnonzero(support > 1e-9).tolist():
         detector, wording = model.detectors[i], model.wordings[i]
-        common = wording.rows_as_far_out(states[i]) > COMMON_CHANGE * wording.scale.rows.sum()
-        if not detector.is_derived or (detector.source and not common):
+        rare[i] = wording.rows_as_far_out(states[i]) <= RARE * wording.scale.rows.sum()
+        if not detector.is_derived or (detector.source and rare[i]):
             by_column[detector.source or detector.name].append(i)
     strongest = sorted(by_column.values(), key=lambda members: -support[members].sum())[:MOST_TERMS]
     return [
-        max(members, key=lambda i: (not model.detectors[i].is_derived and novelty[i] > 0, support[i]))
+        max(members, key=lambda i: (rare[i], not model.detectors[i].is_derived, support[i]))
         for members in strongest
         if support[members].sum() > FAINT * support[strongest[0]].sum()
     ]

@@ -1,18 +1,22 @@
 """What it takes to repeat a run: its inputs, the roles of their columns, and the settings."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from raresift.messages import plural
+from raresift.messages import plural, some
 from raresift.project.project import Project
 from raresift.project.workbench import Fit
-from raresift.tables.schema import ROLES, SAID, SAID_DETECTOR, ReadOptions, Schema
+from raresift.report.phrases import brief
+from raresift.tables.schema import ROLES, SAID, SAID_DETECTOR, Column, ReadOptions, Schema
+
+COLUMNS_LISTED = 10
 
 
 @dataclass(frozen=True)
 class Provenance:
     inputs: list[dict[str, str]]  # name and sha256
     settings: list[tuple[str, str]]
-    columns_by_role: dict[str, list[str]]  # those whose role the user chose come first
+    columns_by_role: dict[str, str]
 
 
 def provenance(project: Project, fit: Fit) -> Provenance:
@@ -21,13 +25,19 @@ def provenance(project: Project, fit: Fit) -> Provenance:
     if source.log:
         kinds = (c for c in fit.bench.rows.schema.columns if c.role not in ("id", "time", "entity"))
         columns = (*(c for c in columns if c.name != source.log.detector), *kinds)
-    ordered = sorted(columns, key=lambda column: column.why not in (SAID, SAID_DETECTOR))
-    by_role = {role: [column.name for column in ordered if column.role == role] for role in ROLES}
+    by_role = {role: [column for column in columns if column.role == role] for role in ROLES}
     return Provenance(
         project.database.get("inputs"),
         [*_tuning(fit), *_reading(source)],
-        {role: names for role, names in by_role.items() if names},
+        {role: _listed(found) for role, found in by_role.items() if found},
     )
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    """Every column whose role the user chose. The same files give the others the same roles again."""
+    chosen = [column.name for column in columns if column.why in (SAID, SAID_DETECTOR)]
+    guessed = [column.name for column in columns if column.why not in (SAID, SAID_DETECTOR)]
+    return some(map(brief, chosen + guessed), max(len(chosen), COLUMNS_LISTED))
 
 
 def _tuning(fit: Fit) -> list[tuple[str, str]]:
