@@ -108,7 +108,7 @@ def test_audits_give_the_bound_and_the_precision(create, report):
 
 
 def test_an_audit_that_found_events_does_not_suggest_that_there_may_be_none(create, report):
-    project = create(pl.DataFrame({"a": range(1000)}))
+    project = create(pl.DataFrame({"a": [0, 1, 2, 3] * 250}))
     project.tune(threshold=1e9)
     for number, card in enumerate(project.audit(20)):
         project.tag(card.id, samples.CLASSES[number < 2])
@@ -166,7 +166,8 @@ def test_an_alert_log(create, report):
     simulation.simulate(project, simulation.known_classes(project, "truth"), 10)
     shown = report(project, "truth")
     assert "worm is" in shown.table("confirmed")[0][1]
-    assert "counted by kind in windows of 300 seconds" in shown.text
+    assert "counted by kind in windows of 5 minutes" in shown.text
+    assert "A row counts the alerts of one host in 5 minutes" in shown.text
 
 
 def test_1500_detectors_make_a_small_file(create, report):

@@ -59,6 +59,7 @@ def _environment() -> Environment:
         phrases.percent,
         phrases.chance,
         phrases.duration,
+        phrases.window,
         phrases.period,
         phrases.brief,
     )

@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from raresift.messages import plural
+
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -44,6 +46,15 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return "under a minute" if seconds < 60 else "about a minute"
     return f"about {seconds / 60:.0f} minutes" if seconds < 7200 else f"about {seconds / 3600:.1f} hours"
+
+
+def window(seconds: int) -> str:
+    """
+    >>> window(300), window(3600), window(90)
+    ('5 minutes', '1 hour', '90 seconds')
+    """
+    units = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+    return next(plural(seconds // size, unit) for unit, size in units.items() if not seconds % size)
 
 
 def period(start: datetime, end: datetime | None = None) -> str:

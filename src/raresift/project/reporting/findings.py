@@ -44,6 +44,7 @@ class Findings:
     as_episodes: bool
     has_network: bool
     entity_column: str | None
+    window_seconds: int | None  # of a row, in an alert log
     span: tuple[datetime, datetime] | None
     confirmed: Listing  # a person tagged a row of it as an event
     suspected: Listing
@@ -83,6 +84,7 @@ class FindingsTally:
 
     def result(self) -> Findings:
         confirmed, suspected = self._best
+        lines = self._model.line_schema
         if self._time:
             confirmed = confirmed.sort("start", nulls_last=True, maintain_order=True)
         return Findings(
@@ -90,6 +92,7 @@ class FindingsTally:
             as_episodes=self._model.timing is not None,
             has_network=self._model.scorer.network is not None,
             entity_column=self._model.schema.entity,
+            window_seconds=lines.log.window_seconds if lines and lines.log else None,
             span=(min(self._times), max(self._times)) if self._times else None,
             confirmed=self._listing(self._totals[True], confirmed),
             suspected=self._listing(self._totals[False], suspected),

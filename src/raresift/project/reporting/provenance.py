@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from raresift.messages import plural, some
+from raresift.messages import some
 from raresift.project.project import Project
 from raresift.project.workbench import Fit
-from raresift.report.phrases import brief
+from raresift.report.phrases import brief, window
 from raresift.tables.schema import ROLES, SAID, SAID_DETECTOR, Column, ReadOptions, Schema
 
 COLUMNS_LISTED = 10
@@ -71,6 +71,6 @@ def _reading(source: Schema) -> list[tuple[str, str]]:
     if source.time:
         lines.append(("time", "rows are series" if source.timed else "only shown"))
     if source.log:
-        window = plural(source.log.window_seconds, "second")
-        lines.append(("alert log", f"counted by {source.log.detector} in windows of {window}"))
+        length = window(source.log.window_seconds)
+        lines.append(("alert log", f"counted by {source.log.detector} in windows of {length}"))
     return lines
