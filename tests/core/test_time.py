@@ -51,9 +51,9 @@ def drawn(seed, rows=120):
     return values, rng.integers(0, 2, rows), np.cumsum(rng.integers(1, 4, rows)) * HOUR
 
 
-def followed(values, entity, time, before=None):
+def followed(values, entity, time, before=None, guarded=False):
     before = before or History.empty(2).select(np.array([-1, -1]))
-    return follow(values, Series.of(entity, time), before, np.ones(2))
+    return follow(values, Series.of(entity, time), before, np.ones(2), np.array([False, guarded]))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -80,9 +80,9 @@ def test_change_features_equal_their_definitions(seed):
 @pytest.mark.parametrize("cut", [1, 50, 119])
 def test_following_in_two_parts_equals_following_whole(cut):
     parts = drawn(0)
-    whole, _ = followed(*parts)
-    _, history = followed(*(part[:cut] for part in parts))
-    rest, _ = followed(*(part[cut:] for part in parts), history)
+    whole, _ = followed(*parts, guarded=True)
+    _, history = followed(*(part[:cut] for part in parts), guarded=True)
+    rest, _ = followed(*(part[cut:] for part in parts), history, guarded=True)
     for name, values in vars(rest).items():
         np.testing.assert_array_equal(values, getattr(whole, name)[cut:])
     assert len(history.mark_time) <= 2 * 25
@@ -107,3 +107,9 @@ def test_nearness_equals_its_definition():
     expected = (weights * 0.5 ** (apart / 40) * (entity[:, None] == entity[marks])).sum(axis=1)
     found = Series.of(entity, time).places(1).nearness(np.arange(60), marks, weights, 40)
     np.testing.assert_allclose(found, expected)
+
+
+def test_a_long_fault_stays_unusual_in_a_guarded_column():
+    level = np.random.default_rng(0).normal(size=700) + 40 * (np.arange(700) >= 600)
+    changes, _ = followed(np.c_[level, level], np.zeros(700, int), np.arange(700) * HOUR, guarded=True)
+    assert changes.against_usual[-1, 0] < 3 and changes.against_usual[-1, 1] > 10

@@ -1,4 +1,5 @@
 import math
+import re
 from datetime import timedelta
 
 import numpy as np
@@ -159,3 +160,15 @@ def test_a_missing_or_unreadable_time_is_refused_by_line(create, tmp_path, cell)
     (tmp_path / "rows.csv").write_text(f"time,host,a\n2026-01-01 10:00,x,0\n{cell},x,1\n")
     with pytest.raises(RaresiftError, match="line 3"):
         create(tmp_path / "rows.csv", **TIMED)
+
+
+def test_a_reason_names_each_column_once_and_a_score_last(past):
+    for reason in past.score().filter(label="interesting")["reason"]:
+        singles = [term for term in reason.split("; ") if "together" not in term]
+        names = [re.search(r"(\w+_\w+|unusual \w+|unlike yesterday)(:| is)", term)[1] for term in singles]
+        assert len(set(names)) == len(names) and not any("score" in term for term in singles[:-1])
+
+
+def test_a_row_is_not_unusual_for_having_no_past(create, stream):
+    project = create(stream, **TIMED)
+    assert not [f for f in project.explain("r0").findings if f.detector.startswith(("unusual", "unlike"))]

@@ -19,7 +19,7 @@ from raresift.messages import plural, some
 if TYPE_CHECKING:
     from raresift.project.simulation import Simulation
 
-DEMO_TAGS, DEMO_AUDIT = 60, 300
+DEMO_TAGS, DEMO_AUDIT = 100, 300
 
 
 def demo(

@@ -21,10 +21,8 @@ def report(
     ] = None,
 ) -> None:
     """Write the findings as one page that opens offline."""
-    from raresift.project.reporting import write_report
-
     with raresift.Project.open(project) as opened:
-        write_report(opened, out, truth)
+        opened.report(out, truth)
     say(f"Wrote {out}.")
 
 

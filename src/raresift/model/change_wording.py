@@ -1,6 +1,6 @@
 """Change features in words that an expert can read on a card."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from raresift.model.encoder import SUMMARIES
 from raresift.model.wording import Wording, rough
 
 DIGITS = 3
+ALIKE = (0.5, 2.0)  # ratios to the usual that are too near 1 to say much
 _SUMMARIES = dict(
     zip(
         SUMMARIES,
@@ -27,41 +28,66 @@ _SUMMARIES = dict(
 @dataclass(frozen=True)
 class ChangeWording(Wording):
     owner: str  # "this host's"
+    of_flag: bool
 
     def shown(self, row: Mapping[str, Any]) -> str:
-        return self._change(row[self.detector.name], self._ratio(row))
+        detector, size = self.detector, row[self.detector.name]
+        if size is None or not self._is_against_usual:
+            return self._change(size)
+        value, usual = row[detector.source or ""], row[detector.usual or ""]
+        return self._against_usual(size, usual, value / usual if usual > 0 and value >= 0 else None)
 
     def statement(self, row: Mapping[str, Any]) -> str:
         return f"{self.detector.source or self.detector.name}: {self.shown(row)}"
 
     def usual_for(self, row: Mapping[str, Any]) -> str:
-        if self.detector.kind == "against its usual":
-            return rough(row[self.detector.usual], DIGITS) if self.detector.usual else ""
-        return self.usual
+        if self.detector.kind != "against its usual":
+            return self.usual
+        usual = row.get(self.detector.usual or "")
+        return "" if usual is None else ("on" if usual > 0.5 else "off") if self.of_flag else rough(usual)
+
+    @property
+    def _is_against_usual(self) -> bool:
+        return self.detector.kind == "against its usual" and self.detector.usual is not None
 
     def statements(self, frame: pl.DataFrame, rows: Ints, brief: bool = False) -> pl.Series:
         """Few digits are shown, so a loop over the distinct phrases is short however many rows there are."""
         detector = self.detector
         size = frame.get_column(detector.name).gather(rows).cast(pl.Float64)
-        ratio = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
-        if detector.kind == "against its usual" and detector.usual and detector.source:
-            value, usual = (frame.get_column(name).gather(rows) for name in (detector.source, detector.usual))
-            ratio = (value / usual).zip_with((usual > 0) & (value >= 0), ratio)
-        keys = pl.DataFrame({"size": size.round_sig_figs(DIGITS), "ratio": ratio.round_sig_figs(2)})
+        phrase: Callable[..., str] = self._change
+        keys = pl.DataFrame({"size": size.round_sig_figs(DIGITS)})
+        if self._is_against_usual:
+            value, usual = (
+                frame.get_column(name or "").gather(rows).cast(pl.Float64)
+                for name in (detector.source, detector.usual)
+            )
+            ratio = (value / usual).set(~((usual > 0) & (value >= 0)), None).round_sig_figs(2)
+            # Where the ratio is shown, only the sign of the usual matters.
+            usual = usual.round_sig_figs(4).zip_with(ratio.is_between(*ALIKE).fill_null(True), usual.sign())
+            keys, phrase = (
+                pl.DataFrame({"size": size.sign(), "usual": usual, "ratio": ratio}),
+                self._against_usual,
+            )
         distinct = keys.unique()
-        phrases = [
-            f"{detector.source or detector.name}: {self._change(*key)}" for key in distinct.iter_rows()
-        ]
+        phrases = [f"{detector.source or detector.name}: {phrase(*key)}" for key in distinct.iter_rows()]
         named = distinct.with_columns(phrase=pl.Series(phrases, dtype=pl.String))
         return keys.join(named, on=keys.columns, nulls_equal=True, maintain_order="left")["phrase"]
 
-    def _ratio(self, row: Mapping[str, Any]) -> float | None:
-        source, usual = self.detector.source, self.detector.usual
-        if self.detector.kind != "against its usual" or not source or not usual or row[source] is None:
-            return None
-        return float(rough(row[source] / row[usual], 2)) if row[usual] > 0 and row[source] >= 0 else None
+    def _against_usual(self, size: float, usual: float, ratio: float | None) -> str:
+        if not size:
+            return f"at {self.owner} usual"
+        if self.of_flag:
+            state = "on" if size > 0 else "off"
+            return f"on, {self.owner} first" if usual == 0 else f"{state}, against {self.owner} usual"
+        if usual == 0:
+            return f"{self.owner} first that is not 0"
+        if ratio == 0:
+            return f"0, under {self.owner} usual"
+        if ratio is not None and not ALIKE[0] <= float(rough(ratio, 2)) <= ALIKE[1]:
+            return f"{rough(ratio, 2)} times {self.owner} usual"
+        return f"{'above' if size > 0 else 'below'} {self.owner} usual of {rough(usual)}"
 
-    def _change(self, size: float | None, ratio: float | None) -> str:
+    def _change(self, size: float | None) -> str:
         kind = self.detector.kind
         if size is None:
             return "missing"
@@ -70,23 +96,11 @@ class ChangeWording(Wording):
         if kind == "summary":
             what = _SUMMARIES[next(name for name in SUMMARIES if self.detector.name.startswith(name))]
             usual = size <= self.scale.typical[self.scale.usual]
-            return (
-                f"none (score {rough(size, 2)})"
-                if usual
-                else f"{what.format(self.owner)}, score {rough(size, 2)}"
-            )
-        if kind != "against its usual":
-            return (
-                f"{'up' if size > 0 else 'down'} {rough(abs(size), DIGITS)} {kind}"
-                if size
-                else f"no change {kind}"
-            )
-        if ratio == 0:
-            return f"0, under {self.owner} usual"
-        if ratio is not None and not 0.5 < ratio < 2:
-            return f"{rough(ratio)} times {self.owner} usual"
+            return f"{'low' if usual else what.format(self.owner)}, score {rough(size, 2)}"
+        if kind == "against its usual":
+            return f"{'above' if size > 0 else 'below' if size else 'at'} {self.owner} usual"
         if not size:
-            return f"at {self.owner} usual"
-        return (
-            f"{rough(abs(size), 2)} standard deviations {'above' if size > 0 else 'below'} {self.owner} usual"
-        )
+            return f"no change {kind}"
+        if self.of_flag:
+            return f"turned {'on' if size > 0 else 'off'} {kind}"
+        return f"{'up' if size > 0 else 'down'} {rough(abs(size), DIGITS)} {kind}"

@@ -69,7 +69,9 @@ def follow_frame(frame: pl.DataFrame, schema: Schema, memory: Memory) -> Followe
         ties.append(frame.get_column(schema.id or "").rank("dense").to_numpy())
     series = Series.of(entity, time, *ties)
     summed = np.array([d.kind != "category" and d.name not in memory.muted for d in detectors], float)
-    changes, history = follow(values, series, before, summed)
+    # Counts are left unguarded: their bursts are part of what is usual.
+    guarded = np.array([d.kind == "measure" for d in detectors], bool)
+    changes, history = follow(values, series, before, summed, guarded)
     columns, derived = _named(changes, detectors, taken={column.name for column in schema.columns})
     after = Memory(entities, history.select(known), memory.muted)
     return Followed(series, origins, before, after, pl.DataFrame(columns), derived)
@@ -113,9 +115,7 @@ def _named(
             moved = np.abs(np.sign(changes.since_last[:, i]))
             derived.append(Detector(column(f"{source} changed", moved), "flag", source=source))
             continue
-        usual = (
-            column(f"usual {source}", changes.usual[:, i]) if detector.kind in ("count", "measure") else None
-        )
+        usual = column(f"usual {source}", changes.usual[:, i]) if detector.kind != "level" else None
         features = {
             "against its usual": changes.against_usual,
             "since the last row": changes.since_last,

@@ -187,8 +187,11 @@ class Model:
     @cached_property
     def wordings(self) -> list[Wording]:
         owner = f"this {self.schema.entity}'s" if self.schema.entity else "its"
+        flags = {detector.name for detector in self.detectors if detector.kind == "flag"}
         return [
-            ChangeWording(detector, scale, owner) if detector.is_derived else Wording(detector, scale)
+            ChangeWording(detector, scale, owner, detector.source in flags)
+            if detector.is_derived
+            else Wording(detector, scale)
             for detector, scale in zip(self.detectors, self.scorer.scales, strict=True)
         ]
 

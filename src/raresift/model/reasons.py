@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Floats, Ints
+from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.evidence import Evidence
 from raresift.core.scorer import DecidedBy, Doubt, Scores
 from raresift.core.states import MISSING
@@ -15,6 +16,7 @@ from raresift.model.wording import Wording
 MOST_TERMS = 3
 # A term is left out when it is this much smaller than the strongest.
 FAINT = 0.1
+RARE = 0.05  # of rows. A commoner change is no reason to give.
 
 DOUBTS = {
     Doubt.NO_NETWORK: "no event has been tagged yet",
@@ -60,8 +62,49 @@ class Reasons:
             reasons.scatter(rows, strongest)
         return reasons
 
+    @cached_property
+    def summaries(self) -> list[int]:
+        return [i for i, wording in enumerate(self._wordings) if wording.detector.kind == "summary"]
+
+    @cached_property
+    def _families(self) -> list[list[int]]:
+        """Each column that has change features, and then those."""
+        families = {wording.detector.name: [i] for i, wording in enumerate(self._wordings)}
+        for i, wording in enumerate(self._wordings):
+            if wording.detector.source:
+                families[wording.detector.source].append(i)
+        return [family for family in families.values() if len(family) > 1]
+
+    def credit_columns(self, states: Ints, terms: Floats) -> None:
+        """One detector speaks for a column and its changes: the column, unless only a change is rare."""
+        rows = np.arange(len(terms))
+        for family in self._families:
+            rare = np.column_stack([self._rare_states[i][states[:, i]] for i in family])
+            support = np.maximum(terms[:, family], 0)
+            support[:, 1:] *= rare[:, 1:]
+            speaks_itself = rare[:, 0] & (support[:, 0] > 0) | ~support[:, 1:].any(axis=1)
+            speaker = np.where(speaks_itself, 0, support[:, 1:].argmax(axis=1) + 1)
+            terms[:, family] = 0
+            terms[rows, np.array(family)[speaker]] = support.sum(axis=1)
+
+    @cached_property
+    def _rare_states(self) -> list[Mask]:
+        """By state, with MISSING last."""
+        return [
+            np.array(
+                [*(w.rows_as_far_out(s) <= RARE * w.scale.rows.sum() for s in range(w.scale.size)), False]
+            )
+            for w in self._wordings
+        ]
+
     def _strongest(self, frame: pl.DataFrame, states: Ints, terms: Floats, members: Ints) -> pl.Series:
+        self.credit_columns(states, terms)
+        summaries = terms[:, self.summaries]
+        terms[:, self.summaries] = 0
         floor = np.maximum(FAINT * terms.max(axis=1), 1e-9 * (len(members) > len(self._wordings)))
+        if self.summaries:  # they name no column, so only the strongest speaks, and last
+            rows = np.flatnonzero(summaries.max(axis=1) > floor)
+            terms[rows, np.array(self.summaries)[summaries[rows].argmax(axis=1)]] = floor[rows] + 1e-9
         phrases = {}
         for place in range(MOST_TERMS):
             best = terms.argmax(axis=1)

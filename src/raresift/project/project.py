@@ -273,6 +273,12 @@ class Project(Stored):
             lines, rows = self.line_rows, self.rows
         return logs.lines_behind(lines, rows, _position(rows, id), most) if lines else None
 
+    def report(self, path: FilePath, truth: str | None = None) -> None:
+        """Write one HTML file. `truth` names a column of known answers."""
+        from raresift.project.reporting import write_report  # its charts are slow to import
+
+        write_report(self, path, truth)
+
     def export(self, path: FilePath) -> None:
         """Write the model (.json), the network (.bifxml) or the tags (.csv, .xlsx, .parquet, .jsonl)."""
         path = Path(path)

@@ -13,7 +13,8 @@ SOFT = "var(--soft, #5b6575)"
 LINE = "var(--line, #e0e3e8)"
 ACCENT = "var(--accent, #2b62c9)"
 EVENT = "var(--event, #b8420f)"
-FONT = "Inter, system-ui, Helvetica, Arial, sans-serif"
+# Labels are measured on the server. These fonts have the same widths, so a browser cuts none off.
+FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 
 # The ECDF's plot lies at a known place in its picture, so that a page can lay a threshold over it.
 ECDF_FRAME = {"width": 720, "height": 250, "left": 58, "top": 24, "right": 18, "bottom": 44}

@@ -18,7 +18,6 @@ from raresift.report.drawing import draw
 from raresift.version import __version__
 
 # vl-convert lays text out with the first, and the others are as wide, so no label is cut off.
-CHART_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 
 
 def check_path(path: Path) -> None:
@@ -70,5 +69,5 @@ def _environment() -> Environment:
 def _svg(chart: alt.LayerChart) -> Markup:
     """Vega escapes the text in it. The figure around it has the description, so its marks need none."""
     spec = charts.styled(chart)
-    spec["config"] |= {"aria": False, "font": CHART_FONT}
+    spec["config"] |= {"aria": False}
     return Markup(draw(spec))

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints
+from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.loops import compiled
 
 TRAILING_HALF_LIFE = 3.0  # rows
+# A guarded track takes a value in as if it lay at most so many standard deviations out, once it has the rows.
+GUARD_DEVIATIONS, GUARD_FROM_ROWS = 3.0, 30
 
 # The memory of one entity and column: tracks of (rows, mean, squared deviations, latest). The first track
 # follows the value, and the others the trailing mean behind each summary.
@@ -28,7 +30,7 @@ def latest_marks(mark_entity: Ints, mark_time: Ints, entity: Ints, time: Ints) -
 
 
 @compiled(inline="always")
-def _surprise(track: Floats, value: float) -> float:
+def _surprise(track: Floats, value: float, guarded: bool) -> float:
     """The z-score of a value against the track, which then takes it in.
 
     The value's own deviation is part of the variance. That needs no scale from outside the entity, and
@@ -36,9 +38,13 @@ def _surprise(track: Floats, value: float) -> float:
     """
     rows, deviation = track[ROWS], value - track[MEAN]
     spread = math.sqrt((track[SQUARES] + deviation * deviation) / (rows + 1))
+    taken = deviation
+    if guarded and rows >= GUARD_FROM_ROWS and track[SQUARES] > 0:
+        most = GUARD_DEVIATIONS * math.sqrt(track[SQUARES] / rows)
+        taken = min(max(deviation, -most), most)
     track[ROWS] += 1
-    track[MEAN] += deviation / (rows + 1)
-    track[SQUARES] += deviation * (value - track[MEAN])
+    track[MEAN] += taken / (rows + 1)
+    track[SQUARES] += taken * taken * rows / (rows + 1)
     track[LATEST] = value
     return float(deviation / spread) if rows and 0 < spread < np.inf else 0.0
 
@@ -51,6 +57,7 @@ def follow(
     yesterday: Ints,
     mark_values: Floats,
     summed: Floats,
+    guarded: Mask,
     tracks: Floats,
     outputs: Floats,
     summaries: Floats,
@@ -66,7 +73,7 @@ def follow(
             jump = value - memory[0, LATEST] if has_past else 0.0
             drift = value - mark_values[yesterday[i], column] if yesterday[i] >= 0 else 0.0
             outputs[1, column, row] = memory[0, MEAN]
-            outputs[0, column, row] = _surprise(memory[0], value)
+            outputs[0, column, row] = _surprise(memory[0], value, guarded[column])
             outputs[2, column, row] = min(max(jump, -largest), largest)
             if not np.isnan(drift):
                 outputs[3, column, row] = min(max(drift, -largest), largest)
@@ -76,7 +83,9 @@ def follow(
                 track = memory[1 + summary]
                 trailing = track[LATEST] + pace * (signal - track[LATEST]) if track[ROWS] else signal
                 so_far = 0.0 if np.isnan(summaries[row, summary]) else summaries[row, summary]
-                summaries[row, summary] = so_far + summed[column] * _surprise(track, trailing) ** 2
+                surprise = _surprise(track, trailing, guarded[column])
+                if has_past:  # or a first row would be the calmest there is, and so unusual
+                    summaries[row, summary] = so_far + summed[column] * surprise**2
 
 
 @compiled()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints
+from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.time.series import NEVER, Series
 
 DAY = 86_400_000_000
@@ -55,11 +55,16 @@ class Changes:
     usual: Floats
     since_last: Floats
     since_yesterday: Floats
-    summaries: Floats  # [row, summary]
+    summaries: Floats  # [row, summary]; missing with no past
 
 
-def follow(values: Floats, series: Series, before: History, summed: Floats) -> tuple[Changes, History]:
-    """Carry each entity on from `before`. `summed` weighs the columns in the summaries."""
+def follow(
+    values: Floats, series: Series, before: History, summed: Floats, guarded: Mask
+) -> tuple[Changes, History]:
+    """Carry each entity on from `before`. `summed` weighs the columns in the summaries.
+
+    In `guarded` columns, a long fault is slow to become the usual.
+    """
     from raresift.core.loops import series as loops
 
     order = series.order
@@ -80,7 +85,16 @@ def follow(values: Floats, series: Series, before: History, summed: Floats) -> t
     summaries = np.full((len(values), SUMMARIES), np.nan)
     tracks = before.tracks.copy()
     loops.follow(
-        np.asfortranarray(values), order, entity, yesterday, mark_values, summed, tracks, outputs, summaries
+        np.asfortranarray(values),
+        order,
+        entity,
+        yesterday,
+        mark_values,
+        summed,
+        guarded,
+        tracks,
+        outputs,
+        summaries,
     )
 
     last_time, longest_gap = before.last_time.copy(), before.longest_gap.copy()

@@ -1,10 +1,5 @@
-"""An event's reasons for a reader who knows the data's columns but no statistics.
+"""An event's reasons for a reader who knows the data's columns but no statistics."""
 
-With time, the model's own reasons can name one column three ways, or only a score over all columns.
-Here every term is credited to the column behind it, and each column speaks once.
-"""
-
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +11,6 @@ from raresift.model.encoder import encode
 from raresift.model.model import Model
 from raresift.model.reasons import FAINT, MOST_TERMS
 from raresift.project.workbench import Fit
-
-RARE = 0.05  # of rows. A commoner change is no reason to give.
 
 
 @dataclass(frozen=True)
@@ -48,23 +41,16 @@ def plain_reasons(fit: Fit, ids: Sequence[str], labels: Sequence[str]) -> list[l
 
 
 def _speakers(model: Model, states: Ints, support: Floats) -> list[int]:
-    """One detector for each of the strongest columns: the column itself, unless only its change is rare."""
-    by_column, rare = defaultdict(list), {}
-    for i in np.flatnonzero(support > 1e-9).tolist():
-        detector, wording = model.detectors[i], model.wordings[i]
-        rare[i] = wording.rows_as_far_out(states[i]) <= RARE * wording.scale.rows.sum()
-        if not detector.is_derived or (detector.source and rare[i]):
-            by_column[detector.source or detector.name].append(i)
-    strongest = sorted(by_column.values(), key=lambda members: -support[members].sum())[:MOST_TERMS]
-    return [
-        max(members, key=lambda i: (rare[i], not model.detectors[i].is_derived, support[i]))
-        for members in strongest
-        if support[members].sum() > FAINT * support[strongest[0]].sum()
-    ]
+    """One detector for each of the strongest columns."""
+    credit = support[None].copy()
+    model.reasons.credit_columns(states[None], credit)
+    credit[:, model.reasons.summaries] = 0
+    strongest = np.argsort(-credit[0], kind="stable")[:MOST_TERMS].tolist()
+    return [i for i in strongest if credit[0, i] > max(FAINT * credit.max(), 1e-9)]
 
 
 def _statement(model: Model, detector: int, row: Mapping[str, Any]) -> str:
-    """A value beside its entity's usual one is plainer than a number of standard deviations."""
+    """A value beside its entity's usual one is plainer than a ratio."""
     wording = model.wordings[detector]
     if wording.detector.kind != "against its usual" or not (usual := wording.usual_for(row)):
         return wording.statement(row)
