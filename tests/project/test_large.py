@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from raresift import Project
 from raresift.core import index, sifter, sketch
 from raresift.core.states import Tally
-from raresift.project import rows
+from raresift.project import passes, rows
 from raresift.store import parts
 
 
@@ -21,6 +21,7 @@ def low_limits(monkeypatch):
         index: {"WHOLE_UP_TO": 5000, "SAMPLED_ROWS": 1500, "MOST_NOVEL": 100, "ROWS_PER_STATE": 4},
         sifter: {"CANDIDATES": 50},
         sketch: {"MOST_VALUES": 500},
+        passes: {"MOST_MAPPED": 2, "LEAST_TASKS": 2},
         rows: {"CELLS_KEPT": 1000},
         parts: {"CELLS_PER_PART": 40_000},
     }.items():

@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,6 @@ class Cluster:
     def __call__(self, work: Callable[[Item], Result], items: Iterable[Item], doing: str) -> Iterator[Result]:
         """Work may run twice if a worker dies, so what it writes must be safe to write again."""
         from dask.delayed import delayed
-        from distributed import wait
 
         # A task and not scattered data, so that the scheduler can make it again. It is sent once.
         shared = self._client.compute(delayed(_Work(work), traverse=False))
@@ -54,7 +53,9 @@ class Cluster:
                     raise result
                 yield result
         finally:  # tasks under way might write after the caller has cleaned up
-            wait(list(started))  # type: ignore[no-untyped-call]
+            for future in started:
+                with suppress(Exception):
+                    future.result()
 
     def _tell(self, notices: list[str]) -> None:
         for text in notices:

@@ -178,14 +178,11 @@ class Index:
     def best(self, score: Callable[[Ints], Floats], count: int) -> Ints:
         """A row for each of the patterns whose states score highest. Ties go to the lower key."""
         scores, keys, rows = np.zeros(0), np.zeros(0, np.uint64), np.zeros(0, int)
-        for piece, found in zip(
-            self.pieces, on_threads(score, [p.patterns.states for p in self.pieces], "Ranking"), strict=True
+        for piece, found in on_threads(
+            lambda piece: (piece, score(piece.patterns.states)), self.pieces, "Ranking"
         ):
-            floor = (
-                scores[-1]
-                if len(scores) == count
-                else np.partition(found, -min(count, len(found)))[-min(count, len(found))]
-            )
+            last = -min(count, len(found))
+            floor = scores[-1] if len(scores) == count else np.partition(found, last)[last]
             rivals = np.flatnonzero(found >= floor)
             rivals = rivals[np.argsort(-found[rivals], kind="stable")[:count]]
             keys, once = np.unique(np.r_[keys, piece.patterns.keys[rivals]], return_index=True)
