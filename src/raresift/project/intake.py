@@ -1,6 +1,7 @@
 """Bringing rows into a project, a part at a time."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from raresift.project.rows import Rows
 from raresift.runner import on_threads
 from raresift.store.database import Database
 from raresift.store.parts import FOLDER, Part, PartWriter
+from raresift.tables.alerts import to_rows
 from raresift.tables.convert import conform
 from raresift.tables.intake import Proposal, conformed
 from raresift.tables.read import Source, read, read_parts
@@ -32,6 +34,7 @@ class Arrival:
     parts: list[Part] = field(default_factory=list)
     files: dict[tuple[str, str], None] = field(default_factory=dict)  # name and SHA-256, in order
     skipped: int = 0
+    counted: tuple[pl.DataFrame, Schema] | None = None  # the rows, if the parts hold an alert log's lines
 
     def __add__(self, later: "Arrival") -> "Arrival":
         return Arrival(self.parts + later.parts, self.files | later.files, self.skipped + later.skipped)
@@ -64,10 +67,10 @@ def create(folder: Path, settings: Settings, bring: Callable[[PartWriter], tuple
         writer = PartWriter(draft.absolute())
         schema, arrival = bring(writer)
         with closing(Database(draft, new=True)) as database, database.transaction():
-            if schema.log:
+            if arrival.counted:
                 database.put("line_schema", schema.to_dict())
                 arrival.record(database, "line_parts")
-                frame, schema = logs.count(Rows(draft, schema, arrival.parts))
+                frame, schema = arrival.counted
                 arrival = Arrival(writer.write(frame))
             database.put("schema", schema.to_dict())
             database.put("settings", settings.to_dict())
@@ -78,8 +81,14 @@ def first_rows(
     data: Source, options: ReadOptions, said: dict[str, Any], writer: PartWriter
 ) -> tuple[Schema, Arrival]:
     proposal = Proposal(read_parts(data, options), options, **said)
-    arrival = Arrival.of(writer, proposal)
-    return proposal.schema, arrival
+    if said["detector"] is None:
+        arrival = Arrival.of(writer, proposal)
+        return proposal.schema, arrival
+    ((table, lines),) = proposal
+    with ThreadPoolExecutor(1) as beside:
+        written = beside.submit(Arrival.of, writer, [(table, lines)])
+        counted = to_rows(lines, proposal.schema)
+    return proposal.schema, replace(written.result(), counted=counted)
 
 
 def more_rows(
@@ -110,7 +119,7 @@ def more_lines(
     if fresh.height:
         arrival = Arrival.of(writer, [(table, fresh)])
         arrival.record(database, "line_parts", lines.parts)
-        frame, schema = logs.count(Rows(lines.folder, lines.schema, [*lines.parts, *arrival.parts]), rows)
+        frame, schema = logs.recount(Rows(lines.folder, lines.schema, [*lines.parts, *arrival.parts]), rows)
         Arrival(writer.write(frame)).record(database, "parts")
         database.put("schema", schema.to_dict())
     return fresh

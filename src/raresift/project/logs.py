@@ -25,12 +25,12 @@ def unknown_lines(lines: Rows, new: pl.DataFrame) -> pl.DataFrame:
     return merge_lines(pl.concat(overlap), new)
 
 
-def count(lines: Rows, before: Rows | None = None) -> tuple[pl.DataFrame, Schema]:
+def recount(lines: Rows, before: Rows) -> tuple[pl.DataFrame, Schema]:
     """The rows of all lines. Kinds of alert that were there before keep the roles that they were given."""
     source = lines.schema
     keys = [name for name in (source.time, source.entity, source.log and source.log.detector) if name]
     slim = pl.DataFrame([lines.as_stored(name) for name in keys])
-    earlier = {column.name: column for column in (before.schema.columns if before else ())}
+    earlier = {column.name: column for column in before.schema.columns}
     frame, schema = to_rows(slim, source, [c.name for c in earlier.values() if c.role not in KEY_ROLES])
     return frame, replace(schema, columns=tuple(earlier.get(c.name, c) for c in schema.columns))
 

@@ -11,7 +11,7 @@ from raresift.messages import notice, plural, quoted
 from raresift.tables import limits
 from raresift.tables.schema import Column, Schema, fold
 from raresift.tables.table import Table
-from raresift.tables.texts import as_text, to_names
+from raresift.tables.texts import as_text, categories_of
 
 _UNITS = {
     **dict.fromkeys(("s", "sec", "second", "seconds"), 1),
@@ -42,7 +42,7 @@ def parse_window(window: str | int) -> int:
 
 def alert_lines(table: Table, detector: str) -> Table:
     """Leave out the lines that name no alert, such as Suricata's flow records."""
-    named = to_names(table.cells(detector).values).is_not_null()
+    named = categories_of(table.cells(detector)).is_not_null()
     if named.all():
         return table
     skipped = (~named).arg_true()

@@ -12,7 +12,7 @@ from raresift.tables.layout import check_distinct
 from raresift.tables.numerals import notice_gaps, to_numbers
 from raresift.tables.schema import NUMBER_ROLES, Column, Schema, find_name, fold
 from raresift.tables.table import Cells, Table
-from raresift.tables.texts import to_categories, to_ids, to_levels, to_names
+from raresift.tables.texts import categories_of, to_ids, to_levels, to_names
 from raresift.tables.times import INSTANT, to_times
 
 
@@ -117,7 +117,7 @@ def _converted(cells: Cells, column: Column, schema: Schema, for_scoring: bool) 
         case "entity":
             return to_names(cells.values)
         case "category":
-            return to_categories(cells.values)
+            return categories_of(cells)
         case "level":
             return to_levels(cells, column.levels)
         case _:

@@ -130,8 +130,8 @@ def _read_regular(body: str, lines: int, header: _Header) -> pl.DataFrame | None
     # Without the line end, Polars lets the last row have a field too many.
     if header.spaced or not body.endswith("\n") or body.startswith("\ufeff"):
         return None
-    width = len(header.names)
-    if '"' in body and not _is_well_quoted(body, header.separator):
+    width, has_quotes = len(header.names), '"' in body
+    if has_quotes and not _is_well_quoted(body, header.separator):
         return None
     try:
         frame = pl.read_csv(body.encode(), has_header=False, separator=header.separator, infer_schema=False)
@@ -147,7 +147,7 @@ def _read_regular(body: str, lines: int, header: _Header) -> pl.DataFrame | None
         longest = frame.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
         if max(longest) > limits.CELL_CHARACTERS or sum(longest) > limits.LINE_CHARACTERS:
             return None
-    if '""' in body:
+    if has_quotes and '""' in body:
         frame = frame.select(pl.all().replace("", None))
     return frame
 

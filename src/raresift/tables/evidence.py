@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from raresift.tables.numerals import FLAG_WORDS, INFINITE, Spelled, not_a_number, plain_marks, spelled
 from raresift.tables.schema import fold
 from raresift.tables.table import Cells
-from raresift.tables.texts import as_text, to_categories
+from raresift.tables.texts import as_text, categories_of
 from raresift.tables.times import looks_like_times
 
 # After this many numbers in a row, a word is a slip however many follow. Earlier parts can then be converted.
@@ -45,9 +45,10 @@ class Distinct:
 
     @classmethod
     def of(cls, values: pl.Series) -> "Distinct":
-        hashes, counts = np.unique(values.hash().to_numpy(), return_counts=True)
-        kept = slice(_KEPT_HASHES)
-        return cls(hashes[kept].copy(), counts[kept].copy(), len(values), len(hashes) < len(values))
+        counted = values.hash().alias("hash").value_counts()
+        lowest = counted.bottom_k(_KEPT_HASHES, by="hash").sort("hash")
+        hashes, counts = lowest["hash"].to_numpy(), lowest["count"].to_numpy().astype(np.int64)
+        return cls(hashes, counts, len(values), counted.height < len(values))
 
     def __add__(self, other: "Distinct") -> "Distinct":
         if not (self.rows and other.rows):
@@ -139,8 +140,11 @@ _ADD: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def examine(cells: Cells, plain: pl.Series | None, earlier: Evidence, *, category: bool) -> Evidence:
-    """`plain` holds the values as Float64 if they could be cast with no loss. `earlier` only spares work."""
+def examine(cells: Cells, plain: pl.Series | None, earlier: Evidence, role: str | None) -> Evidence:
+    """`plain` holds the values as Float64 if they could be cast with no loss. `earlier` only spares work.
+
+    `role` is the one that the user gave the column.
+    """
     values, dtype = cells.values, cells.values.dtype
     seen = Evidence(written=values.count())
     if dtype.is_temporal() and dtype != pl.Duration:
@@ -158,8 +162,10 @@ def examine(cells: Cells, plain: pl.Series | None, earlier: Evidence, *, categor
         seen.gaps = (len(values) if dtype == pl.String else seen.written) - seen.numbers - seen.words
     clean = earlier.lead == earlier.numbers + earlier.words
     proven = earlier.lead + clean * seen.lead >= PROOF_OF_NUMBERS
-    if category or ("text" in seen.types and (not proven or seen.could_be_codes)):
-        texts = to_categories(values).drop_nulls()
+    if role == "category" or (
+        "text" in seen.types and (not proven or (seen.could_be_codes and role != "time"))
+    ):
+        texts = categories_of(cells).drop_nulls()
         seen.texts = Distinct.of(texts)
         if seen.words:
             sample = _sample(texts)
@@ -205,7 +211,7 @@ def _read_numbers(seen: Evidence, cells: Cells, column: pl.Series) -> None:
     seen.whole = numbers[0].is_integer() and bool((numbers == np.floor(numbers)).all())
     if math.isinf(seen.low) or math.isinf(seen.high):
         seen.not_numbers = seen.not_numbers or cells.complaint(column.is_infinite(), INFINITE)
-    if seen.whole and seen.high - seen.low >= len(numbers) - 1:
+    if seen.whole and seen.high - seen.low >= len(numbers) - 1 and not (numbers[1:] == numbers[:-1]).any():
         seen.serials = Distinct.of(pl.Series(numbers))
     seen.repeats = not seen.serials or seen.serials.repeats
     if not seen.repeats or has_time_word(cells.name):
@@ -215,7 +221,10 @@ def _read_numbers(seen: Evidence, cells: Cells, column: pl.Series) -> None:
     values, seen.lengths = cells.values, frozenset([0])
     long = seen.whole and values.dtype == pl.String and len(values[0] or "...") >= 3
     if long and not values.str.contains_any([".", ","]).any():
-        seen.lengths = frozenset(values.drop_nulls().str.len_bytes().unique().sort().head(2))
-        seen.padded = seen.could_be_codes and bool(values.str.contains(r"^0\d{2,}$").any())
+        lengths = values.str.len_bytes()
+        seen.lengths = frozenset(cast(int, end) for end in (lengths.min(), lengths.max()))
+        seen.padded = seen.could_be_codes and bool(
+            values.filter(values.str.starts_with("0")).str.contains(r"^0\d{2,}$").any()
+        )
     if seen.low >= 1e15:
         seen.only_digits = not values.dtype.is_float() and as_text(values).str.contains(r"^\d+$").all()

@@ -34,9 +34,7 @@ class Facts:
         columns = {name: Evidence() for name in table.frame.columns}
         for name in names:
             cells, before = table.cells(name), (earlier or cls()).columns.get(name, Evidence())
-            seen = columns[name] = examine(
-                cells, plain.get(name), before, category=roles.get(name) == "category"
-            )
+            seen = columns[name] = examine(cells, plain.get(name), before, roles.get(name))
             if roles.get(name) == "time" or (name not in roles and not schema.timed):
                 _try_as_time(cells, seen, before, schema)
             if fold(name) == "id" and name not in roles:

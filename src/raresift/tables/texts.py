@@ -82,6 +82,10 @@ def to_categories(values: pl.Series) -> pl.Series:
     return _respelled(text, distinct, spelled.str.normalize("NFC"))
 
 
+def categories_of(cells: Cells) -> pl.Series:
+    return cells.once("categories", lambda: to_categories(cells.values))
+
+
 def to_levels(cells: Cells, levels: tuple[str, ...]) -> pl.Series:
     text = to_categories(cells.values)
     keys = to_categories(pl.Series(levels, dtype=pl.String))
