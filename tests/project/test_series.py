@@ -172,3 +172,9 @@ def test_a_reason_names_each_column_once_and_a_score_last(past):
 def test_a_row_is_not_unusual_for_having_no_past(create, stream):
     project = create(stream, **TIMED)
     assert not [f for f in project.explain("r0").findings if f.detector.startswith(("unusual", "unlike"))]
+
+
+def test_a_series_too_large_for_memory_is_refused(create, stream, monkeypatch):
+    monkeypatch.setattr("raresift.tables.limits.TIMED_CELLS", 1000)
+    with pytest.raises(RaresiftError, match="Leave out --time"):
+        create(stream, **TIMED)

@@ -258,6 +258,11 @@ def _check(schema: Schema, facts: Facts) -> None:
             f"{facts.name} has {len(schema.detectors):,} detectors, and the limit is {limits.DETECTORS:,}. "
             "Leave some out with --ignore."
         )
+    if schema.timed and not schema.log and facts.rows * len(schema.detectors) > limits.TIMED_CELLS:
+        raise InputError(
+            f"With --time, rows times detectors may be {limits.TIMED_CELLS:,}, and {facts.name} has "
+            f"{facts.rows:,} by {len(schema.detectors):,}. Leave out --time, or take fewer entities or days."
+        )
     for column in schema.detectors:
         texts = facts.columns.get(column.name, Evidence()).texts
         if column.role == "category" and not schema.log and len(texts) > limits.CATEGORIES:
