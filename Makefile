@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint pins chromium
+.PHONY: demo test lint wheel pins chromium
 
 demo: .venv/ready
 	$(BIN)/raresift demo
@@ -14,6 +14,11 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: .venv/ready
+	rm -rf dist
+	$(BIN)/pip wheel -q --no-deps -w dist .
+	$(BIN)/python .ci/check_install.py dist/*.whl -c requirements-dev.txt
 
 # The page's tests need a browser: the one in $CHROMIUM or on PATH, else Debian's, else Playwright's own.
 chromium: .venv/ready
