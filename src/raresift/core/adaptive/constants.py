@@ -8,6 +8,7 @@ UNSEEN_ROWS = 0.5  # a step that never fired counts as firing in this many rows
 PENALTY = 0.7  # the loss adds half of this times |w|^2
 PRIOR_BIAS = -4.0
 BIAS_PENALTY = 0.01
+CLASS_SPREAD = 1.0  # of an event class's coefficient around the one that all of them share
 PRESUMED_PATTERNS = 1000  # untagged patterns taken to be normal
 PRESUMED_WEIGHT = 0.05  # where a tag weighs 1
 TWIN_WEIGHT = 0.1  # what each further twin adds to a normal pattern

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from raresift.core.adaptive.constants import BIAS_PENALTY, PENALTY, PRIOR_BIAS
+from raresift.core.adaptive.constants import BIAS_PENALTY, CLASS_SPREAD, PENALTY, PRIOR_BIAS
 from raresift.core.arrays import Floats, log_sum_exp, softmax
 
 _thread_pools = cache(ThreadpoolController)
@@ -28,20 +28,30 @@ def regress(x: sparse.csr_array, scale: Floats, rows: Floats) -> tuple[Floats, F
     active = np.flatnonzero(x.sum(axis=0))
     scaled = sparse.csr_array(x[:, active].astype(float) * scale[active])
     transposed, totals, events = scaled.T, rows.sum(axis=1), rows.shape[1] - 1
+    mixing, prior_bias = _mixing(events), PRIOR_BIAS - np.log(events)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         shift, w = flat[:events], flat[events:].reshape(-1, events)
-        logits = with_normal(PRIOR_BIAS + shift + scaled @ w)
+        logits = with_normal(prior_bias + shift + scaled @ (w @ mixing))
         misfit = (totals * log_sum_exp(logits)).sum() - (rows * logits).sum()
         residual = (totals[:, None] * softmax(logits) - rows)[:, 1:]
-        slopes = residual.sum(axis=0) + BIAS_PENALTY * shift, (transposed @ residual + PENALTY * w).ravel()
+        slopes = residual.sum(axis=0) + BIAS_PENALTY * shift, transposed @ residual @ mixing + PENALTY * w
         penalty = BIAS_PENALTY * (shift**2).sum() + PENALTY * (w**2).sum()
-        return misfit + penalty / 2, np.concatenate(slopes)
+        return misfit + penalty / 2, np.concatenate(slopes, axis=None)
 
     start = np.zeros((len(active) + 1) * events)
     # On vectors this small, BLAS threads only wait for each other.
     with _thread_pools().limit(limits=1, user_api="blas"):
         best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-8}).x
     coefficients = np.zeros((x.shape[1], events))
-    coefficients[active] = best[events:].reshape(-1, events) * scale[active, None]
-    return PRIOR_BIAS + best[:events], coefficients
+    coefficients[active] = best[events:].reshape(-1, events) @ mixing * scale[active, None]
+    return prior_bias + best[:events], coefficients
+
+
+def _mixing(events: int) -> Floats:
+    """Event classes share a coefficient, as wide as that of a single class, and each departs from it.
+
+    So naming two kinds of event, where there was one, hardly changes which rows are events.
+    """
+    mean = np.full((events, events), 1 / events)
+    return np.asarray(np.sqrt(events) * mean + CLASS_SPREAD * (np.eye(events) - mean))
