@@ -172,3 +172,21 @@ def test_with_no_tags_the_kept_rows_are_ambiguous(method):
     detector = EventDetector(method).fit(X, np.full(21, -1))
     assert detector.ambiguous(X).tolist() == [False] * 20 + [True]
     assert detector.queue_[0] == 20 and not detector.predict(X).any()
+
+
+def test_event_detector_scores_only_the_tagged_rows():
+    X = np.r_[np.ones((10, 2)), np.zeros((90, 2))]
+    y = np.full(100, -1)
+    y[[0, 1, 50, 51]] = 1, 1, 0, 0
+    detector = EventDetector().fit(X, y)
+    assert detector.score(X, y) == 1
+    y[2] = 0
+    assert detector.score(X, y) == 0.8
+
+
+def test_the_commonest_class_is_normal_whatever_its_name():
+    X, y = np.r_[np.ones((10, 2)), np.zeros((90, 2))], np.array(["attack"] * 10 + ["benign"] * 90)
+    named = EventDetector(normal_class="benign").fit(X, y)
+    np.testing.assert_array_equal(
+        EventDetector().fit(X, y).predict_proba([[1, 0]]), named.predict_proba([[1, 0]])
+    )

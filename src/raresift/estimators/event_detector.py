@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from raresift.core.arrays import Floats, Ints, Mask, fingerprint
 from raresift.core.index import Index
@@ -23,10 +23,14 @@ from raresift.estimators.tallies import tally_columns
 CARDS_KEPT = 100
 
 
+def _is_tagged(y: Any) -> Mask:
+    return ~np.isin(np.asarray(y).astype(str), ("-1", "-1.0"))
+
+
 class EventDetector(ClassifierMixin, BaseEstimator):
     """Learns from all rows of X and the few that `y` tags; `y = -1` is untagged.
 
-    `normal_class` is the uninteresting class (by default 0, or the first class of a fully tagged y).
+    `normal_class` is the uninteresting class (by default 0, or the commonest class of a fully tagged y).
     `k`, `weights` and `threshold` are as for NoveltyFilter, and `level` is the
     probability from which a row is an event. After `fit`, `queue_` holds the rows to tag next.
     """
@@ -51,7 +55,7 @@ class EventDetector(ClassifierMixin, BaseEstimator):
         X, y = inputs.validate(self, X, y, reset=True)
         if self.level is not None and not 0 < self.level < 1:
             raise InputError(f"level must lie between 0 and 1, not {self.level!r}.")
-        tagged = np.flatnonzero(~np.isin(y.astype(str), ("-1", "-1.0")))
+        tagged = np.flatnonzero(_is_tagged(y))
         codes = self._learn_classes(y[tagged], len(tagged) == len(y))
 
         tallies = tally_columns(X)
@@ -79,11 +83,11 @@ class EventDetector(ClassifierMixin, BaseEstimator):
         """Set `classes_`, and give the tags as the core counts them: the normal class is 0."""
         if len(tags):
             check_classification_targets(tags)
-        present, normal = np.unique(tags), self.normal_class
+        (present, rows), normal = np.unique(tags, return_counts=True), self.normal_class
         if normal in present.tolist():
             self.classes_ = present
         elif all_tagged and normal == 0:
-            self.classes_, normal = present, present[0]
+            self.classes_, normal = present, present[rows.argmax()]
         elif all_tagged or any(isinstance(tag, str) != isinstance(normal, str) for tag in present):
             raise InputError(
                 f"normal_class={normal!r} does not fit the tags {present.tolist()}. Name the "
@@ -120,6 +124,14 @@ class EventDetector(ClassifierMixin, BaseEstimator):
             posterior[certain] = np.eye(posterior.shape[1])[np.maximum(scores.label[certain], 0)]
             parts.append(posterior[:, np.argsort(self._by_code)])
         return np.concatenate(parts)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the tagged rows."""
+        y = column_or_1d(y)
+        if not (tagged := _is_tagged(y)).any():
+            raise InputError("y holds no tag to score against: every row is -1.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[tagged]
+        return float(np.average(self.predict(X)[tagged] == y[tagged], weights=weights))
 
     def novelty(self, X: Any) -> Floats:
         return np.concatenate([scores.novelty for scores in self._score(X)])
