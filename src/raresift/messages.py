@@ -61,5 +61,5 @@ def some(items: Iterable[str], most: int = 5) -> str:
 
 
 def silence_in_words(stopped: dict[str, str]) -> str:
-    listed = some((f"{name or '(no name)'} (last row {time})" for name, time in stopped.items()), 10)
-    return f"{plural(len(stopped), 'entity', 'entities')} stopped reporting, so cannot be scored: {listed}."
+    listed = some((f"{name or '(no name)'} (last row {time})" for name, time in stopped.items()))
+    return f"{plural(len(stopped), 'entity', 'entities')} stopped reporting: {listed}."

@@ -120,3 +120,22 @@ def test_real_data_from_the_command_line(cli, real_data, name, detectors):
     cli("tag", "p", "cards.csv")
     events = table(cli("score", "p", "--events").out)
     assert "fires in" in cli("explain", "p", events["id"][0]).out
+
+
+def test_one_row_is_tagged_without_a_sheet(cli, ready):
+    assert "Stored 1 new tag" in cli("tag", "p", "r5", "interesting", "--reviewer", "kim").out
+    cli("tag", "p", "r5", "uninteresting", "--settle")
+    facts = json.loads(cli("status", "p", "--json").out)
+    assert (facts["classes"], facts["disagreements"]) == ({"uninteresting": 1, "interesting": 0}, [])
+
+
+def test_init_points_out_what_looks_like_an_alert_log(cli, alerts):
+    alerts.write_csv("table.csv")
+    alerts.select("protocol", time=1_770_000_000 + pl.int_range(pl.len())).write_csv("log.csv")
+    assert "--detector" in cli("init", "a", "log.csv").err
+    assert "--detector" not in cli("init", "b", "table.csv").err
+
+
+@pytest.mark.parametrize("command", ["init", "add"])
+def test_swapped_arguments_are_named(cli, ready, command):
+    assert "folder" in (said := cli(command, "alerts.csv", "p", code=2).err) and "first" in said

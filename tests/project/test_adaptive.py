@@ -39,6 +39,18 @@ def test_the_regression_equals_scikit_learns():
     )
 
 
+def test_splitting_events_into_like_classes_keeps_the_odds_of_an_event():
+    rng = np.random.default_rng(0)
+    x = sparse.csr_array(rng.random((80, 30)) < 0.3)
+    y, scale = x[:, :3].sum(axis=1) > 1, rng.uniform(0.5, 2, 30)
+
+    def event_odds(rows):
+        bias, coefficients = regress(x, scale, rows)
+        return np.log(np.exp(bias + x @ coefficients).sum(axis=1))
+
+    np.testing.assert_allclose(event_odds(np.c_[~y, y / 2, y / 2]), event_odds(np.c_[~y, y / 1]), atol=0.05)
+
+
 def test_novelty_is_surprise_on_either_tail_and_a_direction_mutes_one(create):
     project = create(
         pl.DataFrame({"level": np.random.default_rng(0).permutation(2000) + 0.5}), roles={"level": "measure"}
@@ -128,6 +140,12 @@ def test_status_says_when_finds_have_dried_up(create, alerts):
     status = project.status()
     assert status["events"] == alerts["truth"].sum() == status["found"][-1]
     assert status["dried_up"] and "unlikely to pay" in status["next"]
+    assert "raresift audit" in status["next"]
+    first, second = project.audit(2)
+    project.tag(first.id, "uninteresting")
+    assert "raresift report" in project.status()["next"]
+    project.tag(second.id, "interesting")
+    assert "Keep tagging" in project.status()["next"]
 
 
 def test_simulated_mistakes_flip_that_share_of_answers(create, alerts):

@@ -38,12 +38,23 @@ def init(project: ProjectPath, data: Data, scheduler: Scheduler = None, **option
         counted = f" from {plural(len(lines), 'line')}" if lines else ""
         detectors = plural(len(opened.schema.detectors), "detector")
         show(f"\nCreated {project}: {plural(len(opened.rows), 'row')}{counted}, {detectors}.")
-        if opened.schema.time and not opened.schema.timed:
+        if not lines and _looks_like_log(opened.schema):
+            say(
+                "Note: if each line is one alert, start again with --detector COLUMN, naming the kind of "
+                "alert, --time COLUMN and --entity COLUMN. Alerts are then counted per window."
+            )
+        elif opened.schema.time and not opened.schema.timed:
             say("Note: times are only shown. To learn from how rows unfold, name the column with --time.")
     name = shlex.quote(str(project))
     say(
         f"Change a role with `raresift tune {name} --role COLUMN=ROLE`. Next, tag some cards: "
         f"`raresift review {name}`, or in a spreadsheet `raresift queue {name} --out cards.xlsx`."
+    )
+
+
+def _looks_like_log(schema: "Schema") -> bool:
+    return bool(schema.time) and 2 * sum(c.role == "category" for c in schema.detectors) > len(
+        schema.detectors
     )
 
 

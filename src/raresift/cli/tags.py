@@ -42,21 +42,27 @@ def hand_out(project: "raresift.Project", cards: list["raresift.Card"], out: Pat
 def tag(
     project: ProjectPath,
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A sheet with id and tag; perhaps note, reviewer, time.")
+        str, Argument(metavar="FILE|ID", help="A sheet with id and tag; perhaps note, reviewer, time.")
     ],
+    verdict: Annotated[str | None, Argument(metavar="[TAG]", help="The tag for the one row ID.")] = None,
     reviewer: Reviewer = "",
     settle: Annotated[bool, Option("--settle", help="Replace other reviewers' tags on these rows.")] = False,
     **options: Any,
 ) -> None:
-    """Read tags from a sheet: all of them, or none."""
+    """Read tags from a sheet: all of them, or none. Or tag one row."""
+    from raresift.tables.sheets import SheetTag
+
     with raresift.Project.open(project) as opened:
-        stored = opened.import_tags(file, reviewer, settle=settle, **options)
+        if verdict is None:
+            stored = opened.import_tags(file, reviewer, settle=settle, **options)
+        else:
+            stored = opened.store([SheetTag(file, verdict, None, reviewer, None, "")], settle=settle)
         facts = opened.status()
     show(
         f"Stored {plural(stored, 'new tag')}. "
         f"In all: {plural(facts['tags'], 'tag')}, {plural(facts['events'], 'event')}."
     )
-    if not stored:
+    if not stored and verdict is None:
         say("Note: every tag in the sheet was empty or already stored.")
     if facts["disagreements"]:
         say(
@@ -82,7 +88,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
         f"{count:,} {name}" for name, count in {**facts["classes"], "unsure": facts["unsure"]}.items()
     )
     show(f"rows    {facts['rows']:,} ({plural(facts['detectors'], 'detector')}, {facts['method']} method)")
-    show(f"tags    {facts['tags']:,} ({by_class})")
+    on_rows = f" on {plural(facts['rows_tagged'], 'row')}" if facts["rows_tagged"] < facts["tags"] else ""
+    show(f"tags    {facts['tags']:,}{on_rows} ({by_class})")
     show(f"events  {facts['events']:,} tagged")
     show(f"cards   {facts['cards_waiting']:,} unread")
     if facts["disagreements"]:
@@ -96,7 +103,7 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     if facts["doubted"]:
         show(
             "\nThe model doubts these tags most. They may be slips, or new kinds of event; have "
-            "a second look:"
+            "a second look. `raresift tag PROJECT ID TAG` changes one:"
         )
         show_table(
             ("id", "tag", "the model's probability of an event"),

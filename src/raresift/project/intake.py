@@ -58,9 +58,14 @@ class Arrival:
 
 def create(folder: Path, settings: Settings, bring: Callable[[PartWriter], tuple[Schema, Arrival]]) -> None:
     """The folder appears only once it is complete."""
+    if folder.is_file():
+        raise InputError(
+            f"{folder} already exists, as a file. Name the project's folder first, then the data."
+        )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.resolve() == Path.cwd()):
         raise InputError(
-            f"{folder} already exists. Name a new folder, or bring rows into a project with `raresift add`."
+            f"{folder} already exists. Name a new folder. If it is your project, go on with "
+            "`raresift status`, `raresift add` or, in Python, Project.open."
         )
     with staged(folder) as draft:
         (draft / FOLDER).mkdir(parents=True)

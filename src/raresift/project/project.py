@@ -20,7 +20,7 @@ from raresift.messages import notice, plural, some
 from raresift.model.explanation import Explanation
 from raresift.model.model import Model
 from raresift.model.settings import Settings, class_names
-from raresift.project import audit, intake, logs, on_cluster, saved_status, stretches, tagging
+from raresift.project import audit, intake, logs, on_cluster, saved_status, sheet_import, stretches, tagging
 from raresift.project.audit import Audit, Bound, Plan, Precision, Subject
 from raresift.project.cards import Card, card_sheet, cards_for, next_cards
 from raresift.project.outputs import check_project_output
@@ -29,6 +29,7 @@ from raresift.project.status import status
 from raresift.project.stored import FilePath, Stored
 from raresift.project.tuning import Changes
 from raresift.store.tag_log import UNSURE, Entry
+from raresift.tables.frames import index_as_id
 from raresift.tables.read import Source
 from raresift.tables.schema import ReadOptions
 from raresift.tables.sheets import SheetTag, read_tags
@@ -74,6 +75,10 @@ class Project(Stored):
             **{"detector": detector, "window": window, "roles": roles or {}},
             "levels": {name: class_names(order) for name, order in (levels or {}).items()},
         }
+        if id is None and detector is None:
+            said["id"] = index_as_id(
+                data, taken=[time, entity, context, ignore, *(roles or ()), *(levels or ())]
+            )
         if not scheduler:
             intake.create(Path(folder), settings, partial(intake.first_rows, data, options, said))
             return cls(folder)
@@ -167,8 +172,13 @@ class Project(Stored):
 
     def import_tags(self, sheet: Source, reviewer: str = "", *, settle: bool = False, **reading: Any) -> int:
         """Store all tags of a sheet or none, and give the number that were new."""
-        said = read_tags(sheet, ReadOptions(**reading))
-        return self.store([replace(tag, reviewer=tag.reviewer or reviewer) for tag in said], settle=settle)
+        said = read_tags(sheet, ReadOptions(**reading), sheet_import.witnesses(self.schema))
+        with self.log.writing() as entries:
+            sheet_import.check_rows(said, self.rows, counts_grow=bool(self.line_rows))
+            said, before = sheet_import.attributed(said, reviewer, self.log, settle), self.log.snapshot()[1]
+            entries += tagging.new_entries(said, self.rows, self.settings, self.log, settle=settle)
+        sheet_import.notice_changes(entries, before)
+        return len(entries)
 
     def store(self, said: Sequence[SheetTag], *, settle: bool = False) -> int:
         with self.log.writing() as entries:
@@ -196,7 +206,8 @@ class Project(Stored):
         """Counts, and what to do next."""
         with saved_status.saving(self.database) as facts:
             fit = self.fit()
-            facts |= status(fit, {id for found in self._audits() for id in found.drawn(fit.verdicts)})
+            audits = {subject: self._audit(subject) for subject in audit.SUBJECTS}
+            facts |= status(fit, {s: set(a.drawn(fit.verdicts) if a else ()) for s, a in audits.items()})
         return facts
 
     def plan(self, cards: int = 50, wanted: int | None = None) -> Plan:

@@ -1,13 +1,14 @@
 """Where a project stands, and what to do next."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from raresift.core.arrays import softmax
+from raresift.core.arrays import Mask, softmax
 from raresift.core.inference import joint_in_chunks
+from raresift.project.audit import Subject
 from raresift.project.workbench import Fit
 
 DRY_CARDS, LEAST_CARDS = 20, 30
@@ -15,17 +16,21 @@ MOST_DOUBTED = 10
 LEAST_DOUBT = 0.5
 
 
-def status(fit: Fit, audited: Collection[str]) -> dict[str, Any]:
+def status(fit: Fit, drawn: Mapping[Subject, set[str]]) -> dict[str, Any]:
+    """`drawn` holds the ids that each kind of audit has had answered."""
     bench, settings, verdicts = fit.bench, fit.settings, fit.verdicts
     agreed = Counter(verdict.agreed for verdict in verdicts.values())
     # Rows of a stretch or of an audit say nothing of how well the queue is doing.
+    audited = drawn["dismissed"] | drawn["flagged"]
     cards = np.array([v.tags[0].kind != "along" and id not in audited for id, v in verdicts.items()], bool)
+    missed = np.array([id in drawn["dismissed"] for id in verdicts], bool) & (fit.read_classes > 0)
     facts: dict[str, Any] = {
         "rows": len(bench.rows),
         "detectors": len(bench.rows.schema.detectors),
         "patterns": fit.sifter.patterns_among(np.ones(len(fit.sifter.pool), bool)),
         "method": settings.method,
         "tags": sum(len(verdict.tags) for verdict in verdicts.values()),
+        "rows_tagged": len(verdicts),
         "events": sum(agreed[name] for name in settings.classes[1:]),
         "classes": {name: agreed[name] for name in settings.classes},
         "unsure": sum(not verdict.classes for verdict in verdicts.values()),
@@ -38,15 +43,17 @@ def status(fit: Fit, audited: Collection[str]) -> dict[str, Any]:
         "set_aside": bench.set_aside,
         "cards_waiting": fit.sifter.patterns_among(fit.sifter.waiting(fit.votes)),
         "found": (found := np.cumsum(fit.read_classes[cards] > 0).tolist()),
-        "dried_up": _dried_up(found),
+        "dried_up": _dried_up(found, cards, missed),
         "silent": bench.silent,
         "doubted": _doubted(fit),
     }
-    return facts | {"next": _advice(facts)}
+    return facts | {"next": _advice(facts, bool(drawn["dismissed"]))}
 
 
-def _dried_up(found: list[int]) -> bool:
-    return len(found) >= LEAST_CARDS and 0 < found[-1] == found[-1 - DRY_CARDS]
+def _dried_up(found: list[int], cards: Mask, missed: Mask) -> bool:
+    """An event that an audit found among the dismissed rows is a new lead, and starts the count again."""
+    dry = len(found) >= LEAST_CARDS and 0 < found[-1] == found[-1 - DRY_CARDS]
+    return dry and not missed[np.flatnonzero(cards)[-DRY_CARDS] :].any()
 
 
 def _doubted(fit: Fit) -> list[dict[str, Any]]:
@@ -65,22 +72,27 @@ def _doubted(fit: Fit) -> list[dict[str, Any]]:
     ]
 
 
-def _advice(facts: dict[str, Any]) -> str:
+def _advice(facts: dict[str, Any], audited: bool) -> str:
     tag_more = (
         "`raresift queue PROJECT --out cards.xlsx`, fill in the tags, then `raresift tag PROJECT cards.xlsx`"
     )
     results = "`raresift score PROJECT --events`"
     if facts["disagreements"]:
         return (
-            "Settle the disagreements: `raresift tag PROJECT FILE --settle`. Until then they train nothing."
+            "Settle the disagreements: `raresift tag PROJECT ID TAG --settle`. Until then they train nothing."
         )
     if not facts["cards_waiting"]:
         lower = ", or lower the threshold with `raresift tune`" if facts["set_aside"] else ""
         return f"No cards are left. See the results with {results}{lower}."
     if facts["dried_up"]:
+        then = (
+            "hand them on with `raresift report PROJECT --out report.html`"
+            if audited
+            else "bound what was missed with `raresift audit PROJECT`"
+        )
         return (
-            f"The last {DRY_CARDS} cards held no event: more tagging is unlikely to pay. See {results}, "
-            "and bound what was missed with `raresift audit PROJECT`."
+            f"The last {DRY_CARDS} cards held no event: more tagging is unlikely to pay. "
+            f"See the results with {results}, and {then}."
         )
     if not facts["events"]:
         return f"Tag cards until you find an event: {tag_more}."

@@ -31,6 +31,7 @@ class Database:
         self.lock = threading.RLock()
         if not new and not (folder / FILE_NAME).is_file():
             found = f"it holds no {FILE_NAME}" if folder.exists() else "there is no such folder"
+            found = "it is a file, and the project's folder comes first" if folder.is_file() else found
             raise InputError(
                 f"{folder} is not a raresift project: {found}. Check the path, or start one with "
                 "`raresift init PROJECT DATA`."

@@ -1,6 +1,6 @@
 """Typed sources: Polars frames, pandas frames and Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,9 @@ from typing import Any
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.tables.evidence import has_time_word
 from raresift.tables.layout import check_distinct, check_width
+from raresift.tables.schema import fold
 from raresift.tables.table import Part, Table
 
 
@@ -59,6 +61,25 @@ def read_pandas(frame: Any) -> Table:
     ]
     check_distinct([name for name, _ in index + columns], "the data")
     return read_polars(pl.DataFrame({name: _from_pandas(values) for name, values in index + columns}))
+
+
+def index_as_id(source: Any, taken: Iterable[str | Iterable[str] | None]) -> str | None:
+    """The name of a pandas index that tells rows apart, unless it is `taken` for another role."""
+    if not hasattr(source, "iloc") or not isinstance(name := source.index.name, str):
+        return None
+    said = (
+        part
+        for names in filter(None, taken)
+        for part in (names.split(",") if isinstance(names, str) else names)
+    )
+    if has_time_word(name) or fold(name) in map(fold, said) or "id" in (fold(str(c)) for c in source.columns):
+        return None
+    index = source.index
+    return (
+        name
+        if index.inferred_type in ("integer", "string") and index.is_unique and not index.hasnans
+        else None
+    )
 
 
 def _leaves(path: str, values: pl.Series) -> list[tuple[str, pl.Series]]:

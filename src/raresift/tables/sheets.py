@@ -1,6 +1,7 @@
 """Tags from a sheet that an expert filled in."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import polars as pl
@@ -14,7 +15,10 @@ from raresift.tables.table import Table
 from raresift.tables.texts import as_text, to_ids
 from raresift.tables.times import to_times
 
-_COLUMNS = ("id", "tag", "note", "reviewer", "time")
+LINES_SHOWN = 1_000  # enough to tell whether a sheet belongs to a project
+
+_TEXT_COLUMNS = ("id", "tag", "note", "reviewer")
+_COLUMNS = (*_TEXT_COLUMNS, "time")
 _DEFAULTS = ReadOptions()
 
 
@@ -28,12 +32,16 @@ class SheetTag:
     reviewer: str | None
     time: datetime | None
     where: str
+    shown: Mapping[str, str] = field(default_factory=dict)  # what the expert saw of the row, by folded name
 
 
-def read_tags(source: Source, options: ReadOptions = _DEFAULTS) -> list[SheetTag]:
-    """Give the rows that have a tag, in the sheet's order. No other column is looked at."""
-    table = read(source, options, only=_COLUMNS)
-    found = [name for name in table.frame.columns if fold(name) in _COLUMNS]
+def read_tags(
+    source: Source, options: ReadOptions = _DEFAULTS, beside: Collection[str] = ()
+) -> list[SheetTag]:
+    """Give the rows that have a tag, in the sheet's order. Of other columns, only those `beside` are read."""
+    wanted = {*_COLUMNS, *map(fold, beside)}
+    table = read(source, options, only=wanted)
+    found = [name for name in table.frame.columns if fold(name) in wanted]
     check_distinct(found, table.name)
     names = {fold(name): name for name in found}
     for needed in ("id", "tag"):
@@ -46,7 +54,9 @@ def read_tags(source: Source, options: ReadOptions = _DEFAULTS) -> list[SheetTag
     table = table.filter(tagged.fill_null(False))
     absent = [None] * table.frame.height
     to_ids(table.cells(names["id"]), unique=False, fix="Put back the id that this row had.")
-    text = {key: _as_typed(table, name) for key, name in names.items() if key != "time"}
+    text = {key: _as_typed(table, name) for key, name in names.items() if key in _TEXT_COLUMNS}
+    top = table.slice(0, LINES_SHOWN)
+    shown = {key: _as_typed(top, name) for key, name in names.items() if key not in _COLUMNS}
     times = to_times(table.cells(names["time"]), options).to_list() if "time" in names else absent
     notes, reviewers = text.get("note", absent), text.get("reviewer", absent)
     return [
@@ -57,6 +67,7 @@ def read_tags(source: Source, options: ReadOptions = _DEFAULTS) -> list[SheetTag
             reviewers[row],
             times[row],
             table.where(row),
+            {key: cells[row] for key, cells in shown.items()} if row < LINES_SHOWN else {},
         )
         for row in range(table.frame.height)
     ]

@@ -17,6 +17,7 @@ EXCEL_COLUMNS = 16_384
 EXCEL_CELL_CHARACTERS = 32_767
 
 _EXCEL_DIGITS = 15
+_WIDEST = 60  # characters; longer text wraps
 _INSTEAD = "Write .csv or .parquet instead."
 
 
@@ -71,11 +72,12 @@ def _write_column(
     book: Any, sheet: Any, at: int, name: str, values: pl.Series, choices: Sequence[str]
 ) -> None:
     number_formats = {pl.String: "@", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Date: "yyyy-mm-dd"}
-    # The whole column is formatted as text, so that what the expert types there stays text too.
-    style = book.add_format({"num_format": number_formats.get(type(values.dtype), "General")})
     shown = as_text(values.head(500)).drop_nulls().to_list()
     longest = max((len(text) for text in [*shown, *choices]), default=24)
-    longest = min(longest, 10 if values.dtype.is_float() else 20 if values.dtype == pl.Datetime else 60)
+    # The whole column is formatted as text, so that what the expert types there stays text too.
+    number_format = number_formats.get(type(values.dtype), "General")
+    style = book.add_format({"num_format": number_format, "text_wrap": longest > _WIDEST, "valign": "top"})
+    longest = min(longest, 10 if values.dtype.is_float() else 20 if values.dtype == pl.Datetime else _WIDEST)
     sheet.set_column(at, at, max(longest + 2, min(len(name), 30) + 4), style)
     for row, value in enumerate(values.to_list(), 1):
         if isinstance(value, str) or value in (float("inf"), float("-inf")):

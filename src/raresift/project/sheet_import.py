@@ -1,0 +1,97 @@
+"""What a sheet's tags need beyond a single one: are they for these rows, and whose are they?"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from raresift.errors import InputError
+from raresift.messages import notice, plural, quoted, some
+from raresift.model.model import RESULTS
+from raresift.project.cards import SHEET_COLUMNS
+from raresift.project.rows import Rows
+from raresift.store.tag_log import Entry, TagLog, Verdict
+from raresift.tables.schema import Schema, fold
+from raresift.tables.sheets import SheetTag
+
+_PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,15})(?:[.,]([0-9]+))?")
+
+
+def witnesses(schema: Schema) -> list[str]:
+    """The columns by which a sheet's line can be told from another row."""
+    names = [*filter(None, [schema.entity]), *(column.name for column in schema.detectors)]
+    taken = Counter(map(fold, (*names, *SHEET_COLUMNS, *RESULTS, "episode")))
+    return [name for name in names if taken[fold(name)] == 1]
+
+
+def check_rows(said: Sequence[SheetTag], rows: Rows, counts_grow: bool) -> None:
+    """Refuse a sheet that shows other values than the rows of its ids have.
+
+    Most of a line must differ, so that an expert may correct a cell.
+    """
+    said = [tag for tag in said if tag.shown]
+    shown = said[0].shown if said else {}
+    if not (names := [name for name in witnesses(rows.schema) if fold(name) in shown]):
+        return
+    positions = rows.positions(tag.id for tag in said)
+    frame = rows.take(positions[positions >= 0])
+    lines = (tag for tag, position in zip(said, positions, strict=True) if position >= 0)
+    for tag, *values in zip(lines, *(frame.get_column(name) for name in names), strict=True):
+        stored = dict(zip(names, values, strict=True))
+        agree = {name: _agrees(tag.shown[fold(name)].strip(), stored[name], counts_grow) for name in names}
+        differing = [name for name in names if agree[name] is False]
+        if differing and len(differing) >= sum(map(bool, agree.values())):
+            name, value = differing[0], stored[differing[0]]
+            raise InputError(
+                f"{tag.where} does not show the row {tag.id!r}: {quoted(name)} is "
+                f"{quoted(tag.shown[fold(name)])} there and "
+                f"{quoted(value if isinstance(value, str) else f'{value:.15g}')} in the project. "
+                "The sheet may be from another project, or its columns were sorted apart. If its ids are "
+                "right, keep only id, tag and note. No tag from the sheet was taken."
+            )
+
+
+def _agrees(shown: str, stored: str | float | None, counts_grow: bool) -> bool | None:
+    """None where the cell proves nothing: both are 0, or a spreadsheet may have rewritten it."""
+    if isinstance(stored, str):
+        return fold(shown) == fold(stored) if shown[:1].isalpha() and stored[:1].isalpha() else None
+    if stored is None or not (parts := _PLAIN_NUMBER.fullmatch(shown)):
+        return None
+    whole, decimals = parts[1], parts[2] or ""
+    number = float(f"{whole}.{decimals}")
+    if stored % 1:  # with no decimals it may have been rounded, or taken for a date
+        return abs(number - stored) <= max(10.0 ** -len(decimals), 1e-6 * abs(stored)) if decimals else None
+    if number == stored == 0 or (counts_grow and number < stored):
+        return None
+    return stored in (number, float(whole + decimals))  # the mark may group thousands
+
+
+def attributed(said: Iterable[SheetTag], reviewer: str, log: TagLog, settle: bool) -> list[SheetTag]:
+    """Each tag under its reviewer's name as first spelled. A sheet with no name repeats nobody's tag."""
+    spelled = {fold(entry.reviewer): entry.reviewer for entry in reversed(log.statements())}
+    named = []
+    for tag in said:
+        name = (tag.reviewer or reviewer).strip()
+        if tag.time:  # an export comes back as it was
+            named.append(replace(tag, reviewer=name))
+        elif name or settle or not _repeats(tag, log.verdict(tag.id)):
+            named.append(replace(tag, reviewer=spelled.setdefault(fold(name), name)))
+    return named
+
+
+def _repeats(tag: SheetTag, verdict: Verdict | None) -> bool:
+    if not verdict or verdict.outdated or verdict.by(""):
+        return False
+    return any(fold(e.tag) == fold(tag.tag) and tag.note in (None, "", e.note) for e in verdict.tags)
+
+
+def notice_changes(entries: Iterable[Entry], before: dict[str, Verdict]) -> None:
+    changes = [
+        f"{entry.id} ({earlier.tag} to {entry.tag})"
+        for entry in entries
+        if entry.id in before
+        and (earlier := before[entry.id].by(entry.reviewer))
+        and earlier.tag != entry.tag
+    ]
+    if changes:
+        notice(f"The sheet changed {plural(len(changes), 'earlier tag')}: {some(changes)}.")
