@@ -89,3 +89,10 @@ def test_wrong_places() -> None:
         write_table(pl.DataFrame({"x": [1]}), "out.txt")
     with pytest.raises(StorageError, match="does not exist"):
         write_table(pl.DataFrame({"x": [1]}), "nowhere/out.csv")
+
+
+def test_long_text_wraps_in_a_row_that_is_high_enough(tmp_path):
+    write_table(pl.DataFrame({"reason": ["short", "long reason " * 12]}), tmp_path / "cards.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "cards.xlsx").active
+    assert sheet["A3"].alignment.wrap_text
+    assert [sheet.row_dimensions[row].height for row in (2, 3)] == [None, 45]

@@ -18,6 +18,7 @@ EXCEL_CELL_CHARACTERS = 32_767
 
 _EXCEL_DIGITS = 15
 _WIDEST = 60  # characters; longer text wraps
+_MOST_LINES, _LINE_POINTS = 8, 15
 _INSTEAD = "Write .csv or .parquet instead."
 
 
@@ -38,6 +39,7 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO, choices: Mapping[str, Sequen
         for at, (name, values) in enumerate(zip(frame.columns, columns, strict=True)):
             _write_text(sheet, 0, at, name, bold)
             _write_column(book, sheet, at, name, values, choices.get(name, ()))
+        _heighten_rows(sheet, columns)
         sheet.freeze_panes(1, 0)
         if frame.width:
             sheet.autofilter(0, 0, frame.height, frame.width - 1)
@@ -76,14 +78,24 @@ def _write_column(
     longest = max((len(text) for text in [*shown, *choices]), default=24)
     # The whole column is formatted as text, so that what the expert types there stays text too.
     number_format = number_formats.get(type(values.dtype), "General")
-    style = book.add_format({"num_format": number_format, "text_wrap": longest > _WIDEST, "valign": "top"})
+    wraps = values.dtype == pl.String and (values.str.len_chars() > _WIDEST).any()
+    style = book.add_format({"num_format": number_format, "text_wrap": wraps, "valign": "top"})
     longest = min(longest, 10 if values.dtype.is_float() else 20 if values.dtype == pl.Datetime else _WIDEST)
+    longest = _WIDEST if wraps else longest
     sheet.set_column(at, at, max(longest + 2, min(len(name), 30) + 4), style)
     for row, value in enumerate(values.to_list(), 1):
         if isinstance(value, str) or value in (float("inf"), float("-inf")):
             _write_text(sheet, row, at, str(value), style)
         elif value is not None:
             sheet.write(row, at, value, style)
+
+
+def _heighten_rows(sheet: Any, columns: Sequence[pl.Series]) -> None:
+    """LibreOffice does not fit a row to its wrapped text."""
+    lengths = [values.str.len_chars().fill_null(0) for values in columns if values.dtype == pl.String]
+    for row, longest in enumerate(map(max, zip(*lengths, strict=True)), 1):
+        if longest > _WIDEST:
+            sheet.set_row(row, _LINE_POINTS * min(longest // (_WIDEST - 5) + 1, _MOST_LINES))
 
 
 def _write_text(sheet: Any, row: int, at: int, text: str, style: Any) -> None:
