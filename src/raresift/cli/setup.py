@@ -53,9 +53,8 @@ def init(project: ProjectPath, data: Data, scheduler: Scheduler = None, **option
 
 
 def _looks_like_log(schema: "Schema") -> bool:
-    return bool(schema.time) and 2 * sum(c.role == "category" for c in schema.detectors) > len(
-        schema.detectors
-    )
+    categories = sum(column.role == "category" for column in schema.detectors)
+    return bool(schema.time) and categories > len(schema.detectors) / 2
 
 
 def show_roles(schema: "Schema") -> None:

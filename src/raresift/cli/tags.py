@@ -56,7 +56,7 @@ def tag(
         if verdict is None:
             stored = opened.import_tags(file, reviewer, settle=settle, **options)
         else:
-            stored = opened.store([SheetTag(file, verdict, None, reviewer, None, "")], settle=settle)
+            stored = opened.store([SheetTag(file, verdict, None, reviewer)], settle=settle)
         facts = opened.status()
     show(
         f"Stored {plural(stored, 'new tag')}. "

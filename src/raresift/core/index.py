@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints, Keys, Mask, fingerprint, locate
+from raresift.core.arrays import Floats, Ints, Keys, Mask, fingerprint, locate, starts_of
 from raresift.core.novelty import Filter, add_up
 from raresift.core.states import Scale, to_states
 from raresift.runner import on_threads
@@ -120,7 +120,7 @@ class Index:
 
     @cached_property
     def starts(self) -> Ints:
-        return np.cumsum([0, *(len(piece.row_keys) for piece in self.pieces)])
+        return starts_of([len(piece.row_keys) for piece in self.pieces])
 
     def __len__(self) -> int:
         return int(self.starts[-1])

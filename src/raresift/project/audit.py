@@ -126,10 +126,14 @@ def rows_of(fit: Fit, subject: Subject) -> Ints:
     return np.flatnonzero(chosen)
 
 
+def suggested_bound(dismissed: int) -> int:
+    """It grows with the table: ten among millions would take more cards than anyone reads."""
+    return max(10, dismissed // 1000)
+
+
 def plan(dismissed: int, cards: int, wanted: int | None = None) -> Plan:
     sizes = {cards, 100, 300, 1000}
-    # Ten among millions would take more cards than anyone reads.
-    sizes.add(bound.cards_needed(dismissed, max(10, dismissed // 1000) if wanted is None else wanted))
+    sizes.add(bound.cards_needed(dismissed, suggested_bound(dismissed) if wanted is None else wanted))
     return Plan(
         dismissed, {n: bound.best_bound(dismissed, n) for n in sorted({min(n, dismissed) for n in sizes})}
     )

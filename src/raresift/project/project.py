@@ -24,9 +24,9 @@ from raresift.project import audit, intake, logs, on_cluster, saved_status, shee
 from raresift.project.audit import Audit, Bound, Plan, Precision, Subject
 from raresift.project.cards import Card, card_sheet, cards_for, next_cards
 from raresift.project.outputs import check_project_output
-from raresift.project.rows import Rows
 from raresift.project.status import status
 from raresift.project.stored import FilePath, Stored
+from raresift.project.tagging import position_of
 from raresift.project.tuning import Changes
 from raresift.store.tag_log import UNSURE, Entry
 from raresift.tables.frames import index_as_id
@@ -168,7 +168,7 @@ class Project(Stored):
         self, id: str, tag: str, note: str | None = None, reviewer: str = "", *, settle: bool = False
     ) -> None:
         """Store a verdict for good. It replaces this reviewer's last one; with `settle`, everyone's."""
-        self.store([SheetTag(str(id), tag, note, reviewer, None, "")], settle=settle)
+        self.store([SheetTag(str(id), tag, note, reviewer)], settle=settle)
 
     def import_tags(self, sheet: Source, reviewer: str = "", *, settle: bool = False, **reading: Any) -> int:
         """Store all tags of a sheet or none, and give the number that were new."""
@@ -258,15 +258,17 @@ class Project(Stored):
     def timeline(self, id: str, around: int = 30) -> pl.DataFrame | None:
         """The rows of the same entity before and after a row, or None if the project has no time."""
         fit = self.fit()
-        return stretches.timeline(fit, _position(fit.bench.rows, id), around) if fit.bench.followed else None
+        return (
+            stretches.timeline(fit, position_of(fit.bench.rows, id), around) if fit.bench.followed else None
+        )
 
     def tag_stretch(
         self, first: str, last: str, tag: str, note: str | None = None, reviewer: str = ""
     ) -> int:
         """Tag an entity's rows from `first` to `last`. One `undo` takes them all back."""
         bench = self.fit().bench
-        ids = stretches.between(bench, _position(bench.rows, first), _position(bench.rows, last))
-        said = [SheetTag(id, tag, note, reviewer, None, "") for id in ids]
+        ids = stretches.between(bench, position_of(bench.rows, first), position_of(bench.rows, last))
+        said = [SheetTag(id, tag, note, reviewer) for id in ids]
         with self.log.writing() as entries:
             news = tagging.new_entries(said, self.rows, self.settings, self.log)
             entries += [*news[:1], *(replace(entry, kind="along") for entry in news[1:])]
@@ -275,14 +277,14 @@ class Project(Stored):
     def explain(self, id: str) -> Explanation:
         """Why a row has its label."""
         fit = self.fit()
-        position = _position(fit.bench.rows, id)
+        position = position_of(fit.bench.rows, id)
         return fit.model().explain(fit.batch(position, fit.bench.rows.take(np.array([position]))))
 
     def lines(self, id: str, most: int = 50) -> pl.DataFrame | None:
         """The first alert lines behind a row, or None if the project is not an alert log."""
         with self.database.reading():
             lines, rows = self.line_rows, self.rows
-        return logs.lines_behind(lines, rows, _position(rows, id), most) if lines else None
+        return logs.lines_behind(lines, rows, position_of(rows, id), most) if lines else None
 
     def report(self, path: FilePath, truth: str | None = None) -> None:
         """Write one HTML file. `truth` names a column of known answers."""
@@ -311,9 +313,3 @@ class Project(Stored):
     def check_output(self, path: FilePath) -> None:
         """Refuse a path where writing would destroy an input or unread tags."""
         check_project_output(Path(path), self.database, self.log)
-
-
-def _position(rows: Rows, id: str) -> int:
-    if (position := int(rows.positions([str(id)])[0])) < 0:
-        raise tagging.unknown_id(str(id))
-    return position

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints, Keys, locate
+from raresift.core.arrays import Ints, Keys, locate, starts_of
 from raresift.messages import muted, progress
 from raresift.store.parts import Part
 from raresift.tables.convert import convert
@@ -27,7 +27,7 @@ class Rows:
 
     def __init__(self, folder: Path, schema: Schema, parts: Sequence[Part]) -> None:
         self.folder, self.schema, self.parts = folder, schema, parts
-        self.starts = np.cumsum([0, *(part.rows for part in parts)])
+        self.starts = starts_of([part.rows for part in parts])
         self._kept: dict[int, pl.DataFrame] = {}
         self._positions: dict[str, int] = {}
         self._extra: pl.DataFrame | None = None

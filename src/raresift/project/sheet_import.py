@@ -27,7 +27,7 @@ def witnesses(schema: Schema) -> list[str]:
 def check_rows(said: Sequence[SheetTag], rows: Rows, counts_grow: bool) -> None:
     """Refuse a sheet that shows other values than the rows of its ids have.
 
-    Most of a line must differ, so that an expert may correct a cell.
+    Half of a line must differ, so that an expert may correct a cell.
     """
     said = [tag for tag in said if tag.shown]
     shown = said[0].shown if said else {}

@@ -80,9 +80,7 @@ def simulate_audit(project: Project, truth: Ints, cards: int) -> None:
     """Answer the next `cards` of the audit from `truth`."""
     ids, classes = [card.id for card in project.audit(cards)], project.settings.classes
     tags = [classes[code] for code in truth[project.rows.positions(ids)]]
-    project.store(
-        [SheetTag(id, tag, None, SIMULATED_EXPERT, None, "") for id, tag in zip(ids, tags, strict=True)]
-    )
+    project.store([SheetTag(id, tag, None, SIMULATED_EXPERT) for id, tag in zip(ids, tags, strict=True)])
 
 
 def mark_made_up(project: Project) -> None:

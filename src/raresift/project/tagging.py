@@ -23,7 +23,7 @@ def new_entries(
     for statement, position in zip(said, rows.positions(s.id for s in said), strict=True):
         try:
             if position < 0:
-                raise unknown_id(statement.id, in_sheet=bool(statement.where))
+                raise _unknown_id(statement.id, in_sheet=bool(statement.where))
             entry = _entry(statement, settings, log.verdict(statement.id))
             first, source = entries.setdefault((entry.id, entry.reviewer), (entry, statement))
             if first.tag != entry.tag:
@@ -43,7 +43,13 @@ def new_entries(
     return [entry for entry, _ in entries.values() if _is_news(entry, log)]
 
 
-def unknown_id(id: str, in_sheet: bool = False) -> InputError:
+def position_of(rows: Rows, id: str) -> int:
+    if (position := int(rows.positions([str(id)])[0])) < 0:
+        raise _unknown_id(str(id))
+    return position
+
+
+def _unknown_id(id: str, in_sheet: bool = False) -> InputError:
     mangled = " A spreadsheet may have changed it: keep the id column as text, or use an .xlsx sheet."
     return InputError(
         f"No row has the id {id!r}." + (mangled if in_sheet else " Use one from `queue` or `score`.")

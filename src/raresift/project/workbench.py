@@ -192,7 +192,7 @@ class Fit:
     def score_in_parts(self, smooth: bool = False) -> Iterator[pl.DataFrame]:
         model, followed = self.model(), self.bench.followed
         model.check_ready(smooth)
-        if self.bench.silent:
-            notice(silence_in_words(self.bench.silent))
+        if silent := self.bench.silent:
+            notice(silence_in_words(silent))
         parts = self._each_part(model.label, smooth)
         return iter([model.with_episodes(parts, followed.series)]) if followed else parts

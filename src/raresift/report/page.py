@@ -17,8 +17,6 @@ from raresift.report import charts, phrases
 from raresift.report.drawing import draw
 from raresift.version import __version__
 
-# vl-convert lays text out with the first, and the others are as wide, so no label is cut off.
-
 
 def check_path(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):

@@ -30,8 +30,8 @@ class SheetTag:
     tag: str
     note: str | None
     reviewer: str | None
-    time: datetime | None
-    where: str
+    time: datetime | None = None
+    where: str = ""  # empty for a tag that came from no sheet
     shown: Mapping[str, str] = field(default_factory=dict)  # what the expert saw of the row, by folded name
 
 

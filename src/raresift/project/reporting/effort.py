@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import altair as alt
 
 from raresift.project.project import Project
-from raresift.project.review.progress import GAPS_NEEDED, READING_SECONDS
+from raresift.project.review.progress import GAPS_NEEDED, reading_gaps
 from raresift.project.simulation import SIMULATED_EXPERT, Simulation
 from raresift.project.workbench import Fit
 from raresift.report.quality_charts import events_found
@@ -54,11 +53,10 @@ def effort(project: Project, fit: Fit, simulation: Simulation | None) -> Effort:
 
 
 def _reading_times(statements: Sequence[Entry]) -> list[float]:
-    """Seconds between one person's tags, without breaks and sheets. Empty if too few to go by."""
+    """Of all people. Empty if too few to go by."""
     times = defaultdict(list)
     for entry in statements:
         if entry.reviewer != SIMULATED_EXPERT:
             times[entry.reviewer].append(entry.time)
-    gaps = ((b - a).total_seconds() for own in times.values() for a, b in pairwise(sorted(own)))
-    reading = [gap for gap in gaps if READING_SECONDS[0] <= gap <= READING_SECONDS[1]]
+    reading = [gap for own in times.values() for gap in reading_gaps(sorted(own))]
     return reading if len(reading) >= GAPS_NEEDED else []

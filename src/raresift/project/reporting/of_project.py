@@ -14,7 +14,7 @@ from raresift.project.reporting.effort import effort
 from raresift.project.reporting.findings import FindingsTally
 from raresift.project.reporting.known_answers import TruthTally, cross_validated
 from raresift.project.reporting.provenance import provenance
-from raresift.project.review.thresholds import least_novelty_by_firing
+from raresift.project.review.thresholds import least_novelty_by_firing, tagged_events
 from raresift.project.simulation import Simulation, is_made_up
 from raresift.project.stored import FilePath
 from raresift.project.workbench import Fit
@@ -74,7 +74,7 @@ def write_report(
 
 def _novelty(fit: Fit) -> NoveltyExhibit:
     sifter, pool = fit.sifter, fit.sifter.pool
-    events = pool.novelty[sifter.patterns_of(fit.read_rows[fit.read_classes > 0])]
+    events = tagged_events(fit)[1]
     least = least_novelty_by_firing(fit)
     bounds = threshold_bounds(least, np.arange(len(least)), LEAST_FIRING, events)
     return NoveltyExhibit.of(pool.novelty, pool.weights, events, sifter.threshold, bounds)

@@ -31,8 +31,9 @@ def plain_reasons(fit: Fit, ids: Sequence[str], labels: Sequence[str]) -> list[l
         frame.iter_rows(named=True), scores.states, scores.contributions, labels, strict=True
     ):
         evidence, support = model.evidence[model.classes.index(label) - 1], np.zeros(len(novelty))
+        halves = evidence.terms(states[None])[0] / 2
         for side in evidence.members.T:
-            np.add.at(support, side, evidence.terms(states[None])[0] / 2)
+            np.add.at(support, side, halves)
         speakers = _speakers(model, states, support) or _speakers(model, states, novelty)
         reasons.append(
             [Reason(_statement(model, i, row), model.wordings[i].rarity(states[i])) for i in speakers]

@@ -7,7 +7,7 @@ from raresift.messages import some
 from raresift.project.project import Project
 from raresift.project.workbench import Fit
 from raresift.report.phrases import brief, window
-from raresift.tables.schema import ROLES, SAID, SAID_DETECTOR, Column, ReadOptions, Schema
+from raresift.tables.schema import KEY_ROLES, ROLES, SAID, SAID_DETECTOR, Column, ReadOptions, Schema
 
 COLUMNS_LISTED = 10
 
@@ -23,7 +23,7 @@ def provenance(project: Project, fit: Fit) -> Provenance:
     source = fit.line_schema or fit.bench.rows.schema
     columns = source.columns
     if source.log:
-        kinds = (c for c in fit.bench.rows.schema.columns if c.role not in ("id", "time", "entity"))
+        kinds = (c for c in fit.bench.rows.schema.columns if c.role not in KEY_ROLES)
         columns = (*(c for c in columns if c.name != source.log.detector), *kinds)
     by_role = {role: [column for column in columns if column.role == role] for role in ROLES}
     return Provenance(

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from itertools import islice
 
-from raresift.project.audit import Audit, Subject, rows_of
+from raresift.project.audit import Audit, Subject, rows_of, suggested_bound
 from raresift.project.cards import cards_for
 from raresift.project.project import Project
-from raresift.project.review.records import Record, blind_card_record, position_of
+from raresift.project.review.records import Record, blind_card_record
+from raresift.project.tagging import position_of
 from raresift.project.workbench import Fit, Workbench
 from raresift.store.tag_log import Verdict
 
 IDS_READ_AHEAD = 1000
-# Planning takes longer the more cards a bound needs, so the suggested one grows with the table.
-LEAST_SUGGESTED_BOUND, ROWS_PER_SUGGESTED_MISS = 10, 1000
 
 
 class AuditCards:
@@ -53,7 +52,7 @@ class AuditCards:
     def _card(self, id: str, fit: Fit) -> Record:
         if fit.bench.rows.positions([id])[0] < 0:  # added since that fit
             fit = self._project.fit()
-        (card,) = cards_for(fit, [position_of(fit, id)], ["random check"])
+        (card,) = cards_for(fit, [position_of(fit.bench.rows, id)], ["random check"])
         return blind_card_record(card, fit)
 
 
@@ -70,10 +69,8 @@ def precision_record(project: Project) -> Record:
 
 
 def plan_record(project: Project, cards: int, wanted: int | None) -> Record:
-    if wanted is None:
-        dismissed = project.bound(compare=False).dismissed
-        wanted = max(LEAST_SUGGESTED_BOUND, dismissed // ROWS_PER_SUGGESTED_MISS)
     plan = project.plan(cards, wanted)
+    wanted = suggested_bound(plan.dismissed) if wanted is None else wanted
     return {
         "dismissed": plan.dismissed,
         "wanted": wanted,

@@ -1,6 +1,7 @@
 """How the review is going: counts, recent verdicts, pace, and the tags that need another look."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from itertools import pairwise
 from statistics import median
 
@@ -67,10 +68,14 @@ def second_looks(dealer: Dealer) -> Record:
     }
 
 
+def reading_gaps(times: Iterable[datetime]) -> list[float]:
+    """Seconds between one person's tags, without breaks and sheets."""
+    gaps = ((later - earlier).total_seconds() for earlier, later in pairwise(times))
+    return [gap for gap in gaps if READING_SECONDS[0] <= gap <= READING_SECONDS[1]]
+
+
 def pace(statements: Sequence[Entry], reviewer: str) -> Record:
     """The seconds that this reviewer has lately taken over a card."""
-    times = [entry.time for entry in statements if entry.reviewer == reviewer]
-    gaps = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
-    gaps = [gap for gap in gaps if READING_SECONDS[0] <= gap <= READING_SECONDS[1]][-GAPS_USED:]
+    gaps = reading_gaps(entry.time for entry in statements if entry.reviewer == reviewer)[-GAPS_USED:]
     measured = len(gaps) >= GAPS_NEEDED
     return {"seconds": median(gaps) if measured else ASSUMED_SECONDS, "measured": measured}

@@ -9,7 +9,7 @@ from raresift.project.cards import Card, cards_for
 from raresift.project.project import Project
 from raresift.project.review.findings import gathered
 from raresift.project.review.likeness import Likeness
-from raresift.project.tagging import unknown_id
+from raresift.project.tagging import position_of
 from raresift.project.workbench import Fit
 from raresift.store.tag_log import UNSURE, Verdict
 
@@ -63,16 +63,9 @@ def _row_record(card: Card) -> Record:
     return {"id": card.id, "why": card.why, "context": context}
 
 
-def position_of(fit: Fit, id: str) -> int:
-    position = int(fit.bench.rows.positions([id])[0])
-    if position < 0:
-        raise unknown_id(id)
-    return position
-
-
 def card_of(fit: Fit, id: str) -> Card:
     """Any row as a card, though the queue did not choose it."""
-    return cards_for(fit, [position_of(fit, id)], [""])[0]
+    return cards_for(fit, [position_of(fit.bench.rows, id)], [""])[0]
 
 
 def all_values(fit: Fit, id: str) -> list[Record]:
@@ -92,7 +85,7 @@ def all_values(fit: Fit, id: str) -> list[Record]:
 def twins(fit: Fit, id: str, page: int) -> Record:
     """One page of the other rows with this row's pattern."""
     rows, index = fit.bench.rows, fit.bench.sifter.pool.index
-    position = position_of(fit, id)
+    position = position_of(rows, id)
     others = index.rows_with(index.keys_at(rows.positions([id]))[0])
     others = others[others != position]
     listed = others[page * TWINS_PER_PAGE :][:TWINS_PER_PAGE]
