@@ -103,7 +103,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     if facts["doubted"]:
         show(
             "\nThe model doubts these tags most. They may be slips, or new kinds of event; have "
-            "a second look. `raresift tag PROJECT ID TAG` changes one:"
+            "a second look.\n"
+            "To change one, run `raresift tag PROJECT ID TAG` with the --reviewer who gave it."
         )
         show_table(
             ("id", "tag", "the model's probability of an event"),
