@@ -225,3 +225,9 @@ def test_pandas_types_and_a_named_index() -> None:
 def test_imports_stay_light(module: str, heavy: str) -> None:
     code = f"import sys, raresift.tables.{module}; sys.exit({heavy!r} in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("first", ["x^2", "x\x01", "x\u0686", "\ufeffx"])
+def test_a_first_cell_that_looks_like_a_file_signature_stays_text(tmp_path, first):
+    (tmp_path / "rows.csv").write_text(f"name,count\n{first},1\nb,2\n", encoding="utf-8")
+    assert read(tmp_path / "rows.csv").frame.rows() == [(first, "1"), ("b", "2")]

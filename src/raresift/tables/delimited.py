@@ -134,7 +134,14 @@ def _read_regular(body: str, lines: int, header: _Header) -> pl.DataFrame | None
     if has_quotes and not _is_well_quoted(body, header.separator):
         return None
     try:
-        frame = pl.read_csv(body.encode(), has_header=False, separator=header.separator, infer_schema=False)
+        # Without a line before it, Polars may take the first cell for the start of a zlib stream.
+        frame = pl.read_csv(
+            b"\n" + body.encode(),
+            skip_lines=1,
+            has_header=False,
+            separator=header.separator,
+            infer_schema=False,
+        )
     except pl.exceptions.PolarsError:
         return None
     if frame.shape != (lines, width) or ("\r" in body and body.count("\r") != body.count("\r\n")):
