@@ -231,3 +231,9 @@ def test_imports_stay_light(module: str, heavy: str) -> None:
 def test_a_first_cell_that_looks_like_a_file_signature_stays_text(tmp_path, first):
     (tmp_path / "rows.csv").write_text(f"name,count\n{first},1\nb,2\n", encoding="utf-8")
     assert read(tmp_path / "rows.csv").frame.rows() == [(first, "1"), ("b", "2")]
+
+
+@pytest.mark.parametrize("other", [";", "\t", "|"])
+def test_the_lines_of_a_quoted_cell_do_not_choose_the_separator(other):
+    message = "\n".join([f"at{other}line"] * 6)
+    assert read(saved(f'id,message\na,"{message}"\nb,ok\n')).frame.rows() == [("a", message), ("b", "ok")]

@@ -49,6 +49,7 @@ def test_a_faulty_sheet_is_refused(content: bytes, message: str) -> None:
 @pytest.mark.parametrize("ending", TABLE_ENDINGS)
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(notes=st.lists(TEXT, min_size=1, max_size=12))
+@example(notes=[';"', "\r;"])
 @example(notes=[*AWKWARD, "'=1", "_x000D_", "a\rb", "#N/A", "true"])
 def test_what_is_written_comes_back_unchanged(ending: str, notes: list[str]) -> None:
     ids, when = [note + "." for note in notes], utc("2026-03-01 10:00:00.123456")

@@ -86,7 +86,7 @@ def _lines(texts: Iterable[str]) -> Iterator[str]:
 def _find_header(texts: _Texts, name: str, known: Collection[str] | None) -> _Header:
     hint = re.match(r'"?sep=([ -~\t])"?[\r\n]', next(texts(), ""))  # Excel's own convention
     samples = {separator: _sample(texts, separator) for separator in (hint[1] if hint else _SEPARATORS)}
-    separator = max(samples, key=lambda separator: _regularity([row for row, _ in samples[separator]]))
+    separator = max(samples, key=lambda separator: _regularity(samples[separator]))
     sample = samples[separator]
     if hint:
         sample[0] = ([], 1)
@@ -114,15 +114,23 @@ def _sample(texts: _Texts, separator: str) -> list[tuple[list[str], int]]:
     return sample
 
 
-def _regularity(rows: list[list[str]]) -> tuple[bool, int, bool]:
-    """Score a separator: does it split the header, and how many rows does it split alike?"""
-    rows = [row for row in rows if any(cell.strip() for cell in row)]
+def _regularity(sample: list[tuple[list[str], int]]) -> tuple[bool, float, bool]:
+    """Score a separator: does it split the header, and what share of the lines does it split alike?
+
+    Lines and not rows, since a wrong separator makes a row of each line in a quoted cell.
+    """
+    rows, lines_by_width, above = [], Counter[int](), 0
+    for row, last_line in sample:
+        if any(cell.strip() for cell in row):
+            rows.append(row)
+            lines_by_width[len(row)] += last_line - above
+        above = last_line
     if not rows:
         return False, 0, False
     width = len(rows[find_header(rows)])
     alike = Counter(map(len, rows))[width]
     splits = width > 1 and (alike > 1 or len(rows[0]) > 1)
-    return splits, alike, not any('"' in cell for cell in rows[0])
+    return splits, lines_by_width[width] / lines_by_width.total(), not any('"' in cell for cell in rows[0])
 
 
 def _read_regular(body: str, lines: int, header: _Header) -> pl.DataFrame | None:
