@@ -1,6 +1,6 @@
 """Time and memory on made-up alert logs and series at full size.
 
-    python benchmarks/in_time.py [month] [sensors] [daily] [hosts] [columns] [--folder SCRATCH]
+    python benchmarks/in_time.py [month] [sensors] [daily] [plant] [hosts] [columns] [--folder SCRATCH]
 
 Without a name it runs them all, which needs about 8 GB of disk. Exits with 1 if a target is missed.
 """
@@ -17,7 +17,7 @@ import polars as pl
 from measuring import run
 
 from raresift import Project
-from raresift.tables.write import write_parts
+from raresift.io.formats.write import write_parts
 
 LOG = ("--detector", "alert", "--time", "time", "--entity", "host")
 START, DAY, MOST_GIGABYTES = 1_772_409_600, 86_400, 2.0
@@ -124,6 +124,32 @@ def daily(folder: Path) -> None:
     report(f"day 100 ({late:.1f} s) against day 10", late / early, 1.5)
 
 
+def plant(folder: Path) -> None:
+    """`watch` of a day of 20 sensors on 5 machines, a row a minute"""
+
+    def write(first: int, days: int) -> Path:
+        rows = readings(5 * 1440 * days, 20, first)
+        minute = first * 1440 + pl.int_range(pl.len()) // 5
+        rows = rows.with_columns(time=pl.from_epoch(START + 60 * minute), machine=pl.int_range(pl.len()) % 5)
+        rows.write_csv(path := folder / f"{first}.csv")
+        return path
+
+    seconds = []
+    for day in (10, 100):
+        run(
+            "init",
+            project := folder / f"plant{day}",
+            write(0, day - 2),
+            "--time",
+            "time",
+            "--entity",
+            "machine",
+        )
+        runs = [run("watch", project, write(later, 1), "--once")[0] for later in range(day - 2, day + 2)]
+        seconds.append(np.median(runs[1:]))  # the first run fits
+    report(f"day 100 ({seconds[1]:.1f} s) against day 10", seconds[1] / seconds[0], 1.5)
+
+
 def to_first_cards(folder: Path, *data: object) -> float:
     shutil.rmtree(project := folder / "project", ignore_errors=True)
     return run("init", project, *data)[0] + run("queue", project)[0]
@@ -147,7 +173,7 @@ def columns(folder: Path) -> None:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (month, sensors, daily, hosts, columns)}
+    parts = {part.__name__: part for part in (month, sensors, daily, plant, hosts, columns)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--folder", help="where the data is written")

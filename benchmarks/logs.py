@@ -1,112 +1,203 @@
-"""How soon the cards reach the incidents of an alert log whose lines have a 0/1 field `truth`.
+"""A hunt and a daily watch on an alert log whose lines have a 0/1 field `truth`, each beside a peer.
 
-    python benchmarks/logs.py LOG [--detector COLUMN --time COLUMN --entity COLUMN] [--cards 30] [--sites]
+    python benchmarks/logs.py LOG DETECTOR TIME ENTITY [--cards 30] [--sites] [--only hunt|watch]
 
-An incident is a run of event rows of one entity. A simulated expert answers one card at a time. The peer uses
-no tags: it reads rows by the rarity of their kinds, and passes over the neighbours of rows that it has read.
-With --sites, a CSV file whose entities are named site/host is one log for each site.
+LOG is CSV or JSON lines, packed with gzip. With --sites, entities are named site/host, one log a site.
+raresift gets the lines without `truth` and `truth_kind`. The simulated expert never errs.
+A true incident is a run of one entity's event rows, with at most two windows between them.
+
+The hunt has the whole log, and one card at a time. Its peer uses no tags: it reads rows by the rarity of
+their kinds, and passes over the neighbours of rows that it has read.
 
 end, area  the share of incidents touched after the last card, and averaged over all cards
-caught     after 20 cards on the first day alone: the share of later event rows that are events or novel
-false      how many other rows a day are events or novel then
+F1         of the labels on all rows after that
+
+The watch starts from the first 24 hours and 20 cards. It runs after each further day, or 20 times in a longer
+log, and each new incident is confirmed or dismissed. Its peer sends each hour in which an entity has a kind
+that is new to it.
+
+caught     the share of the later true incidents that a sent one touches
+false      sent incidents with no event row, per day
+F1         of `caught`, and the share of true incidents among those caught and the false ones
 """
 
 import argparse
+import gzip
+import json
 import logging
 import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from raresift import Project
-from raresift.core.time.series import DAY, EPISODE_GAP
-from raresift.simulation.replay import known_classes, true_incidents
 
-FIRST_DAY_CARDS = 20
+WINDOW, HOUR, DAY = 300, 3600, 86_400
+REACH, FIRST_DAY_CARDS, MOST_RUNS = 3 * WINDOW, 20, 20
+LABELS = ("truth", "truth_kind")
 
 
-def answer(project: Project, truth: np.ndarray, cards: int) -> list[int]:
+@dataclass(frozen=True)
+class Log:
+    lines: pl.DataFrame  # the row's `id`, `entity` and `start`; `kind`, `is_event`; `text` with no labels
+    header: str  # of a CSV file
+    keys: dict[str, str]
+
+    @classmethod
+    def read(cls, path: Path, keys: dict[str, str]) -> "Log":
+        if ".csv" in path.suffixes:
+            table = pl.read_csv(path, infer_schema=False)
+            shown = table.drop(LABELS, strict=False)
+            cells = pl.all().str.replace_all('"', '""').fill_null("")
+            texts = shown.select('"' + pl.concat_str(cells, separator='","') + '"').to_series()
+            header = shown.clear().write_csv()
+        else:
+            with gzip.open(path) as file:
+                records = list(map(json.loads, file))
+            table = pl.json_normalize(records, infer_schema_length=None, strict=False)
+            texts = pl.Series(json.dumps({k: v for k, v in r.items() if k not in LABELS}) for r in records)
+            header = ""
+        seconds = (time := table[keys["time"]]).cast(pl.Int64, strict=False)
+        if seconds.has_nulls():
+            seconds = time.str.to_datetime(time_zone="UTC").dt.epoch("s")
+        lines = table.select(
+            entity=keys["entity"],
+            start=seconds // WINDOW * WINDOW,
+            kind=keys["detector"],
+            is_event=pl.col("truth").cast(pl.Int8) > 0,
+            text=texts,
+        )
+        id = pl.format("{}@{}Z", "entity", pl.from_epoch("start").dt.to_string("%Y-%m-%dT%H:%M:%S"))
+        return cls(lines.with_columns(id=id), header, keys)
+
+    @cached_property
+    def incident_of(self) -> dict[str, int]:
+        """By the id of each event row."""
+        events = self.lines.filter("is_event").unique("id").sort("entity", "start")
+        begins = (pl.col("start").diff().over("entity") > REACH).fill_null(True)
+        return dict(events.select("id", begins.cum_sum()).rows())
+
+    @cached_property
+    def run_times(self) -> list[int]:
+        """The end of the first day, and then when the watch runs."""
+        first, end = self.lines["start"].min() + DAY, self.lines["start"].max() + WINDOW
+        return [*range(first, end, -((first - end) // (MOST_RUNS * DAY)) * DAY or DAY), end]
+
+    def touched(self, rows: Iterable[str]) -> set[int]:
+        return {self.incident_of[row] for row in rows if row in self.incident_of}
+
+    def verdict(self, rows: Iterable[str]) -> str:
+        return "interesting" if self.touched(rows) else "uninteresting"
+
+    def append(self, path: Path, start: int, end: int) -> None:
+        with path.open("a", encoding="utf-8") as file:
+            texts = self.lines.filter(pl.col("start").is_between(start, end, "left"))["text"]
+            file.writelines(text + "\n" for text in texts)
+
+    def project(self, folder: Path, end: int) -> tuple[Project, Path]:
+        """Of the lines before that time, and their file."""
+        folder.mkdir()
+        (path := folder / ("log.csv" if self.header else "log.jsonl")).write_text(self.header, "utf-8")
+        self.append(path, 0, end)
+        return Project.create(folder / "project", path, window="5m", **self.keys), path
+
+
+def answer(project: Project, log: Log, cards: int) -> list[str]:
     read = []
     for _ in range(cards):
         for card in project.queue(1):
-            read.append(int(project.rows.positions([card.id])[0]))
-            project.tag(card.id, project.settings.classes[truth[read[-1]]])
+            read.append(card.id)
+            project.tag(card.id, log.verdict([card.id]))
     return read
 
 
-def by_rarity(project: Project, cards: int) -> list[int]:
-    counts = pl.concat(part.read(project.folder) for part in project.rows.parts)
-    hours = pl.from_epoch("start", "us").dt.truncate("1h").n_unique().over("kind")
-    rows = counts.with_columns(rarity=1 / hours).group_by("start", "entity", maintain_order=True)
-    start, entity, rarity = (column.to_numpy(writable=True) for column in rows.agg(pl.sum("rarity")))
-    read, reach = [], EPISODE_GAP * project.line_rows.schema.log.window
-    for _ in range(cards):
-        read.append(row := int(rarity.argmax()))
-        rarity[(entity == entity[row]) & (abs(start - start[row]) <= reach)] = -1
+def by_rarity(log: Log, cards: int) -> list[str]:
+    hours = (pl.col("start") // HOUR).n_unique().over("kind")
+    kinds = log.lines.unique(["id", "kind"], maintain_order=True).with_columns(rarity=1 / hours)
+    rows = kinds.group_by("id", "entity", "start").agg(pl.sum("rarity"))
+    rows, read = rows.sort(-pl.col("rarity"), "entity", "start"), []
+    while len(read) < cards and rows.height:
+        id, entity, start, _ = rows.row(0)
+        read.append(id)
+        rows = rows.filter((pl.col("entity") != entity) | ((pl.col("start") - start).abs() > REACH))
     return read
 
 
-def reached(incident: np.ndarray, read: list[int]) -> list[float]:
-    shares = [
-        len(set(incident[read[:count]]) - {-1}) / (incident.max() + 1) for count in range(1, len(read) + 1)
-    ]
-    return [shares[-1], np.mean(shares)]
+def hunt(log: Log, folder: Path, cards: int) -> dict[str, float]:
+    with log.project(folder, log.run_times[-1])[0] as project:
+        ours = answer(project, log, cards)
+        flagged = set(project.score().filter(label="interesting")["id"])
+    events, figures = set(log.incident_of), {"incidents": len(log.touched(log.incident_of))}
+    for who, read in ("", ours), ("peer ", by_rarity(log, cards)):
+        shares = [len(log.touched(read[: n + 1])) / figures["incidents"] for n in range(cards)]
+        figures |= {f"{who}end": shares[-1], f"{who}area": np.mean(shares)}
+    return figures | {"F1": 2 * len(flagged & events) / (len(flagged) + len(events))}
 
 
-def after_one_day(whole: Project, truth: np.ndarray, folder: Path) -> list[float]:
-    lines = pl.concat(frame for _, frame in whole.line_rows.frames(""))
-    schema = whole.line_rows.schema
-    time = lines[schema.time].to_physical()
-    end = (time.min() // DAY + 1) * DAY
-    keys = {"detector": schema.log.detector, "time": schema.time, "entity": schema.entity}
-    lines = lines.drop("truth", "truth_kind", strict=False)
-    with Project.create(folder, lines.filter(time < end), **keys) as project:
-        answer(project, truth, FIRST_DAY_CARDS)  # the first day's rows are the whole log's first
-        scored = project.score(lines.filter(time >= end))
-    is_event, is_listed = (
-        truth[whole.rows.find(scored["id"])] > 0,
-        scored["novel"] | (scored["label"] == "interesting"),
-    )
-    is_listed = is_listed.fill_null(False).to_numpy()
-    return [is_listed[is_event].mean(), (is_listed & ~is_event).sum() * DAY / (time.max() - end)]
+def sent_by_watch(log: Log, folder: Path) -> list[set[str]]:
+    """The rows of each incident. Those that have grown together count as one."""
+    sent: dict[str, set[str]] = {}
+    project, path = log.project(folder, log.run_times[0])
+    with project:
+        answer(project, log, FIRST_DAY_CARDS)
+        for start, end in pairwise(log.run_times):
+            log.append(path, start, end)
+            judged = set(sent)
+            for record in project.watch(path, once=True):
+                if record["type"] == "incident":
+                    rows = sent.setdefault(record["id"], set())
+                    rows.update(record["row_ids"], *(sent.pop(id, ()) for id in record["replaces"]))
+            for id in sorted(sent.keys() - judged):
+                project.tag(id, log.verdict(sent[id]))
+    return list(sent.values())
 
 
-def measure(log: Path | pl.DataFrame, cards: int, keys: dict[str, str]) -> list[float]:
-    ignore = ["truth", *(["truth_kind"] if "truth_kind" in getattr(log, "columns", ()) else [])]
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Project.create(Path(scratch) / "whole", log, ignore=ignore, **keys) as project,
-    ):
-        truth = known_classes(project, "truth")
-        incident = true_incidents(project, truth > 0)
-        ours, peer = (
-            reached(incident, read) for read in (answer(project, truth, cards), by_rarity(project, cards))
-        )
-        return [incident.max() + 1, *ours, *peer, *after_one_day(project, truth, Path(scratch) / "first")]
+def sent_when_new(log: Log) -> list[set[str]]:
+    firsts = log.lines.sort("start").unique(["entity", "kind"], keep="first")
+    hours = firsts.filter(pl.col("start") >= log.run_times[0]).group_by("entity", pl.col("start") // HOUR)
+    return list(map(set, hours.agg("id")["id"]))
+
+
+def watch(log: Log, folder: Path) -> dict[str, float]:
+    later = log.touched(log.lines.filter(pl.col("start") >= log.run_times[0])["id"])
+    days, figures = (log.run_times[-1] - log.run_times[0]) / DAY, {"incidents": len(later)}
+    for who, sent in ("", sent_by_watch(log, folder)), ("peer ", sent_when_new(log)):
+        caught = len(later & log.touched(row for rows in sent for row in rows))
+        false = sum(not log.touched(rows) for rows in sent)
+        figures |= {
+            f"{who}caught": caught / len(later),
+            f"{who}false": false / days,
+            f"{who}F1": 2 * caught / (len(later) + caught + false),
+        }
+    return figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("log", type=Path)
     for key in (names := ("detector", "time", "entity")):
-        parser.add_argument(f"--{key}")
+        parser.add_argument(key)
     parser.add_argument("--cards", type=int, default=30)
     parser.add_argument("--sites", action="store_true")
+    parser.add_argument("--only", choices=("hunt", "watch"))
     options = parser.parse_args()
     logging.getLogger("raresift").setLevel(logging.ERROR)
-    name, keys = options.log.name.partition(".")[0], {key: getattr(options, key) for key in names}
-    logs = {name: pl.read_csv(options.log) if ".csv" in options.log.suffixes else options.log}
+    whole = Log.read(options.log, {key: getattr(options, key) for key in names})
+    logs = {options.log.name.partition(".")[0]: whole}
     if options.sites:
-        sites = logs[name].group_by(pl.col(options.entity).str.split("/").list.first(), maintain_order=True)
-        logs = {site: lines for (site,), lines in sites}
-    header = ("incidents", "end", "area", "peer end", "peer area", "caught", "false")
-    print(f"{'':18}" + "".join(f"{word:>11}" for word in header))
+        sites = whole.lines.group_by(pl.col("entity").str.extract("^[^/]*", 0), maintain_order=True)
+        logs = {site: Log(lines, whole.header, whole.keys) for (site,), lines in sites}
     for name, log in logs.items():
-        print(
-            f"{name:18}" + "".join(f"{figure:11.2f}" for figure in measure(log, options.cards, keys)),
-            flush=True,
-        )
+        for work in [options.only] if options.only else ["hunt", "watch"]:
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch, work)
+                figures = hunt(log, folder, options.cards) if work == "hunt" else watch(log, folder)
+            print(f"{name}, {work}:", ", ".join(f"{k} {v:.3g}" for k, v in figures.items()), flush=True)
 
 
 if __name__ == "__main__":

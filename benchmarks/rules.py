@@ -20,7 +20,7 @@ from players import tagged
 from quality import Split, by_rows, show, tables
 from sklearn.metrics import f1_score
 
-from raresift.model.rules.sql_text import name
+from raresift.export.sql_text import name
 
 
 def flagged(conditions: list[str], table: pl.DataFrame) -> list[int]:

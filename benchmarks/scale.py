@@ -20,7 +20,7 @@ import polars as pl
 from measuring import run
 
 from raresift import Project
-from raresift.tables.write import write_parts
+from raresift.io.formats.write import write_parts
 
 MOST_GIGABYTES, MOST_GROWTH, MOST_REFIT_SECONDS = 1.5, 12, 1.0
 ROWS_PER_PART, PLANTED, KNOWN, CARDS = 100_000, 100, 3, 150

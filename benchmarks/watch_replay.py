@@ -1,19 +1,19 @@
 """A watch on real logs: what it reports day by day, and whether rough handling changes that.
 
     python benchmarks/watch_replay.py --sites LOG.csv [--only NAME]
-    python benchmarks/watch_replay.py --torn LOG.jsonl [--pieces N] [--seed N] [OPTIONS OF INIT]
+    python benchmarks/watch_replay.py --torn LOG.jsonl [--ways W,W] [--pieces N] [--seed N] [OPTIONS OF INIT]
 
 --sites has `time` in Unix seconds, `entity` as site/host, `alert`, `truth` and `truth_kind`. Each site's
 first day is the project, with 20 cards answered by the truth. Each further day is one run, with no more tags.
 
 --torn has one alert a line, and may be packed. Its first fifth is the project. The rest is written in pieces
-that end at random bytes, rotated by `logrotate`, and watched by runs that are killed.
+that end at random bytes, rotated by `logrotate`, and watched by runs that are killed. The ways are
+create, copytruncate, olddir (a folder beside the watched one) and zstd.
 
 Exits with 1 if a target is missed.
 """
 
 import argparse
-import gzip
 import json
 import logging
 import shutil
@@ -29,10 +29,17 @@ import numpy as np
 import polars as pl
 
 from raresift import Project
+from raresift.io.formats.files import File
 
 DAY, WINDOW, CARDS, MOST_FALSE_A_DAY = 86_400, 300, 20, 5
 SLOW = "dnsteal"  # runs from the first day on, and is no part of the intrusion proper
 RARESIFT = [sys.executable, "-m", "raresift"]
+WAYS = {
+    "create": "create\ncompress\ndelaycompress",
+    "copytruncate": "copytruncate\ncompress\ndelaycompress",
+    "olddir": "create\ncompress\nolddir ../archive\ncreateolddir\nextension .json",
+    "zstd": "create\ncompress\ncompresscmd /usr/bin/zstd\ncompressext .zst",
+}
 
 
 def last_revisions(records: list[dict]) -> list[dict]:
@@ -82,7 +89,7 @@ def torn(scratch: Path, text: bytes, mode: str, pieces: int, seed: int) -> bool:
     )
     shutil.copytree(scratch / "base", folder)
     shutil.copy(scratch / "alerts.json", log)
-    (rules := scratch / "rules").write_text(f'"{log}" {{\nrotate 999\n{mode}\ncompress\ndelaycompress\n}}\n')
+    (rules := scratch / "rules").write_text(f'"{log}" {{\nrotate 999\n{WAYS[mode]}\n}}\n')
     command, kills, rotations = [*RARESIFT, "watch", folder, logs, "--once", "--out", out], 0, 0
     start = time.perf_counter()
     subprocess.run(command, check=True)
@@ -105,12 +112,13 @@ def torn(scratch: Path, text: bytes, mode: str, pieces: int, seed: int) -> bool:
     subprocess.run(command, check=True)
     ours, theirs = outcome(folder, out), outcome(scratch / "clean", scratch / "clean.jsonl")
     same = [ours[0].equals(theirs[0]), ours[1].equals(theirs[1]), ours[2] == theirs[2]]
-    print(f"{mode}: {pieces} pieces, {rotations} rotations, {kills} kills")
+    lost = sum(json.loads(line).get("problem") == "lost" for line in out.read_text().splitlines())
+    print(f"{mode}: {pieces} pieces, {rotations} rotations, {kills} kills, {lost} files called lost")
     print(
         f"  as in a clean run: {ours[0].height:,} lines {same[0]}, {ours[1].height:,} rows {same[1]}, "
         f"{len(ours[2])} incidents {same[2]}"
     )
-    return all(same)
+    return all(same) and not lost
 
 
 def outcome(folder: Path, out: Path) -> tuple[pl.DataFrame, pl.DataFrame, list]:
@@ -121,8 +129,10 @@ def outcome(folder: Path, out: Path) -> tuple[pl.DataFrame, pl.DataFrame, list]:
     return lines, rows, sorted((r["row_ids"], r["status"], r["start"], r["end"]) for r in incidents)
 
 
-def torn_both_ways(scratch: Path, path: Path, pieces: int, seed: int, options: list[str]) -> bool:
-    text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+def torn_in_ways(
+    scratch: Path, path: Path, ways: list[str], pieces: int, seed: int, options: list[str]
+) -> bool:
+    text = b"".join(File(path, path.name).blocks())
     (first := scratch / "alerts.json").write_bytes(text[: text.index(b"\n", len(text) // 5) + 1])
     subprocess.run([*RARESIFT, "init", scratch / "base", first, *options], check=True, capture_output=True)
     with Project.open(scratch / "base") as project:
@@ -131,7 +141,7 @@ def torn_both_ways(scratch: Path, path: Path, pieces: int, seed: int, options: l
     with Project.open(shutil.copytree(scratch / "base", scratch / "clean")) as project:
         (whole := scratch / "whole.json").write_bytes(text)
         project.watch(whole, once=True, out=scratch / "clean.jsonl")
-    met = [torn(scratch, text, mode, pieces, seed + n) for n, mode in enumerate(("create", "copytruncate"))]
+    met = [torn(scratch, text, mode, pieces, seed + n) for n, mode in enumerate(ways)]
     return all(met)
 
 
@@ -140,6 +150,7 @@ def main() -> int:
     parser.add_argument("--sites", type=Path)
     parser.add_argument("--only")
     parser.add_argument("--torn", type=Path)
+    parser.add_argument("--ways", default=",".join(WAYS))
     parser.add_argument("--pieces", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     options, of_init = parser.parse_known_args()
@@ -153,7 +164,16 @@ def main() -> int:
                 day_by_day(Path(scratch), name, own) for (name,), own in sites if options.only in (None, name)
             ]
         if options.torn:
-            met.append(torn_both_ways(Path(scratch), options.torn, options.pieces, options.seed, of_init))
+            met.append(
+                torn_in_ways(
+                    Path(scratch),
+                    options.torn,
+                    options.ways.split(","),
+                    options.pieces,
+                    options.seed,
+                    of_init,
+                )
+            )
     return int(not all(met))
 
 

@@ -7,7 +7,7 @@ import samples
 
 from raresift import Project
 from raresift.cli import main
-from raresift.model.settings import METHODS
+from raresift.scoring.settings import METHODS
 
 
 @pytest.fixture(params=METHODS)

@@ -2,8 +2,9 @@
 
 import json
 
+import numpy as np
 import polars as pl
-from quiet_site import DAY, alerts_at, quiet_days
+from quiet_site import DAY, START, alerts_at, quiet_days
 
 NOON = DAY // 2
 
@@ -51,3 +52,12 @@ def standing(records):
         assert record["revision"] == latest.get(record["id"], {"revision": 0})["revision"] + 1
         latest = {id: r for id, r in latest.items() if id not in record["replaces"]} | {record["id"]: record}
     return sorted((record["row_ids"], record["status"]) for record in latest.values())
+
+
+def pumps():
+    """Three pumps for ten days. From the fifth on, one of them has a fault each noon."""
+    rng, hour, pump = np.random.default_rng(0), np.arange(240).repeat(3), np.tile(np.arange(3), 240)
+    day = hour // 24
+    is_fault = (day >= 4) & (pump == day % 3) & (abs(hour % 24 - 12) <= 2)
+    flow = (50 + rng.normal(size=720) + is_fault * 3.0**day).round(2)
+    return pl.DataFrame({"time": START + 3600 * hour, "host": np.array(list("abc"))[pump], "flow": flow})

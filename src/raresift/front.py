@@ -15,28 +15,31 @@ from raresift import notebook
 from raresift.cluster.connection import connect
 from raresift.disk import FilePath
 from raresift.errors import InputError
+from raresift.export.bifxml import unless_network
+from raresift.export.select import select_of
+from raresift.io.columns import ReadOptions
+from raresift.io.formats.folders import paths_of
+from raresift.io.formats.frames import index_as_id
+from raresift.io.formats.read import Source, check_pattern
+from raresift.io.formats.write import TABLE_ENDINGS, write_table
+from raresift.io.keywords import with_options
+from raresift.io.overlap import can_overlap
+from raresift.io.schema.recognition import first_sources
 from raresift.messages import some
-from raresift.model.bifxml import unless_network
 from raresift.model.model_file import unless_model
-from raresift.model.rules.select import select_of
-from raresift.model.settings import Settings, class_names
 from raresift.project import (
     head_start,
     intake,
     outputs,
 )
-from raresift.project.project import OpenProject, intake_of
+from raresift.project.project import OpenProject
+from raresift.project.row_methods import intake_of
 from raresift.project.rules.book import RuleBook
+from raresift.project.tuning import tell_of_counters
+from raresift.scoring.settings import Settings, class_names
+from raresift.store.checksummed import checksum_problem, write_whole
 from raresift.store.journal import UNSURE
 from raresift.store.overwriting import Objection, check_output
-from raresift.store.sealed import unless_sealed, write_sealed
-from raresift.tables.files import paths_of
-from raresift.tables.frames import index_as_id
-from raresift.tables.keywords import with_options
-from raresift.tables.overlap import can_overlap
-from raresift.tables.read import Source
-from raresift.tables.schema import ReadOptions
-from raresift.tables.write import TABLE_ENDINGS, write_table
 
 Names = str | Sequence[str]
 
@@ -64,6 +67,7 @@ class Project(OpenProject):
         roles: Mapping[str, str] | None = None,
         levels: Mapping[str, Names] | None = None,
         detector: str | None = None,
+        message: str | None = None,
         window: str | int | None = None,
         severity: str | None = None,
         value: str | None = None,
@@ -82,6 +86,7 @@ class Project(OpenProject):
         `roles`: what some columns are for, such as {"port": "category"}. The others are guessed.
         `levels`: each ordered column's words, from the lowest up.
         `detector`: in a log with one line per alert, the column that names its kind.
+        `message`: in place of `detector`, a column of free text in which the kinds are to be found.
         `window`: the length of time, such as "5m", in which alerts are counted.
         `severity`: the column that says how grave each alert is.
         `value`: where each line is one reading of the sensor in `detector`, the column that holds it.
@@ -91,10 +96,13 @@ class Project(OpenProject):
         `scheduler`: the address of a Dask cluster that is to do the work.
         """
         settings, options, lessons = Settings(), ReadOptions(**reading), []
+        if options.pattern:
+            check_pattern(data, options)
         said = {
             **{"id": id, "time": time, "entity": entity, "context": context, "ignore": ignore},
             **{
                 "detector": detector,
+                "message": message,
                 "window": window,
                 "severity": severity,
                 "value": value,
@@ -111,13 +119,15 @@ class Project(OpenProject):
         named = settings.classes if classes is None else class_names(classes)
         settings = replace(settings, classes=named, method=settings.method if method is None else method)
         begun = {"settings": settings.to_dict(), head_start.DOCUMENT: lessons}
-        if said["id"] is None and said["detector"] is None:
+        if said["id"] is None and said["detector"] is None and said["message"] is None:
             said["id"] = index_as_id(
                 data, taken=[time, entity, context, ignore, *(roles or ()), *(levels or ())]
             )
         with connect(scheduler) if scheduler else nullcontext() as cluster:
-            intake.create(Path(folder), begun, said, partial(intake_of, data, options, cluster))
+            sort = partial(first_sources, options=options, said=said)
+            intake.create(Path(folder), begun, said, partial(intake_of, data, options, sort, cluster))
             project = cls(folder)
+            tell_of_counters(project.schema, settings)
             if cluster:
                 project.fill_cache(cluster)
         return project
@@ -171,13 +181,13 @@ class Project(OpenProject):
             self.check_output(path, unless_network, force)
             self.model().save_network(path, force=force)
         elif path.suffix.lower() == ".sql":
-            self.check_output(path, unless_sealed, force)
-            write_sealed(path, select_of(self.model()))
+            self.check_output(path, checksum_problem, force)
+            write_whole(path, select_of(self.model()))
         elif path.suffix.lower() in (".yml", ".yaml"):
-            self.check_output(path, unless_sealed, force)
-            write_sealed(path, RuleBook.of(self.fit()).sigma())
+            self.check_output(path, checksum_problem, force)
+            write_whole(path, RuleBook.of(self.fit()).sigma())
         elif path.suffix.lower() in TABLE_ENDINGS:
-            tags = self.tags()
+            tags = self.tags(full=True)
             self.check_output(path, outputs.unless_stored_tags(self, tags.columns), force)
             write_table(tags, path)
         else:

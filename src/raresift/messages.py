@@ -11,13 +11,23 @@ Tracker = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 logger = logging.getLogger("raresift")
 tracker: ContextVar[Tracker] = ContextVar("tracker", default=lambda steps, what, total: steps)
-_withheld: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
+
+
+class Withheld(list[str]):
+    """Notices, and the facts behind those that a program may act on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.facts: list[object] = []
+
+
+_withheld: ContextVar[Withheld | None] = ContextVar("withheld", default=None)
 
 
 @contextmanager
-def muted() -> Iterator[list[str]]:
+def muted() -> Iterator[Withheld]:
     """For work whose notices the user has had before, or will get from another process."""
-    withheld: list[str] = []
+    withheld = Withheld()
     token = _withheld.set(withheld)
     try:
         yield withheld
@@ -25,11 +35,12 @@ def muted() -> Iterator[list[str]]:
         _withheld.reset(token)
 
 
-def notice(text: str) -> None:
+def notice(text: str, *facts: object) -> None:
     if (withheld := _withheld.get()) is None:
         logger.warning("%s", text)
     else:
         withheld.append(text)
+        withheld.facts += facts
 
 
 def progress(steps: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:

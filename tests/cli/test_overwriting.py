@@ -10,7 +10,7 @@ import pytest
 import samples
 
 from raresift import InputError, Project
-from raresift.tables.write import TABLE_ENDINGS
+from raresift.io.formats.write import TABLE_ENDINGS
 
 TABLES = ("queue p --out", "audit p -n 5 --out", "score p --out", "score p --events --out", "export p")
 WRITERS = [

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import distributed
@@ -12,10 +13,11 @@ import polars as pl
 import pytest
 import samples
 from polars.testing import assert_frame_equal
+from quiet_site import DAY, START, quiet_days
 
-from raresift import Project
+from raresift import Model, Project
 from raresift.cluster import connection
-from raresift.core import index
+from raresift.core import constants
 from raresift.simulation.demo_data import demo_alerts
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -107,8 +109,20 @@ def test_an_alert_log_is_stored_by_the_workers(cli, on):
         assert_frame_equal(there.score(), here.score())
 
 
+def test_the_workers_store_several_sources(cli, on):
+    times = 1_770_000_000 + 60 * pl.int_range(40, eager=True)
+    zeek = pl.DataFrame({"ts": times, "note": "Scan", "msg": "a scan", "src": "10.0.0.7"})
+    falco = pl.DataFrame({"time": times, "rule": "Shell", "priority": "Warning", "hostname": "web"})
+    folders = folder_of(zeek, "zeek"), folder_of(falco, "falco")
+    for name, how in (("here", ()), ("there", on)):
+        cli("init", name, *folders, *how)
+    with Project.open("here") as here, Project.open("there") as there:
+        assert there.status()["sources"] == {"Falco": 40, "Zeek": 40}
+        assert_frame_equal(there.score(), here.score())
+
+
 def test_a_large_alert_log_gets_the_same_labels(cli, on):
-    rng, lines = np.random.default_rng(0), index.WHOLE_UP_TO + 60_000
+    rng, lines = np.random.default_rng(0), constants.WHOLE_UP_TO + 60_000
     log = pl.DataFrame(
         {
             "time": 1_770_000_000 + np.sort(rng.choice(10**6, lines, replace=False)),
@@ -120,7 +134,7 @@ def test_a_large_alert_log_gets_the_same_labels(cli, on):
     for name, how in (("here", ()), ("there", on)):
         cli("init", name, first, "--detector", "alert", "--time", "time", "--entity", "host", *how)
     assert {path.name.split("-")[0] for path in Path("there/cache").iterdir()} == {
-        "changes",
+        "features",
         "survey",
         "news",
         "index",
@@ -128,13 +142,59 @@ def test_a_large_alert_log_gets_the_same_labels(cli, on):
     with Project.open("here") as here, Project.open("there") as there:
         for card in here.queue(10):
             here.tag(card.id, samples.CLASSES[bool(card.values["root"])])
-        assert there.import_tags(here.tags()) == 10 and here.status()["events"]
+        for time, host in log.filter(alert="root").select("time", "host").head(3).rows():
+            start = datetime.fromtimestamp(time // 300 * 300, UTC)
+            here.tag(f"{host}@{start:%Y-%m-%dT%H:%M:%SZ}", "interesting")
+        assert there.import_tags(here.tags()) == here.tags().height and here.status()["events"]
     same_labels(cli, on)
     same_labels(cli, on, folder_of(log.tail(20_000), "later"), "--events")
 
 
+def test_a_value_that_tags_taught_gives_the_same_labels_everywhere(cli, on):
+    """On the cluster and off it, in the project and in its saved model, in one piece and in two."""
+    lines, line = quiet_days(0, 3), pl.int_range(1500)
+    usual = pl.format("tool{}", pl.lit(pl.Series(list("abc") * 500)))
+    lines = lines.with_columns(image=pl.when(line % 70 == 20).then(pl.lit("dumper")).otherwise(usual))
+    lines = lines.with_columns(alert=pl.when(line == 1400).then(pl.lit("wipe")).otherwise("alert"))
+    window = pl.from_epoch(pl.col("time") // 300 * 300).dt.strftime("%FT%TZ")
+    truth = lines.group_by(id=pl.format("{}@{}", "host", window), maintain_order=True).agg(
+        event=(pl.col("image") == "dumper").any()
+    )
+    tags = truth.head(400).select(
+        "id", tag=pl.col("event").cast(int).replace_strict([0, 1], list(samples.CLASSES))
+    )
+    first, later = lines.head(1000), lines.slice(1000)
+    folder_of(first, "first"), folder_of(later, "later")
+    for name, how in (("here", ()), ("there", on)):
+        cli("init", name, "first", "--detector", "alert", "--time", "time", "--entity", "host", *how)
+        with Project.open(name) as project:
+            project.import_tags(tags)
+    same_labels(cli, on)
+    same_labels(cli, on, "later")
+    cli("export", "here", "model.json")
+    cli("score", "model.json", "later", "--out", "saved", *on)
+    model = Model.load("model.json")
+    with Project.open("here") as project:
+        scored = project.score(later)
+        assert_frame_equal(written("saved"), scored)
+        assert_frame_equal(model.score(later), scored)
+        found = scored.filter(label="interesting")
+        assert set(found["id"]) == set(truth.filter("event")["id"]) & set(scored["id"])
+        assert found["reason"].str.contains("image is “dumper”").all()
+
+        verdict = ["id", "probability", "label", "novel"]
+        early, late = later.filter(is_early := pl.col("time") < START + 2.5 * DAY), later.filter(~is_early)
+        model.after(early).save("moved.json")
+        in_two = pl.concat([model.score(early), Model.load("moved.json").score(late)])
+        assert_frame_equal(in_two.select(verdict), scored.select(verdict))
+        project.add(later)
+        added = project.score().tail(scored.height)
+        assert added["novel"].any()
+        assert_frame_equal(added.select("id", "label", "novel"), scored.select("id", "label", "novel"))
+
+
 def test_a_table_too_large_to_be_the_pool_gets_the_same_labels(cli, on):
-    twin_projects(cli, on, samples.alerts(index.WHOLE_UP_TO + 10_000).drop("row"))
+    twin_projects(cli, on, samples.alerts(constants.WHOLE_UP_TO + 10_000).drop("row"))
     same_labels(cli, on)
 
 

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from raresift.core.constants import STATE_BUDGET
 from raresift.core.keys import fingerprint
 from raresift.core.novelty import Threshold
-from raresift.core.states import MISSING, STATE_BUDGET, Tally, fit_scales, sizes_of
+from raresift.core.states import MISSING, Tally, fit_scales, sizes_of
 from raresift.errors import InputError
 
 

@@ -10,7 +10,7 @@ import typer
 import raresift
 from raresift import InputError, Model, Project
 from raresift.cli import app
-from raresift.model.labeller import Labeller
+from raresift.scoring.labeller import Labeller
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
@@ -20,6 +20,7 @@ COMMANDS = typer.main.get_command(app).commands
 # For the layers above. Any other method is public, and must be in the manual.
 PLUMBING = {
     *("audits", "check_output", "contents", "explain_row", "fill_cache", "fit", "forget_fit", "lines_of"),
+    *("pinned", "verdicts"),
     *("list_parts", "store", "take_in", "writing_parts", "check_ready", "check_timed", *vars(Labeller)),
 }
 

@@ -46,6 +46,8 @@ def test_commands_run_as_written(cli, monkeypatch, name):
     today, tomorrow = table.head(5000), table.slice(5000)
     today.drop("truth").write_csv("alerts.csv")
     tomorrow.drop("truth").write_csv("tomorrow.csv")
+    for part, file in ((today, "readings.csv"), (tomorrow, "more_readings.csv")):
+        part.drop("truth").rename({"host": "pump"}).write_csv(file)
     as_suricata(demo_log().head(3000)).write_ndjson("eve.json")
     lines = [line for block in blocks(ROOT / name, "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("raresift ")]

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from raresift import EventDetector, NoveltyFilter, TANClassifier
 from raresift.core.tree import top_down
-from raresift.model.settings import METHODS
+from raresift.scoring.settings import METHODS
 
 
 def excused(estimator):

@@ -19,8 +19,11 @@ from raresift.store import database
 HERE = Path(__file__).parent
 # Format 1 took changes across gaps for real ones.
 WRONG_FEATURES = ("version1-log", "version1-series")
+# Nor are a log's change features still computed. A saved model takes them for missing.
+# Those of a series now start from an expected value, where format 2 took the mean.
+OTHER_FEATURES = (*WRONG_FEATURES, "version2-log", "version2-guessed_log", "version2-series")
 # A project stores tags and no model, so under the default method it learns as this release does.
-LEARN_ANEW = (*WRONG_FEATURES, "version1-adaptive", "version1-guessed_log")
+LEARN_ANEW = (*OTHER_FEATURES, "version1-adaptive", "version1-guessed_log")
 
 
 @pytest.fixture(params=sorted(HERE.glob("version*/*")), ids=lambda path: f"{path.parent.name}-{path.name}")
@@ -32,6 +35,23 @@ def assert_as_stored(frame, path):
     assert_frame_equal(frame, pl.read_parquet(path), rel_tol=1e-3, abs_tol=1e-6)
 
 
+def assert_same_events(frame, stored, is_log, learns_anew):
+    """Events are rare, so a share of all labels would say nothing of them."""
+    normal = stored["label"].drop_nulls().mode()[0]
+    was, now = ((each["label"] != normal).fill_null(False) for each in (stored, frame))
+    likely = was & (stored["probability"] > 0.5)
+    if learns_anew:  # from tags on cards that another model chose, so an event may now be in doubt
+        assert (likely & ~now).sum() <= 1
+        likely &= now | ~frame["ambiguous"]
+    assert was.any() and frame["label"].filter(likely).equals(stored["label"].filter(likely))
+    # Nor does it get there by flagging all. In a log it may only add what the tags call events.
+    added = frame.filter(now & ~was)
+    if is_log:
+        assert added["reason"].str.contains("new admin: ").all()
+    else:
+        assert added.height < 0.1 * (~was).sum()
+
+
 def assert_scores_as_stored(frame, path, may_differ):
     """Wording may improve, and results may gain columns at the end."""
     stored = pl.read_parquet(path)
@@ -40,7 +60,8 @@ def assert_scores_as_stored(frame, path, may_differ):
     if path.parent.name in may_differ:
         tagged = stored["decided_by"] == "tag"
         assert frame["label"].filter(tagged).equals(stored["label"].filter(tagged))
-        assert (frame["label"] == stored["label"]).mean() > 0.9
+        is_relearned = (path.parent.name, path.stem) == ("version1-series", "scores")
+        assert_same_events(frame, stored, path.parent.name.endswith("log"), is_relearned)
         stored = stored.select(pl.first(), pl.selectors.by_name("time", "host", "remark", require_all=False))
     assert_frame_equal(frame.select(stored.columns), stored, rel_tol=1e-3, abs_tol=1e-6)
 
@@ -82,7 +103,7 @@ def test_a_model_scores_as_it_did(stored):
     assert_scores_as_stored(
         Model.load(stored / "model.json").score(stored / "new.csv"),
         stored / "new_scores.parquet",
-        WRONG_FEATURES,
+        OTHER_FEATURES,
     )
 
 

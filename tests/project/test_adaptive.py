@@ -16,8 +16,8 @@ def test_the_networks_log_odds_equal_the_regressions(create, alerts, kinds):
     project = create(alerts, classes="green,yellow,red")
     samples.answer(project, alerts.with_columns(truth=pl.col("truth") * (kinds ** pl.col("port_scan"))), 80)
     fit = project.fit()
-    learner, network = fit.prepared.sifter.learner, fit.model().scorer.network
-    odds, states = learner.odds(fit.votes), fit.prepared.sifter.pool.states
+    learner, network = fit.prepared.active_learner.learner, fit.model().scorer.network
+    odds, states = learner.odds(fit.votes), fit.prepared.active_learner.pool.states
     assert len(odds.pairs)
     fired = learner.design.conditions.fires(states)
     expected = odds.bias + fired @ odds.of_conditions + fired[:, odds.pairs].all(axis=2) @ odds.of_pairs

@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 
 from raresift import Project, RaresiftError
+from raresift.io import limits
 from raresift.store import parts, waiting
 from raresift.store.parts import Part, PartWriter, sole_writer
-from raresift.tables import limits
 
 START = 1_770_000_000
 TIMED = {"time": "time", "entity": "host"}

@@ -37,7 +37,7 @@ def log():
 def test_a_window_shows_its_lines_and_is_an_event_if_one_of_them_is(create, log):
     project = create(log, **LOG)
     behind = project.lines(FIRST)
-    assert behind.columns == ["time", "alert", "message"]
+    assert behind.columns == ["time", "alert", "message", "kind", "source"]
     assert behind["alert"].to_list() == ["ping", "ping", "exploit"]
     assert project.rows.ids(np.flatnonzero(known_classes(project, "truth"))) == [FIRST]
 
@@ -84,7 +84,7 @@ def test_roles_of_kinds_and_of_line_columns_can_change(create, log):
     project.tune(roles={"dns": "ignore", "message": "ignore"})
     project.add(log)
     assert [column.name for column in project.schema.detectors] == ["exploit", "ping"]
-    assert project.lines(FIRST).columns == ["time", "alert"]
+    assert project.lines(FIRST).columns == ["time", "alert", "kind", "source"]
     with pytest.raises(RaresiftError, match="new project"):
         project.tune(roles={"host": "context"})
 

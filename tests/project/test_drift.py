@@ -4,13 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 import samples
+from quiet_site import LOG, alerts_at, quiet_days
 
 from raresift.core.drift import Baseline, DriftCounts
-from raresift.core.gauge import Gauge
 from raresift.core.novelty import Distance, Filter
+from raresift.core.row_encoder import RowEncoder
 from raresift.core.states import Tally, fit_scales
-from raresift.model import drift_notices
-from raresift.model.detectors import Detector
 
 SERIES = ["ait_alert_counts", "asd_servers", "skab"]
 QUICK = ["hdfs_blocks", "thyroid_sick"]
@@ -67,20 +66,17 @@ def test_few_new_rows_are_unlike_anything_seen_even_after_a_small_table(create):
 
 @pytest.mark.parametrize(("poor", "kinds"), [(26, []), (60, ["poor fit"])])
 def test_a_somewhat_worse_fit_is_expected_of_new_rows(poor, kinds):
-    gauge = Gauge(fit_scales([Tally.of(np.zeros(1000))]), Filter((Distance(1),), 1))
-    counts = DriftCounts(Baseline(1000, np.zeros(1), poor_fit=-5), gauge)
-    counts.count(gauge.measure(np.zeros((200, 1))), np.where(np.arange(200) < poor, -9, -1))
+    row_encoder = RowEncoder(fit_scales([Tally.of(np.zeros(1000))]), Filter((Distance(1),), 1))
+    counts = DriftCounts(Baseline(1000, np.zeros(1), poor_fit=-5), row_encoder)
+    counts.count(row_encoder.measure(np.zeros((200, 1))), np.where(np.arange(200) < poor, -9, -1))
     assert [drift.kind for drift in counts.drifts([])] == kinds
 
 
-@pytest.mark.parametrize(("summary", "notices"), [("unusual level", 1), ("rare kinds", 0)])
-def test_the_fit_of_a_log_is_not_judged_since_its_kinds_grow_less_rare(summary, notices):
-    gauge = Gauge(fit_scales([Tally.of(np.zeros(1000))]), Filter((Distance(1),), 1))
-    counts = DriftCounts(Baseline(1000, np.zeros(1), poor_fit=-5), gauge)
-    counts.count(gauge.measure(np.zeros((200, 1))), np.full(200, -9))
-    found = drift_notices.found_in(counts, detectors := [Detector(summary, "summary")], timed=True)
-    said = list(drift_notices.in_words(found, detectors, are_added=True))
-    assert len(said) == notices and all(text.endswith("Tag a few of the new cards.") for text in said)
+def test_more_days_of_the_same_log_raise_no_notice_though_its_kinds_grow_less_rare(create, caplog):
+    project = create(pl.concat([quiet_days(0, 2), alerts_at(9000, "db", "root")]), **LOG)
+    project.tag("db@2026-03-02T02:30:00Z", "interesting")
+    assert "Drift" not in notices(project, quiet_days(2, 12), caplog)
+    assert "Drift" in notices(project, quiet_days(2, 12).filter(alert="dns"), caplog)
 
 
 def test_a_detector_that_sits_at_its_ceiling_far_more_often_is_named(create, caplog):

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from raresift.model.incidents import MEMBERS, Grouping, group, loose_ends, still_open
+from raresift.incidents.grouping import group, loose_ends
+from raresift.scoring.episodes import MEMBERS, Grouping
 
 SECOND = 1_000_000
 GROUPING = Grouping(step=SECOND, gap=3 * SECOND, least=2, near=12 * SECOND, counts_steps=True)
@@ -63,19 +64,17 @@ def test_groups_equal_their_definition(seed):
     assert (first["incident"] == "incident:" + first["episode"]).all()
 
 
-@pytest.mark.parametrize("keep", ["whole incidents", "loose ends"])
-def test_names_go_on_from_what_is_remembered(keep):
+def test_names_go_on_from_what_is_remembered():
     table, known, renamed = random_members(5), [], {}
     remembered = MEMBERS.to_frame()
     for end in range(40, 401, 40):
         piece = table.filter((pl.col("time") // SECOND).is_between(end - 40, end - 1))
         grouped = group(pl.concat([remembered, piece]), GROUPING)
         known.append(grouped.rows)
-        renamed = {old: grouped.merged.get(new, new) for old, new in renamed.items()} | grouped.merged
-        if keep == "loose ends":
-            remembered = loose_ends(grouped.rows, GROUPING, pl.Series([end * SECOND] * grouped.rows.height))
-        else:
-            remembered = still_open(grouped.rows, GROUPING, end * SECOND)
+        brought = remembered.drop_nulls("incident").join(grouped.rows, "id")
+        merged = dict(brought.select("incident", "incident_right").rows())
+        renamed = {old: merged.get(new, new) for old, new in renamed.items()} | merged
+        remembered = loose_ends(grouped.rows, GROUPING, pl.Series([end * SECOND] * grouped.rows.height))
     pieced = pl.concat(known).unique("id", keep="last").with_columns(pl.col("incident").replace(renamed))
     whole = group(table, GROUPING).rows
     assert pieced.sort("id")["episode"].equals(whole.sort("id")["episode"])
@@ -88,7 +87,6 @@ def test_of_two_incidents_that_grow_together_the_earlier_keeps_its_id():
     late_and_early = members(("a", 10, "sudo"), ("c", -3, "scan"), ("a", 0, "scan"))
     after = group(pl.concat([before, late_and_early]), GROUPING)
     assert after.rows["incident"].to_list() == ["incident:a@0"] * 4
-    assert after.merged == {"incident:b@5": "incident:a@0"}
     assert set(after.links.select("by", "key").rows()) == {
         ("entity", "a"),
         ("kind", "scan"),

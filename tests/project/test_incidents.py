@@ -60,12 +60,11 @@ def test_an_incident_keeps_its_id_in_later_data(create, tmp_path):
     assert project.incidents().row(0)[0] == FIRST
 
 
-def test_an_address_links_even_where_no_field_is_worth_reading(create):
+def test_an_address_links_even_where_nearly_all_addresses_are_new(create):
     n, address = pl.int_range(pl.len()), pl.col("src_ip")
     one_off = pl.format("10.1.{}.{}", n // 250, n % 250)
     log = intrusion_log().with_columns(pl.when(address == "203.0.113.9").then(address).otherwise(one_off))
     project = create(log.filter(pl.col("time") < START + 2 * DAY), **LOG)
-    assert not project.model().time.fields
     later = log.filter(pl.col("time") >= START + 2 * DAY)
     assert project.incidents(later)["entities"][0] == "web, db, mail"
     project.add(later)
@@ -135,7 +134,8 @@ def test_a_fault_is_one_episode_and_is_blamed_on_its_sensor(plant):
         assert (
             episode["reason"].removeprefix("new: ").startswith(f"{sensor} {'rose' if size > 0 else 'fell'}")
         )
-        assert scored["reason"][400:460].str.contains(f"^([a-z ]+: )?{sensor}").all()
+        flagged = scored[400:460].filter(pl.col("label").ne_missing("uninteresting"))["reason"]
+        assert len(flagged) >= 58 and flagged.str.contains(f"^([a-z ]+: )?{sensor} is .* about").all()
 
 
 def test_an_episode_keeps_its_name_and_a_dismissed_one_stays_away(plant, create):

@@ -10,22 +10,27 @@ from polars.testing import assert_frame_equal
 from scipy.special import logit
 
 from raresift import Project
-from raresift.core import index, sifter, sketch
+from raresift.core import constants, sketch
 from raresift.core.adaptive.constants import SPREAD
 from raresift.core.states import Tally
-from raresift.model import rows
 from raresift.project import passes
+from raresift.rows import stored
 from raresift.store import parts
 
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
     for module, limits in {
-        index: {"WHOLE_UP_TO": 5000, "SAMPLED_ROWS": 1500, "MOST_NOVEL": 100, "ROWS_PER_STATE": 4},
-        sifter: {"CANDIDATES": 50},
+        constants: {
+            "WHOLE_UP_TO": 5000,
+            "SAMPLED_ROWS": 1500,
+            "MOST_NOVEL": 100,
+            "ROWS_PER_STATE": 4,
+            "CANDIDATES": 50,
+        },
         sketch: {"MOST_VALUES": 500},
         passes: {"MOST_MAPPED": 2, "LEAST_TASKS": 2},
-        rows: {"CELLS_KEPT": 1000},
+        stored: {"CELLS_KEPT": 1000},
         parts: {"CELLS_PER_PART": 40_000},
     }.items():
         for name, value in limits.items():
@@ -44,7 +49,7 @@ def planted():
 def test_cards_come_from_the_whole_table_and_not_only_from_the_sample(create, planted):
     project = create(planted)
     events = planted.filter(truth=1)["row"]
-    sampled = project.fit().prepared.sifter.patterns_of(project.rows.positions(events)) >= 0
+    sampled = project.fit().prepared.active_learner.patterns_of(project.rows.positions(events)) >= 0
     assert sampled.mean() < 0.5
     for id in events.head(3):
         project.tag(id, "interesting")

@@ -5,9 +5,8 @@ import polars as pl
 import pytest
 from quiet_site import DAY, LOG, alerts_at, quiet_days
 
-from raresift.core import index
-from raresift.core.adaptive.leads import Record, closest
-from raresift.core.time.series import Series
+from raresift.core import constants
+from raresift.project.log_fit import closest
 
 LOUD, QUIET = "web@2026-03-02T12:00:00Z", "db@2026-03-02T12:10:00Z"
 
@@ -24,7 +23,7 @@ def log():
 @pytest.mark.parametrize("is_large", [False, True])
 def test_a_confirmed_event_leads_to_a_quiet_step_on_another_host(create, log, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(index, "WHOLE_UP_TO", 100)
+        monkeypatch.setattr(constants, "WHOLE_UP_TO", 100)
     project = create(log, **LOG)
     first, second = project.queue(2)
     assert (first.id, first.why, first.lead) == (LOUD, "rare kind", "") and second.id != QUIET
@@ -38,11 +37,12 @@ def test_a_rare_address_ties_rows_that_are_days_apart(create, log):
     tied = [line.with_columns(src_ip=pl.lit("203.0.113.9")) for line in more]
     project = create(pl.concat([log.with_columns(src_ip=pl.lit("10.0.0.1")), *tied]), **LOG)
     project.tag(LOUD, "interesting")
-    leads = {card.id: card.lead for card in project.queue(6)}
-    assert (
-        leads["db@2026-03-04T12:00:00Z"]
-        == "shares the rare src_ip 203.0.113.9 with the confirmed event on web"
-    )
+    leads = {}
+    for _ in range(6):
+        (card,) = project.queue(1)
+        leads[card.id] = card.lead
+        project.tag(card.id, "uninteresting")
+    assert leads["db@2026-03-04T12:00:00Z"] == "shares the src_ip 203.0.113.9 with the confirmed event on web"
 
 
 def test_a_novel_row_of_the_first_log_comes_early_though_its_kind_is_common(create):
@@ -62,15 +62,6 @@ def test_the_order_of_a_sheet_does_not_change_the_next_cards(create, log):
         queues.append([card.id for card in project.queue(10)])
         assert [card.id for card in project.queue(10)] == queues[-1]
     assert queues[0] == queues[1]
-
-
-def test_the_source_with_more_new_incidents_deals():
-    series = Series.of(np.zeros(100, int), np.arange(100), pace=(1, 3))
-    assert Record.of(series, []).favours_leads
-    assert not Record.of(series, [(0, False, True)]).favours_leads
-    assert Record.of(series, [(0, True, False), (20, True, True), (40, True, True)]).favours_leads
-    # Further rows of a known incident are no find.
-    assert not Record.of(series, [(0, True, None), (1, True, True), (2, True, True)]).favours_leads
 
 
 def test_closest_equals_a_plain_search():

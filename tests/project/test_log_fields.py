@@ -1,8 +1,6 @@
 """The other fields of an alert log, and what its reasons may say. All logs here are made up."""
 
-import math
 import re
-from collections import Counter
 from datetime import UTC, datetime
 
 import numpy as np
@@ -11,9 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from raresift import Model
-from raresift.model import field_counts
-from raresift.model.field_values import value_keys
-from raresift.project import passes
+from raresift.project import following
+from raresift.scoring import log_stage
 from raresift.store import parts
 
 START = 1_769_731_200  # 2026-01-30, so that the third day is in another month
@@ -22,7 +19,7 @@ LOG = {"detector": "alert", "time": "time", "entity": "host"}
 
 
 def day(number, size=1200):
-    rng = np.random.default_rng(number)
+    rng = np.random.default_rng(number + 9)
     times = np.sort(rng.integers(0, DAY, size)) + START + number * DAY
     sessions = ["".join(rng.choice(list("ghjkmnpqrstvwxyz"), 12)) for _ in range(size // 6 + 1)]
     return pl.DataFrame(
@@ -32,7 +29,7 @@ def day(number, size=1200):
             "alert": rng.choice(["login", "dns"], size, p=[0.8, 0.2]),
             "user": rng.choice(["ann", "bob", "cy"], size, p=[0.6, 0.3, 0.1]),
             "src_ip": rng.choice(["10.0.0.1", "10.0.0.2"], size),
-            "serial": np.arange(size) + number * size,
+            "serial": np.arange(size) + (number + 99) * 2000,
             "hash": [rng.bytes(16).hex() for _ in times],
             "session": [sessions[i // 6] for i in range(size)],
             "text": [f"{datetime.fromtimestamp(t, UTC):%a %b %d %I:%M %p} sshd[{t % 999}]" for t in times],
@@ -52,38 +49,25 @@ def id_of(second, host="web"):
 
 @pytest.fixture(scope="module")
 def log():
-    return pl.concat([day(0), line(40_000, user="mallory")]).sort("time")
+    return pl.concat([*(day(number, 300) for number in range(-9, 1)), line(40_000, user="mallory")]).sort(
+        "time"
+    )
 
 
 def odd_rows(scored):
-    return scored.filter(pl.col("reason").str.contains("unusual .* “"))["id"].to_list()
+    return scored.filter(pl.col("reason").str.contains("“"))["id"].to_list()
 
 
-def test_an_unusual_value_adds_novelty_and_is_named_with_its_count(create, log):
+def test_an_unusual_value_makes_its_row_novel_and_is_named(create, log):
     found, blind = (create(log, **LOG, **more).explain(id_of(40_000)) for more in ({}, {"ignore": "user"}))
-    logins = log.filter(alert="login").height
-    assert f"login: unusual user “mallory” (in at most 1 of {logins} such alerts)" in found.reason
-    assert found.novelty > blind.novelty + 3 and "mallory" not in blind.reason
-
-
-def test_surprise_is_that_of_a_plain_count(create, log):
-    prepared = create(log, **LOG).fit().prepared
-    lines, expected = log.to_dicts(), Counter()
-    of_kind = Counter(each["alert"] for each in lines)
-    for field in ("user", "src_ip"):
-        seen = Counter((each["alert"], each[field]) for each in lines)
-        for each in lines:
-            id = id_of(each["time"] - START, each["host"])
-            surprise = math.log(of_kind[each["alert"]] / seen[each["alert"], each[field]])
-            expected[id] = max(expected[id], surprise)
-    ids = prepared.rows.ids(np.arange(len(prepared.rows)))
-    assert prepared.fields.surprise == pytest.approx([expected[id] for id in ids], rel=1e-6)
+    assert found.reason == "new: login: user is “mallory”, never seen with this kind in an earlier hour"
+    assert found.ambiguous and not blind.ambiguous and "mallory" not in blind.reason
 
 
 def test_only_fields_that_the_user_left_open_are_read(create, log):
     others = log.columns[3:]
-    assert create(log, **LOG, context=others).fit().prepared.fields is None
-    assert create(log, **LOG, method="paper").fit().prepared.fields is None
+    assert not odd_rows(create(log, **LOG, context=others).score())
+    assert not odd_rows(create(log, **LOG, method="paper").score())
     project = create(log, **LOG)
     assert odd_rows(project.score()) == [id_of(40_000)]
     project.tune(roles={"user": "context"})
@@ -94,9 +78,9 @@ def test_only_fields_that_the_user_left_open_are_read(create, log):
 def test_a_saved_model_finds_a_new_address_but_no_serial_hash_or_date(
     create, log, tmp_path, was_ever_unusual
 ):
-    project = create(log if was_ever_unusual else day(0), **LOG)
+    project = create(log if was_ever_unusual else log.filter(pl.col("user") != "mallory"), **LOG)
     project.export(tmp_path / "model.json")
-    later = pl.concat([day(2), line(2 * DAY + 500, src_ip="203.0.113.9:4444")])
+    later = pl.concat([day(2, 300), line(2 * DAY + 500, src_ip="203.0.113.9:4444")])
     scored = Model.load(tmp_path / "model.json").score(later)
     assert odd_rows(scored) == [id_of(2 * DAY + 500)]
     assert_frame_equal(scored, project.score(later))
@@ -104,55 +88,36 @@ def test_a_saved_model_finds_a_new_address_but_no_serial_hash_or_date(
 
 
 def test_a_window_that_comes_in_two_files_keeps_its_unusual_value(create, log, tmp_path):
-    model = create(log, **LOG).model()
+    model = create(log.filter(pl.col("user") != "mallory"), **LOG).model()
     first = pl.concat([day(1, 50), line(2 * DAY + 10, user="eve")])
     second = pl.concat([line(2 * DAY + 20), line(2 * DAY + 900)])
     model.after(first).save(tmp_path / "model.json")
     scored = Model.load(tmp_path / "model.json").score(second)
-    assert odd_rows(scored) == [id_of(2 * DAY)]
-    # The column `fields` shows the lines at hand, and a model holds none.
-    assert_frame_equal(scored.drop("fields"), model.score(pl.concat([first, second])).tail(2).drop("fields"))
+    whole = model.score(pl.concat([first, second])).tail(2)
+    assert odd_rows(whole) == scored.filter("novel")["id"].to_list() == [id_of(2 * DAY)]
+    # Texts come from the lines at hand, and a model holds none.
+    assert scored["reason"][0] == whole["reason"][0].replace("user is “eve”", "a value of its lines")
+    assert_frame_equal(scored.drop("fields", "reason"), whole.drop("fields", "reason"))
 
 
 def test_parts_and_the_cache_change_nothing(create, log, monkeypatch):
-    whole = create(log, **LOG)
-    expected, surprise = whole.score(), whole.fit().prepared.fields.surprise
-    monkeypatch.setattr(parts, "CELLS_PER_PART", 1500)
-    monkeypatch.setattr(field_counts, "PARTS_PER_ROUND", 2)
-    monkeypatch.setattr(passes, "MOST_FIELD_CELLS_UNCACHED", 0)
+    expected = create(log, **LOG).score()
+    monkeypatch.setattr(parts, "CELLS_PER_PART", 6000)
+    monkeypatch.setattr(log_stage, "SIGHTINGS_PER_SLAB", 5000)
+    monkeypatch.setattr(following, "TAIL_CELLS", 3000)
     cut = create(log.slice(500), **LOG)
     cut.add(log.head(500))
     assert len(cut.line_rows.parts) > 4
     assert_frame_equal(cut.score(), expected)
-    monkeypatch.setattr(passes, "count_fields", None)
+    monkeypatch.setattr(log_stage, "follow_windows", None)
     with type(cut).open(cut.folder) as again:
         assert_frame_equal(again.score(), expected)
-        assert (again.fit().prepared.fields.surprise == surprise).all()
 
 
 def test_a_flood_does_not_make_the_everyday_values_unusual(create):
     flood = pl.concat([line(40_000, user="mallory")] * 6000, rechunk=True)
-    project = create(pl.concat([day(0, 100), flood]), **LOG)
-    assert not odd_rows(project.score())
-
-
-def test_a_model_keeps_a_bounded_number_of_values(create, log, monkeypatch):
-    monkeypatch.setattr(field_counts, "MOST_VALUES_KEPT", 7)
-    assert 0 < create(log, **LOG).model().time.fields.counts.values.height <= 7
-
-
-def test_the_keys_that_models_hold_never_change():
-    key = value_keys("user", pl.Series([3], dtype=pl.UInt16), pl.Series(["Svc17"]))
-    assert f"{key[0]:016x}" == "95ab7b02f8f20003"
-
-
-def test_rare_values_are_shared_by_rows_and_last_few_hours(create, log):
-    visits = [line(second, host, src_ip="203.0.113.9") for second, host in ((100, "web"), (4000, "db"))]
-    regular = [line(hour * 3600, user="dee") for hour in range(4)]
-    prepared = create(pl.concat([log, *visits, *regular]), **LOG).fit().prepared
-    rare = prepared.fields.rare_values()
-    assert prepared.rows.ids(rare["row"].to_numpy()) == [id_of(100), id_of(4000, "db")]
-    assert rare.drop("row").rows() == [("src_ip", "203.0.113.9", 2)] * 2
+    scored = create(pl.concat([day(-1, 300), day(0, 300), flood]), **LOG).score()
+    assert scored.filter("novel")["id"].to_list() == [id_of(40_000)]
 
 
 def test_no_reason_cites_a_zero_a_drop_or_a_bare_score(create, log):
@@ -176,7 +141,7 @@ def test_no_reason_cites_a_zero_a_drop_or_a_bare_score(create, log):
         found = project.explain(id)
         said += [(id, term.term) for term in found.terms]
         assert sum(term.log_odds for term in found.terms) == pytest.approx(found.log_odds)
-    assert any(text.startswith(("rare kinds: dns", "unusual level: dns")) for _, text in said)
+    assert any(text.startswith("dns: ") for _, text in said)
     for id, text in said:
         assert not re.search(r"no alerts|no rise|\bis 0\b|\bdown\b|below|score|: none", text), text
         assert set(re.findall("login|dns", text)) <= fired[id], text
@@ -186,3 +151,13 @@ def test_a_log_whose_time_was_guessed_is_read_alike(create, log):
     guessed, named = create(log, detector="alert", entity="host"), create(log, **LOG)
     assert_frame_equal(guessed.score(), named.score())
     assert_frame_equal(guessed.score(day(1, 50)), named.score(day(1, 50)))
+
+
+@pytest.mark.parametrize(("name", "is_news"), [("fired", False), ("dest_port", True)])
+def test_a_counter_that_gets_further_than_ever_is_no_news_but_a_new_port_is(create, name, is_news):
+    usual = pl.concat(day(number, 600) for number in range(-9, 1))
+    usual = usual.with_columns((pl.int_range(pl.len()) % 25 + 1).alias(name))
+    project = create(usual, **LOG)
+    project.add(line(DAY + 10).with_columns(pl.lit(26, pl.Int64).alias(name)))
+    assert (f"{name} is “26”" in project.explain(id_of(DAY + 10)).reason) == is_news
+    assert name in project.lines(id_of(DAY + 10)).columns

@@ -39,8 +39,11 @@ def plant(create):
 
 def test_what_is_new_leads_an_episode_even_where_another_column_moved_more(plant):
     row = pl.int_range(pl.len())
-    later = run("c", seed=2).with_columns(
-        pl.col("current") * ~row.is_between(300, 419), pl.col("heat") + 4 * row.is_between(290, 499)
+    plant.tune(directions={"heat": "low"})  # so its rise is no news
+    later = run("a", seed=2).with_columns(
+        pl.col("time") + 600,
+        pl.col("current") * ~row.is_between(300, 419),
+        pl.col("heat") + 4 * row.is_between(290, 499),
     )
     reason = plant.episodes(later).sort("rows")["reason"][-1]
     assert re.match(r"current fell from (1|0\.9\d*|1\.0\d*) to 0 for 2 minutes; heat rose", reason)
@@ -58,7 +61,9 @@ def test_a_dip_shortly_before_does_not_lengthen_what_is_new(plant):
 
 def test_a_motor_that_never_ran_is_named_too(plant):
     (reason,) = plant.episodes(run("c", 120, seed=2).with_columns(current=0.0))["reason"]
-    assert reason.removeprefix("new: ").startswith("current was 0 for 2 minutes")
+    assert reason.removeprefix("new: ") == (
+        "current was 0 for 2 minutes on this new pump, outside the others' range (0.4 to 1.6)"
+    )
 
 
 def test_calm_is_never_given_as_a_reason(create):

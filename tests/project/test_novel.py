@@ -39,29 +39,29 @@ def test_an_attack_after_quiet_days_is_novel_until_it_has_a_verdict(create, tmp_
     assert_frame_equal(scored, project.score(later))
     reasons = novel(scored)
     assert list(reasons) == [SCAN, ROOT, LOOKALIKE]
-    assert reasons[SCAN].startswith("new: http error: 4,796 alerts, where the most in a window was")
+    assert reasons[SCAN] == "new: http error: 4,796 alerts, 4688 times the usual"
     assert "sudo to root: 1 alert, never seen in an earlier hour" in reasons[ROOT]
-    assert scored.filter("novel", pl.col("label").is_null() == pl.col("ambiguous")).height or with_an_event
-    assert not scored.filter("novel", label="uninteresting").height
+    labels, are_ambiguous = scored.filter("novel")["label", "ambiguous"]
+    assert all(are_ambiguous) and set(labels) <= {None, "interesting" if with_an_event else None}
     assert scored["ambiguous"].sum() <= 15
     assert set(reasons) <= set(model.episodes(later)["peak_id"])
 
     project.add(later)
     assert list(novel(project.score())) == list(reasons)
     cards = project.queue(3)
-    assert {card.id for card in cards if card.why == "novel"} == {SCAN, ROOT}
+    assert {card.id for card in cards if card.why == "novel"} == {SCAN, ROOT, LOOKALIKE}
     assert not set(reasons) & {card.id for card in project.audit(10**6)}
     project.tag(ROOT, "uninteresting")
-    assert list(novel(project.score())) == [SCAN]
+    assert list(novel(project.score())) == [SCAN, LOOKALIKE]  # a dismissal holds on its own host
 
 
-def test_a_rare_kind_is_novel_only_in_the_wake_of_much_news(create):
-    rare = [alerts_at(second, "mail", "cpu load") for second in (100, 9000, 3 * DAY, 4 * DAY + 8000)]
-    scored = create(pl.concat([quiet_days(0, 5), ATTACK, *rare]), **LOG).score()
-    assert {id: reason for id, reason in novel(scored).items() if id.startswith("mail")} == {
-        "mail@2026-03-06T02:10:00Z": "new: cpu load: 1 alert, seen in only 3 earlier hours, within an hour "
-        "of other new alerts"
-    }
+def test_a_rare_kind_stops_being_novel_as_it_recurs(create):
+    rare = [alerts_at(3 * DAY + 7200 * turn, "mail", "cpu load") for turn in range(14)]
+    reasons = list(novel(create(pl.concat([quiet_days(0, 5), *rare]), **LOG).score()).values())
+    assert reasons[0] == "new: cpu load: 1 alert, never seen in an earlier hour"
+    assert 1 < len(reasons) < len(rare) / 2
+    for hours, reason in enumerate(reasons[1:], 1):
+        assert reason.startswith(f"new: cpu load: 1 alert, seen in only {hours} earlier hour")
 
 
 def pump(first, rows):
@@ -124,3 +124,25 @@ def test_ordinary_rows_are_seldom_novel_however_wide_or_wild_the_table(create):
 
 def test_the_papers_method_knows_no_novel_rows(create):
     assert not create(quiet_days(0, 4), **LOG, method="paper").score(ATTACK)["novel"].any()
+
+
+@pytest.mark.parametrize("is_dismissed", [False, True])
+def test_a_rare_kind_of_the_gravest_is_news_on_each_host_where_new_kinds_are_frequent(create, is_dismissed):
+    odd = [alerts_at(hour * 3600, "mail", f"odd {hour}") for hour in range(0, 72, 2)]
+    grave = [(3, "web"), (4, "db"), (5, "db")]
+    pairs = [alerts_at(day * DAY + 3600, host, "root shell") for day, host in grave]
+    mild = [alerts_at(day * DAY + 7200, host, "update") for day, host in grave]
+    log = pl.concat([quiet_days(0, 6), *odd, *pairs, *mild])
+    level = pl.when(alert="root shell").then(pl.lit("critical")).otherwise(pl.lit("low"))
+    project = create(log.with_columns(level=level), **LOG, severity="level")
+    if is_dismissed:
+        project.tag("web@2026-03-05T01:00:00Z", "uninteresting")
+    later = project.score().filter("novel", pl.col("id").str.contains("03-0[67]"))
+    assert later["id"].to_list() == ["db@2026-03-06T01:00:00Z"]
+
+
+def test_a_flood_is_news_on_each_host_of_a_log_that_has_few_alerts(create):
+    few = [alerts_at(hour * 3600, host, "dns") for hour in range(0, 120, 12) for host in ("web", "db")]
+    floods = [alerts_at(day * DAY + 3600, host, *["dns"] * 200) for day, host in ((3, "web"), (4, "db"))]
+    novel = create(pl.concat([*few, *floods]), **LOG).score().filter("novel")
+    assert sorted(novel["id"]) == ["db@2026-03-06T01:00:00Z", "web@2026-03-05T01:00:00Z"]

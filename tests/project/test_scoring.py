@@ -103,7 +103,8 @@ def test_something_never_seen_is_novel_finite_and_ambiguous(create, alerts, meth
     row = project.score(usual.with_columns(**change)).row(0, named=True)
     assert row["novelty"] > project.score()["novelty"].quantile(0.75)
     assert math.isfinite(row["log_likelihood"]) and 0 < row["probability"] < 1
-    assert row["ambiguous"] and ("never seen before" if method == "paper" else "first time") in row["reason"]
+    news = "never is 1, where it was always 0" if "never" in change else "first time"
+    assert row["ambiguous"] and ("never seen before" if method == "paper" else news) in row["reason"]
 
 
 def test_a_missing_value_is_summed_out_and_not_read_as_zero(trained, alerts):

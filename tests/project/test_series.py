@@ -91,7 +91,7 @@ def test_a_value_can_be_odd_for_one_host_and_usual_for_another(create):
     project = create(table, **TIMED)
     assert project.queue(1)[0].id == "301"
     finding = next(f for f in project.explain("301").findings if f.detector == "upload_mb against its usual")
-    assert (finding.value, finding.usual) == ("14 times this host's usual", "10")
+    assert (finding.value, finding.usual) == ("140 where this host usually has about 10", "10")
     assert project.explain("602").novelty < project.explain("301").novelty / 4
 
 
@@ -156,7 +156,7 @@ def test_a_missing_or_unreadable_time_is_refused_by_line(create, tmp_path, cell)
 def test_a_reason_names_each_column_once_and_a_score_last(past):
     for reason in past.score().filter(label="interesting")["reason"]:
         singles = [term for term in reason.split("; ") if "together" not in term]
-        names = [re.search(r"(\w+_\w+|unusual \w+|unlike yesterday)(:| is)", term)[1] for term in singles]
+        names = [re.search(r"\w+_\w+(?=:| is)|lately \w+", term)[0] for term in singles]
         assert len(set(names)) == len(names) and not any("score" in term for term in singles[:-1])
 
 
@@ -166,6 +166,6 @@ def test_a_row_is_not_unusual_for_having_no_past(create, stream):
 
 
 def test_a_series_too_large_for_memory_is_refused(create, stream, monkeypatch):
-    monkeypatch.setattr("raresift.tables.limits.TIMED_ROWS", 1000)
+    monkeypatch.setattr("raresift.io.limits.TIMED_ROWS", 1000)
     with pytest.raises(RaresiftError, match="Leave out --time"):
         create(stream, **TIMED)

@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from raresift import InputError, Model
-from raresift.model.wildcards import matches
+from raresift.rows.wildcards import matches
 
 START = 1_770_000_000 // 300 * 300
 LOG = {"detector": "alert", "time": "time", "entity": "host"}
@@ -26,7 +26,7 @@ def log():
 
 
 def weights(project):
-    return {kind: weight for kind in KINDS if (weight := project.settings.weight_of(kind)) != 1}
+    return {kind: weight for kind in KINDS if (weight := project.settings.weighing.of(kind)) != 1}
 
 
 def test_the_latest_weight_counts_and_a_whole_name_is_no_wildcard(create, log):

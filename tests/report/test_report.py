@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 import pytest
 import samples
+from intrusion import pumps
 from sklearn import metrics
 
 from raresift import Project, __version__
-from raresift.core import index
+from raresift.core import constants
 from raresift.report import page
 from raresift.report.facts import write_report
 from raresift.simulation import replay
@@ -269,7 +270,7 @@ def test_1500_detectors_make_a_small_file(create, report):
 
 def test_a_sampled_table_in_parts_is_still_counted_in_full(create, report, monkeypatch):
     for name, value in {"WHOLE_UP_TO": 2000, "SAMPLED_ROWS": 800, "MOST_NOVEL": 100}.items():
-        monkeypatch.setattr(index, name, value)
+        monkeypatch.setattr(constants, name, value)
     monkeypatch.setattr(parts, "CELLS_PER_PART", 20_000)
     table = samples.alerts(9000)
     project = create(table)
@@ -280,7 +281,7 @@ def test_a_sampled_table_in_parts_is_still_counted_in_full(create, report, monke
     assert shown.confusion() == metrics.confusion_matrix(unread["truth"], unread["flagged"]).tolist()
     likeliest = unread.filter("flagged").sort("probability", "novelty", descending=True, maintain_order=True)
     assert [row[0] for row in shown.table("suspected")] == [f"id {id}" for id in likeliest["row"].head(20)]
-    under = (project.score()["novelty"] < project.fit().sifter.threshold).mean()
+    under = (project.score()["novelty"] < project.fit().active_learner.threshold).mean()
     assert int(re.search(r"(\d+)% of the rows lie under", shown.text)[1]) == pytest.approx(100 * under, abs=4)
 
 
@@ -348,3 +349,14 @@ def test_the_papers_report_has_the_papers_figures_beside_its_own(cli):
     shown = Report("r.html")
     assert shown.table("table-2")[2][2:] == [f"{median['f1']:.2%}", "75.36%"]
     assert "Made-up data and a simulated expert" in shown.text and len(shown.charts) == 6
+
+
+def test_an_incident_of_a_series_is_plotted_in_its_band(create, tmp_path):
+    create(pumps().rename({"flow": "<b>flow"}), time="time", entity="pump").report(tmp_path / "report.html")
+    figure = (tmp_path / "report.html").read_text().partition('<figure class="readings">')[2]
+    assert "<bdi>&lt;b&gt;flow</bdi>" in figure and "<b>flow" not in figure
+    band, line = (
+        [int(y) for y in re.findall(r"[ML][45]\d\d,(\d+)", re.search(f'"{name}" d="(.*?)"', figure)[1])]
+        for name in ("expected", "reading")
+    )
+    assert max(band) < min(line)  # in the middle of the plot, the flow lies under its band

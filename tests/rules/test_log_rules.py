@@ -9,6 +9,7 @@ from engines import in_duckdb, in_sqlite, sigma_hits
 from quiet_site import LOG, START, alerts_at, quiet_days
 
 from raresift import Project
+from raresift.errors import InputError
 from raresift.project.rules.book import RuleBook
 
 ODD, USER = "it's *rare*? \\*: #1\n\x85é", "CORP\\back*up"
@@ -120,3 +121,65 @@ def test_a_built_kind_is_named_by_the_fields_behind_it(create, tmp_path):
     project.export(path := tmp_path / "rules.yml")
     hits = sigma_hits(path.read_text(), pl.json_normalize(records), "timestamp")
     assert sorted(hits.values()) == [[[60]], [[61]]]
+
+
+TOOL = "C:\\Temp\\it's *É?_100%!\\x.exe"
+
+
+@pytest.mark.parametrize(
+    ("field", "telling", "lookalikes", "rule"),
+    [
+        ("image", [TOOL, TOOL.replace("Temp", "TEMP")], [TOOL.replace("*", "ab"), TOOL + "c"], f"is {TOOL}"),
+        (
+            "message",
+            ["a 10.0.0.7 x", "b 10.0.0.7 y", "c 10.0.0.7 z", "d 10.0.0.7 w"],
+            ["a 10.0.0.77 x", "b 110.0.0.7 y"],
+            "contains “ 10.0.0.7 ”",
+        ),
+        (
+            "command",
+            ["ann Dump_Keys", "bob dump_keys", "cyd DUMP_KEYS", "dee dump_keys"],
+            ["ann dump-keys", "bob dumpXkeys"],
+            "contains “Dump_Keys”",
+        ),
+    ],
+    ids=["program", "address", "word"],
+)
+def test_a_rule_names_the_value_that_tags_taught(create, tmp_path, field, telling, lookalikes, rule):
+    """Only the value sets the events apart. One row that has it is never tagged."""
+    lines = quiet_days(0, 1)
+    usual = ["routine one", "routine two", *lookalikes]
+    chosen = dict(zip(range(20, 500, 60), telling * 4, strict=False))
+    values = [chosen.get(line, usual[line % 4]) for line in range(lines.height)]
+    project = create(lines := lines.with_columns(pl.Series(field, values)), **LOG)
+    ids = [row_id(time - START, host) for time, host in lines.select("time", "host").rows()]
+    events = [ids[line] for line in chosen]
+    tags = dict.fromkeys(set(ids[:40]) - set(events), "uninteresting") | dict.fromkeys(
+        events[:-1], "interesting"
+    )
+    project.import_tags(pl.DataFrame({"id": list(tags), "tag": list(tags.values())}))
+
+    (found,) = project.rules().filter(action="flag").iter_rows(named=True)
+    assert found["rule"].lower() == f"{field} {rule}".lower()
+    assert (found["rows"], found["tagged_events"], found["tagged_normal"]) == (8, 7, 0)
+    for engine in (in_sqlite, in_duckdb):
+        query = f"SELECT line FROM data GROUP BY line HAVING {found['sql']}"
+        assert sorted(engine(query, lines.with_row_index("line"))["line"]) == list(chosen)
+    project.export(path := tmp_path / "rules.yml")
+    hits = sigma_hits(path.read_text("utf-8"), lines, "time")
+    assert hits[f"Flag: {found['rule']}"] == [[line] for line in chosen]
+
+    for ending in ("bifxml", "sql"):  # they cannot hold the value
+        with pytest.raises(InputError, match="values in its lines"):
+            project.export(tmp_path / f"model.{ending}")
+        assert not (tmp_path / f"model.{ending}").exists()
+
+
+def test_two_events_of_the_commonest_kind_are_enough_for_a_rule(create):
+    """Rows with equal counts are no twins, so the many others take nothing from them."""
+    is_event = pl.int_range(pl.len()).is_in([100, 300])
+    lines = quiet_days(0, 1).with_columns(alert=pl.lit("flow"), dest_port=80 + 4364 * is_event)
+    project = create(lines, **LOG)
+    for time, host in lines.filter(is_event).select("time", "host").rows():
+        project.tag(row_id(time - START, host), "interesting")
+    assert project.rules().select("rule", "rows").rows() == [("dest_port is 4444", 2)]

@@ -8,7 +8,7 @@ from engines import in_duckdb, in_sqlite
 from scipy.special import expit
 
 from raresift.errors import InputError
-from raresift.model.rules import select, sql_text
+from raresift.export import select, sql_text
 
 ODD_NAME, ODD_VALUE = 'size "MB"\\\n-- ; é', "it's 100%_\\\n'); DROP TABLE data; --"
 

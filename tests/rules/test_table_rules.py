@@ -48,7 +48,7 @@ def test_the_true_rules_are_found_with_round_thresholds(create, monkeypatch, mos
     monkeypatch.setattr("raresift.store.parts.CELLS_PER_PART", 4000)
     project = create(table := samples.alerts(1500).with_columns(pl.col("port_scan").cast(pl.Boolean)))
     samples.answer(project, table, 60, batch=20)
-    monkeypatch.setattr(sample, "MOST_ROWS", most_rows)
+    monkeypatch.setattr("raresift.project.constants.MOST_RULE_ROWS", most_rows)
     size, both = sorted(project.rules()["rule"][:2], reverse=True)
     assert set(both.split(", and ")) == {"port_scan is on", "new_admin is on"}
     assert size in [f"upload_mb is above {threshold}" for threshold in range(130, 171)]
@@ -57,7 +57,7 @@ def test_the_true_rules_are_found_with_round_thresholds(create, monkeypatch, mos
 def test_a_sample_stands_for_all_rows(create, monkeypatch):
     rng = np.random.default_rng(0)
     fit = create(pl.DataFrame(rng.normal(size=(5000, 2)))).fit()
-    monkeypatch.setattr(sample, "MOST_ROWS", 800)
+    monkeypatch.setattr("raresift.project.constants.MOST_RULE_ROWS", 800)
     drawn = sample.Sample.of(fit, (np.arange(5000) < 500).astype(int), rng.random(5000), 2)
     assert len(drawn.positions) < 900
     assert (drawn.events.sum(), drawn.others.sum()) == pytest.approx((500, 4500), rel=0.15)

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from raresift import Project
-from raresift.model.arrival import in_roles
+from raresift.io.columns import ReadOptions, Schema
+from raresift.io.formats.read import PART_CELLS, Source, opened
 from raresift.model.new_rows import store_rows
 from raresift.project.intake import Intake
+from raresift.rows.arrival import in_roles
 from raresift.store.parts import FOLDER, PartWriter
-from raresift.tables.read import PART_CELLS, Source, opened
-from raresift.tables.schema import ReadOptions, Schema
 
 DEFAULTS = ReadOptions()
 

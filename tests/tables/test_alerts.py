@@ -3,8 +3,8 @@ from typing import Any
 import pytest
 
 from raresift.errors import InputError
-from raresift.tables import limits
-from raresift.tables.alerts import parse_window
+from raresift.io import limits
+from raresift.io.alerts import parse_window
 from tables.support import loaded, saved, schema_of, utc, windows_of
 
 SAID: dict[str, Any] = {"detector": "alert", "time": "time", "entity": "host", "window": "5m"}

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from raresift.errors import InputError
-from raresift.tables.schema import ReadOptions
+from raresift.io.columns import ReadOptions
 from tables.support import loaded, saved, schema_of, taken_in, to_score, utc, windows_of
 from tables.test_times import times
 

@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 from raresift.errors import InputError
-from raresift.tables.convert import conform
-from raresift.tables.read import read
-from raresift.tables.schema import Column, ReadOptions, Schema
+from raresift.io.columns import Column, ReadOptions, Schema
+from raresift.io.formats.read import read
+from raresift.io.schema.convert import conform
 from tables.support import loaded, saved, schema_of, to_score
 
 

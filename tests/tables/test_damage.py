@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from raresift.errors import InputError
-from raresift.tables.read import read
-from raresift.tables.sheets import read_tags
+from raresift.io.formats.read import read
+from raresift.io.tag_sheets import read_tags
 from tables.support import loaded, saved, taken_in
 from tables.test_exports import EXPORTS, LOGS, TABLES, log
 from tables.test_workbook import workbook

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from raresift import Project
 from raresift.errors import InputError
-from raresift.tables.schema import ReadOptions
+from raresift.io.columns import ReadOptions
 from tables.support import loaded, saved, schema_of, taken_in, to_score, utc, windows_of
 
 EXPORTS = Path(__file__).parent / "exports"

@@ -20,15 +20,15 @@ import pytest
 
 from raresift import Project
 from raresift.errors import InputError
+from raresift.io.columns import ReadOptions, Schema
+from raresift.io.formats.frames import parquet_shape
+from raresift.io.formats.read import Source, opened, read, read_parts
+from raresift.io.schema.facts import Facts
+from raresift.io.schema.intake import converted
+from raresift.io.schema.roles import refine
+from raresift.io.values.texts import as_text
 from raresift.project.intake import Intake
 from raresift.store.parts import PartWriter
-from raresift.tables.facts import Facts
-from raresift.tables.frames import parquet_shape
-from raresift.tables.intake import converted
-from raresift.tables.read import Source, opened, read, read_parts
-from raresift.tables.roles import refine
-from raresift.tables.schema import ReadOptions, Schema
-from raresift.tables.texts import as_text
 from tables.support import DEFAULTS, saved, schema_of, stored_to_score, taken_in
 from tables.test_read import BROKEN, CLEAN, ORDINARY, RECORDS, TIDIED
 from tables.test_roles import GUESSES

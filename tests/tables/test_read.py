@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 
 from raresift.errors import InputError
-from raresift.tables import limits
-from raresift.tables.read import read
-from raresift.tables.schema import ReadOptions
+from raresift.io import limits
+from raresift.io.columns import ReadOptions
+from raresift.io.formats.read import read
 from tables.support import loaded, saved, schema_of, to_score, utc
 
 CLEAN = "id,load,scans\na,0.5,3\nb,1.25,0\nc,2,7\n"
@@ -150,7 +150,7 @@ def test_a_folder_may_mix_formats(caplog: pytest.LogCaptureFixture) -> None:
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("m.csv.gz", gzip.compress(CLEAN.encode())[:-9], "incomplete gzip"),
+        ("m.csv.gz", gzip.compress(CLEAN.encode())[:-9], "packed, and is damaged or incomplete"),
         ("m.parquet", b"PAR1 and no more", "as Parquet"),
         ("m.xlsx", b"PK\x03\x04 and no more", "as a workbook"),
         ("m.jsonl", b'{"a": 1}\n{"a": \n{"a": 3}\n', "line 2 is not valid JSON"),
@@ -222,9 +222,11 @@ def test_pandas_types_and_a_named_index() -> None:
     ]
 
 
-@pytest.mark.parametrize(("module", "heavy"), [("schema", "polars"), ("roles", "pandas"), ("read", "pandas")])
+@pytest.mark.parametrize(
+    ("module", "heavy"), [("columns", "polars"), ("schema.roles", "pandas"), ("table", "pandas")]
+)
 def test_imports_stay_light(module: str, heavy: str) -> None:
-    code = f"import sys, raresift.tables.{module}; sys.exit({heavy!r} in sys.modules)"
+    code = f"import sys, raresift.io.{module}; sys.exit({heavy!r} in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

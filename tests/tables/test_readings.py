@@ -8,7 +8,7 @@ import pytest
 
 from raresift import Project
 from raresift.errors import InputError
-from raresift.tables import readings
+from raresift.io.schema import readings
 from tables.support import loaded, saved, schema_of, to_score
 
 SAID: dict[str, Any] = {"detector": "tag", "value": "value", "time": "time"}

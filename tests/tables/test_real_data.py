@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from raresift.tables.read import read
+from raresift.io.formats.read import read
 from tables.support import schema_of, windows_of
 
 DATA = Path(os.environ.get("RARESIFT_DATA", Path(__file__).parents[3] / "shared" / "data")).resolve()

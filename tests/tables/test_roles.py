@@ -8,17 +8,17 @@ import polars as pl
 import pytest
 
 from raresift.errors import InputError
+from raresift.io.columns import ReadOptions, Schema, fold
+from raresift.io.formats.read import read
+from raresift.io.schema.convert import conform
+from raresift.io.schema.roles import with_role
 from raresift.model.format1 import upgraded_schema
-from raresift.tables.convert import conform
-from raresift.tables.read import read
-from raresift.tables.roles import with_role
-from raresift.tables.schema import ReadOptions, Schema, fold
 from tables.support import loaded, saved, schema_of
 
 DRAW = random.Random(0)
 TEN = [3, 17, 4, 250, 9, 31, 12, 8, 77, 5]
 GUESSES: list[tuple[str, Sequence[object], str]] = [
-    ("x", [0, 0, 0], "flag"),
+    ("x", [0, 0, 0], "measure"),
     ("x", [5, 5, 5], "count"),
     ("x", ["yes", "No", "n/a"], "flag"),
     ("x", [True, False], "flag"),

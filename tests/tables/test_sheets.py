@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from raresift.errors import InputError
-from raresift.tables.sheets import SheetTag, read_tags
-from raresift.tables.write import TABLE_ENDINGS, write_table
+from raresift.io.formats.write import TABLE_ENDINGS, write_table
+from raresift.io.tag_sheets import SheetTag, read_tags
 from tables.support import saved, utc
 
 AWKWARD = ["007", "1E5", "1234567890123456789", "=1+1", "-5", "NA", "'tis", " a ", "Zürich", 'a,"b"', "Total"]

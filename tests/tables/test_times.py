@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from raresift.errors import InputError
-from raresift.tables.schema import ReadOptions
+from raresift.io.columns import ReadOptions
 from tables.support import loaded, saved, schema_of, to_score, utc
 
 

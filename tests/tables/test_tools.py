@@ -10,8 +10,8 @@ import pytest
 
 from raresift import Model, Project
 from raresift.errors import InputError
-from raresift.model.kinds import kind_numbers
-from raresift.model.windows import kinds_of
+from raresift.logs.kinds import kind_numbers
+from raresift.logs.windows import kinds_of
 from tables.support import saved, schema_of, windows_of
 
 ROW = "web@2026-03-01T10:00:00Z"
@@ -85,7 +85,9 @@ def test_a_rule_is_one_kind_for_good() -> None:
         project.add(log(more, "more.json"))
         assert kinds(project) == {name: ("13", 1.289), "Scan": ("1", 1.414)}
         assert project.rows.take(np.arange(2)).select(name, "Scan").rows() == [(5001, 0), (1, 1)]
-        assert kind_numbers(pl.Series(["Scan", "23505", "1"]), project.schema).to_list() == [1, 0, None]
+        assert kind_numbers(
+            pl.Series(["Scan", "23505", "1"]), project.schema, pl.Series([0] * 3)
+        ).to_list() == [1, 0, None]
 
 
 def test_a_day_with_no_alerts() -> None:
@@ -122,7 +124,7 @@ def test_severity_is_the_papers_weight(severities: tuple[str, ...], said: dict[s
         assert texts == severities
         assert weights[0] < weights[1] == 1 < weights[2]
         project.tune(weights={"c": 3})
-        novelty = project.fit().sifter.pool.novelty
+        novelty = project.fit().active_learner.pool.novelty
         assert sorted(novelty) == pytest.approx([weights[0], 1, 3 * weights[2]])
 
 

@@ -6,10 +6,10 @@ import pytest
 import xlsxwriter
 
 from raresift.errors import InputError
-from raresift.tables import limits
-from raresift.tables.read import read
-from raresift.tables.schema import ReadOptions
-from raresift.tables.sheets import read_tags
+from raresift.io import limits
+from raresift.io.columns import ReadOptions
+from raresift.io.formats.read import read
+from raresift.io.tag_sheets import read_tags
 from tables.support import loaded, utc
 
 

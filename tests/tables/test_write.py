@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from raresift.errors import InputError, StorageError
-from raresift.tables.read import read
-from raresift.tables.write import TABLE_ENDINGS, csv_text, write_table
+from raresift.io.formats.read import read
+from raresift.io.formats.write import TABLE_ENDINGS, csv_text, write_table
 from tables.support import saved, utc
 
 

@@ -3,6 +3,8 @@
 import json
 import socket
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -10,6 +12,7 @@ from quiet_site import DAY, alerts_at
 from watching import append
 
 from raresift import RaresiftError
+from raresift.store.watch_state import Outbox, WatchState
 from raresift.watch import appending, posting
 
 SECRET = "made-up-token"
@@ -23,7 +26,10 @@ def server(monkeypatch):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             served.requests.append((self.path, self.headers, body))
-            self.send_response(served.answers.pop(0) if served.answers else 200)
+            status = served.answers.pop(0) if served.answers else 200
+            self.send_response(served.refusal if b"exploit" in body and served.refusal else status)
+            if status != 200 and served.retry_after:
+                self.send_header("Retry-After", served.retry_after)
             self.send_header("Location", "/elsewhere")
             self.end_headers()
 
@@ -34,7 +40,7 @@ def server(monkeypatch):
 
     monkeypatch.setattr(posting, "FIRST_WAIT_SECONDS", 0.001)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.requests, served.answers = [], []
+        served.requests, served.answers, served.refusal, served.retry_after = [], [], 0, ""
         served.url = f"http://127.0.0.1:{served.server_port}/hook/{SECRET}"
         threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
         yield served
@@ -46,7 +52,7 @@ def test_records_wait_for_a_receiver_and_its_secret_stays_secret(site, logs, cli
     for day, kind in ((2, "exploit"), (3, "dump")):
         append(logs / "a.jsonl", alerts_at(day * DAY, "web", kind))
     server.answers = [302] * 9
-    said = cli("watch", site.folder, logs, "--once", "--post", server.url, "--out", "out.jsonl")
+    said = cli("watch", site.folder, logs, "--once", "--post", server.url, "--out", "out.jsonl", code=3)
     assert "302, a redirect" in said.err and "2 records" in said.err and len(site.line_rows) == 1002
     server.answers, failed = [422], len(server.requests)  # a refused record holds up no other
     said.err += cli("watch", site.folder, logs, "--once", "--post", server.url, "--exit-code", code=1).err
@@ -59,6 +65,44 @@ def test_records_wait_for_a_receiver_and_its_secret_stays_secret(site, logs, cli
     assert SECRET not in said.err + said.out
     assert not any(SECRET.encode() in path.read_bytes() for path in site.folder.rglob("*.*"))
     assert site.watch(logs, once=True, post=server.url) == []
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_refused_record_holds_up_no_other_and_the_run_says_so(site, logs, cli, server, status):
+    for day, kind in ((2, "exploit"), (3, "dump")):
+        append(logs / "a.jsonl", alerts_at(day * DAY, "web", kind))
+    server.refusal = status
+    cli("watch", site.folder, logs, "--once", "--post", server.url, code=3)
+    assert sum(b"dump" in body for *_, body in server.requests) == 1
+    assert site.status()["watch"]["waiting"] == 1
+
+
+def test_a_new_record_does_not_wait_for_the_next_try_of_a_refused_one(site, server, monkeypatch):
+    monkeypatch.setattr(posting, "FIRST_WAIT_SECONDS", 600)
+    notes, server.refusal = WatchState(site.database), 403
+    poster = posting.Poster(Outbox(site.database, "post"), posting.Receiver(server.url))
+    with pytest.raises(KeyboardInterrupt), poster.running():
+        for count, line in enumerate(("exploit", "dump"), 1):
+            notes.send("post", line)
+            notes.save()
+            poster.wake()
+            for _ in range(2000):
+                time.sleep(0.005 * (len(server.requests) < count))
+        raise KeyboardInterrupt
+    assert [body for *_, body in server.requests] == [b"exploit", b"dump"]
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_kept_across_runs(site, logs, cli, server, monkeypatch, as_date):
+    append(logs / "a.jsonl", alerts_at(2 * DAY, "web", "dump"))
+    later = time.time() + 3600
+    server.answers, server.retry_after = [429], formatdate(later, usegmt=True) if as_date else "3600"
+    for _ in range(2):
+        assert "asks to wait" in cli("watch", site.folder, logs, "--once", "--post", server.url, code=3).err
+    assert len(server.requests) == 1
+    monkeypatch.setattr(time, "time", lambda: later + 600)
+    assert site.watch(logs, once=True, post=server.url)[0]["type"] == "incident"
+    assert site.status()["watch"]["waiting"] == 0
 
 
 def test_a_receiver_that_never_answers_does_not_stop_the_intake(site, logs, monkeypatch, caplog):

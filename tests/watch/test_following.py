@@ -16,7 +16,7 @@ from watching import append, as_text, of_type, standing, stored, stormy_days
 
 from raresift import Project, RaresiftError
 from raresift.store.database import Database
-from raresift.store.presence import sole_watch
+from raresift.store.locks import sole_watch
 from raresift.watch import following, second_reader
 
 

@@ -10,22 +10,11 @@ from quiet_site import DAY, LOG, alerts_at, quiet_days
 from watching import NOON, append, of_type, standing, stormy_days
 
 from raresift import Project
-from raresift.review.desk import Desk
+from raresift.review.session import ReviewSession
 from raresift.simulation.demo_data import demo_alerts
 from raresift.watch import health
 
 TIMED = {"time": "time", "entity": "host"}
-
-
-@pytest.fixture
-def see(site, logs):
-    """Write alerts so many minutes into the third day, and give what the watch then sends."""
-
-    def see(minutes, host, *kinds):
-        append(logs / "a.jsonl", alerts_at(2 * DAY + 60 * minutes, host, *kinds))
-        return of_type(site.watch(logs, once=True), "incident")
-
-    return see
 
 
 def test_an_incident_is_sent_again_only_when_it_changes_in_a_way_that_matters(site, see):
@@ -45,7 +34,9 @@ def test_an_incident_is_sent_again_only_when_it_changes_in_a_way_that_matters(si
 def test_a_dismissed_incident_stays_quiet_until_it_shows_something_new(site, see):
     (first,) = see(0, "web", "backup")
     site.tag(first["row_ids"][0], "uninteresting")
-    assert see(1, "web", "backup") == see(10, "db", "backup") == []
+    assert see(1, "web", "backup") == see(10, "web", "backup") == []
+    (elsewhere,) = see(12, "db", "backup")  # a dismissal holds for its own entity
+    assert elsewhere["entities"] == ["db"]
     (again,) = see(15, "web", "exploit")
     assert "exploit" in again["reason"] and first["row_ids"][0] not in again["row_ids"]
 
@@ -65,7 +56,8 @@ def test_one_wild_date_changes_nothing_for_other_rows(site, logs):
     records = site.watch(logs, once=True)
     append(logs / "a.csv", stormy_days(2, 4))
     records += site.watch(logs, once=True)
-    assert [len(rows) for rows, _ in standing(records)] == [3, 3] and not of_type(records, "health")
+    assert [len(rows) for rows, _ in standing(records)] == [3, 3]
+    assert [(record["problem"], record["lines"]) for record in of_type(records, "health")] == [("dates", 1)]
 
 
 @pytest.mark.parametrize("said", [TIMED, {"context": "time,host"}])
@@ -78,16 +70,17 @@ def test_a_table_gets_the_labels_of_its_model_and_its_incidents_lead_the_queue(c
     }
     tags = [project.settings.classes[table["truth"][number - 1]] for number in numbers]
     project.import_tags(pl.DataFrame({"id": list(numbers), "tag": tags}))
-    scored, records = project.score(later := table[4000:].drop("truth")), []
+    later, records = table[4000:].drop("truth"), []
     for piece in later.iter_slices(later.height // 2 + 1):
         append(logs / "a.csv", piece)
         records += project.watch(logs, once=True)
-    is_event = pl.col("label") == "interesting"
-    if "episode" in scored.columns:  # a run that is much shorter than the tagged events is no incident
-        is_event &= pl.col("episode").is_not_null()
-    expected = scored.filter(is_event | pl.col("novel"))["id"].cast(int) + 4000
-    sent = sorted(int(id) for rows, _ in standing(records) for id in rows)
-    assert [number for number in sent if number > 4000] == expected.to_list() != []
+        scored = project.score().tail(piece.height)
+        is_event = pl.col("label") == "interesting"
+        if "episode" in scored.columns:  # a run that is much shorter than the tagged events is no incident
+            is_event &= pl.col("episode").is_not_null()
+        expected = set(scored.filter(is_event | pl.col("novel"))["id"])
+        sent = {id for record in of_type(records, "incident") for id in record["row_ids"]}
+        assert sent & set(scored["id"]) == expected != set()
     card, last = project.queue(1)[0], of_type(records, "incident")[-1]
     assert card.id in last["row_ids"] and card.why in ("new incident", "novel")
 
@@ -98,7 +91,7 @@ def test_rows_without_time_that_show_the_same_new_thing_are_one_incident(create,
     assert standing(project.watch(logs, once=True)) == [(["501", "503"], "novel")]
 
 
-def test_silence_and_drift_are_told_once_and_so_is_their_end(create, logs, monkeypatch):
+def test_silence_stuck_sensors_and_drift_are_told_once_and_so_is_their_end(create, logs, monkeypatch):
     table = demo_alerts().drop("truth")
     day = table.filter(pl.col("time") < pl.col("time").min() + timedelta(days=1))
     project, told = create(day, **TIMED), []
@@ -107,10 +100,15 @@ def test_silence_and_drift_are_told_once_and_so_is_their_end(create, logs, monke
         append(logs / "a.csv", rows.with_columns(pl.col("time") + timedelta(days=number)))
         records = of_type(project.watch(logs, once=True), "health")
         told.append([(r["problem"], r["over"], r.get("entities") or r["detectors"][0]) for r in records])
+    others = sorted(set(faulty["host"]))
     assert told == [
-        [("silent", False, ["db-1"]), ("drift", False, "upload_mb")],
+        [
+            ("silent", False, ["db-1"]),
+            *(("stuck", False, [h]) for h in others),
+            ("drift", False, "upload_mb"),
+        ],
         [],
-        [("silent", True, ["db-1"]), ("drift", True, "upload_mb")],
+        [("silent", True, ["db-1"]), *(("stuck", True, [h]) for h in others), ("drift", True, "upload_mb")],
     ]
     monkeypatch.setattr(health.time, "time", lambda now=time.time(): now + 3 * DAY)  # noqa: B008
     (record,) = project.watch(logs, once=True) + project.watch(logs, once=True)
@@ -132,17 +130,20 @@ def test_runs_that_ended_and_a_wild_date_silence_nobody(create, caplog):
 
 def test_the_page_keeps_its_card_while_rows_arrive_and_then_deals_the_incident(site, see):
     with Project.open(site.folder) as beside:
-        desk = Desk(beside)
+        session = ReviewSession(beside)
         try:
-            before, fit = desk.state("kim"), desk.dealer.deck.fit
+            before, fit = session.state("kim"), session.card_queue.deck.fit
             (sent,) = see(NOON // 60, "web", "exploit")
             assert fit.scored().stories is not None  # its parts were replaced, and are still there
             deadline = time.monotonic() + 60
-            while len(desk.dealer.deck.fit.prepared.rows) < len(site.rows) and time.monotonic() < deadline:
+            while (
+                len(session.card_queue.deck.fit.prepared.rows) < len(site.rows)
+                and time.monotonic() < deadline
+            ):
                 time.sleep(0.05)
-            after = desk.state("kim")
+            after = session.state("kim")
             assert (after["card"]["id"], after["edition"]) == (before["card"]["id"], before["edition"])
             beside.tag(before["card"]["id"], "uninteresting", reviewer="kim")
-            assert desk.state("kim")["card"]["id"] == sent["row_ids"][0]
+            assert session.state("kim")["card"]["id"] == sent["row_ids"][0]
         finally:
-            desk.close()
+            session.close()

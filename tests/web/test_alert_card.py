@@ -9,14 +9,17 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from html import unescape
 
+import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from raresift.model.short_names import shortened
-from raresift.model.telling import telling_values
+from raresift.explain.short_names import shortened
+from raresift.explain.telling_values import RowValues
 from raresift.project.cards import cards_for
+from raresift.report.chart_records import waterfall_steps
 from raresift.review.line_pages import page_of_lines
+from raresift.review.records import blind_card_record, card_of
 from raresift.store.parts import Part
 
 START, WINDOW = 1_772_409_600, 300  # Monday 2026-03-02
@@ -77,7 +80,7 @@ def log():
 @pytest.fixture
 def small_parts(monkeypatch):
     monkeypatch.setattr("raresift.store.parts.CELLS_PER_PART", 2000)
-    monkeypatch.setattr("raresift.model.counting.CELLS_PER_PART", 100)
+    monkeypatch.setattr("raresift.logs.counting.CELLS_PER_PART", 100)
 
 
 @pytest.fixture
@@ -120,6 +123,15 @@ def test_every_figure_on_every_card_is_that_of_the_log(small_parts, project, log
             for name, values in kind.fields.items():
                 counted = Counter(line[name] for line in own)
                 assert (values.counts, values.distinct) == (counted, len(counted))
+                for value in counted:
+                    had = {(start_of(x), x["host"]) for x in log if x[name] == value}
+                    (first, _), (last, _), known = min(had), max(had), values.histories[value]
+                    assert (known.rows, known.entities) == (len(had), len({h for _, h in had}))
+                    assert (known.age, known.span) == ((start - first) * 10**6, (last - first) * 10**6)
+                    is_first_here = min(s for s, h in had if h == host) == start
+                    assert known.is_new_here == (
+                        is_first_here and any(h == host and s < start for h, s, _ in cells)
+                    )
         around = card.elsewhere
         assert around.span == f"{clock(start - WINDOW)} to {clock(start + 2 * WINDOW)}"
         ranked = sorted((rows_with[line["alert"]], line["alert"], line["host"]) for line in near)
@@ -135,13 +147,18 @@ def test_fields_are_chosen_without_help_from_their_names(create, log):
     blind = {name: f"f{i}" for i, name in enumerate(table.columns[3:])}
     project = create(table.rename(blind), **LOG)
     rows = project.rows.take(project.rows.positions(project.score()["id"]))
-    told = telling_values(project.line_rows, project.schema, rows)
+    history, one_set = project.fit().prepared.time.past.changes, np.zeros(rows.height, int)
+    told = RowValues.read(project.line_rows, project.schema, history, rows, one_set).telling(None)[0]
     assert {kind: set(fields) for kind, fields in told.items()} == {
         kind: {blind[name] for name in names} for kind, names in TELLING.items() if names
     }
     ranked = Counter(line["src_ip"] for line in log if line["alert"] == "Failed login").most_common()
     sources = told["Failed login"][blind["src_ip"]]
-    assert list(sources.counts.values()) == [lines for _, lines in ranked[:3] + ranked[-2:]]
+    assert list(sources.counts.values())[:3] == [lines for _, lines in ranked[:3]]
+    assert sources.counts.items() <= dict(ranked).items()
+    rows_with = Counter(cell[0] for cell in {(x["src_ip"], x["host"], start_of(x)) for x in log})
+    fewest = sorted(rows_with[ip] for ip, _ in ranked if ip not in list(sources.counts)[:3])[:2]
+    assert sorted(rows_with[ip] for ip in list(sources.counts)[3:]) == fewest
     assert str(sources).startswith("203.0.113.9 (130), ") and str(sources).endswith(" and 5 more")
 
 
@@ -169,6 +186,7 @@ def test_the_same_values_reach_sheets_scores_and_the_report(project, log, cli, t
     cli("queue", project.folder, "--out", "sheet.csv")
     sheet = pl.read_csv("sheet.csv").filter(id=ATTACK)
     assert (sheet["title"].item(), sheet["fields"].item()) == (card.title, said)
+    assert "user = www-data [in no other row]" in sheet["history"].item()
     assert "first time on this host" in sheet["alerts"].item()
     assert sheet["elsewhere"].item().startswith("12:10 to 12:25: alerts on 8 other entities | web-2: ")
     sheet.with_columns(tag=pl.lit("interesting")).write_csv("sheet.csv")
@@ -227,11 +245,11 @@ def test_long_names_are_cut_where_they_agree():
         assert all(word in text and len(text) <= 40 for word, text in zip(words, cut, strict=True))
 
 
-def test_the_page_shows_the_card_and_pages_through_its_lines(project, serve, visit, monkeypatch):
+def test_the_page_shows_the_card_and_pages_through_its_lines(project, log, serve, visit, monkeypatch):
     lead = "4 minutes after the confirmed event on db-1"
     led = [replace(card, why="lead", lead=lead) for card in project.queue(1)]
     assert project.sheet(led)["lead"].item() == lead and lead in led[0]._repr_html_()
-    monkeypatch.setattr("raresift.review.dealer.next_cards", lambda *asked: led)
+    monkeypatch.setattr("raresift.review.card_queue.next_cards", lambda *asked: led)
     kim = visit(serve(project).url)
     assert kim.card() == ATTACK
     page, (card,) = kim.page, project.queue(1)
@@ -259,3 +277,81 @@ def test_the_page_shows_the_card_and_pages_through_its_lines(project, serve, vis
     page.get_by_label("Kind of alert").select_option("Failed login (131)")
     expect(lines).to_contain_text("No line has that text")
     assert page.locator("#bad").count() == 0
+
+    page.get_by_role("button", name="Fired").click()
+    expect(kinds.first).to_contain_text("www-data in no other row")
+    for value, found in (("203.0.113.9", "1 of "), ("www-data", "1 of ")):
+        page.get_by_role("link", name=value).first.click()
+        expect(page.locator(".explore").get_by_role("note")).to_contain_text(found)
+        expect(page.locator(".explore tbody")).to_contain_text(ATTACK)
+        kim.go("Review")
+    page.get_by_role("link", name="ann", exact=True).first.click()
+    with_ann = {(x["host"], start_of(x)) for x in log if x["user"] == "ann"}
+    expect(page.locator(".explore").get_by_role("note")).to_contain_text(f"{len(with_ann)} of ")
+
+
+def test_the_page_weighs_a_field(project, serve, visit):
+    kim = visit(serve(project).url)
+    kim.go("Tune")
+    kim.page.get_by_label("Weight of src_ip").fill("0")
+    kim.page.get_by_role("button", name="Preview").last.click()
+    kim.page.get_by_role("button", name="Save settings").click()
+    expect(kim.page.get_by_text("The settings are saved.")).to_be_visible()
+    assert project.settings.weights == {"src_ip": 0}
+
+
+def test_a_value_that_tags_taught_is_named_and_adds_up(create, log):
+    tool = r"C:\Intel\Logs\x.exe"
+    runs = [
+        {"time": START + 9000 * n, "host": host, "alert": "Failed login", "tool": tool}
+        for n, host in enumerate("uvw", 1)
+    ]
+    project = create(pl.DataFrame([*log, *runs], infer_schema_length=None), **LOG)
+    ids = [f"{x['host']}@{datetime.fromtimestamp(x['time'], UTC):%Y-%m-%dT%H:%M:%SZ}" for x in runs]
+    for id in ids[:2]:
+        project.tag(id, "interesting")
+    card, told = card_of(fit := project.fit(), ids[2]), project.explain(ids[2])
+    said = f"tool is “{tool}”, as in 2 confirmed events"
+    assert said in told.reason and said in [term.term for term in told.terms]
+    assert waterfall_steps(told.terms)[-1]["end"] == pytest.approx(told.log_odds, abs=1e-4)
+    assert f"tool = {tool} [as in 2 confirmed events; " in card.history
+    assert "confirmed" not in str(blind_card_record(card, fit)["kinds"])
+    assert not project.status()["doubted"]
+
+
+def test_a_kind_that_fires_in_most_rows_is_not_called_rare(create):
+    table = pl.DataFrame({"time": [START + WINDOW * n for n in range(60)], "host": "a", "alert": "Login"})
+    project = create(pl.concat([table, table.head(2).with_columns(alert=pl.lit("Crash"))]), **LOG)
+    called = {(card.kinds[0].name, card.why) for card in project.queue(8)}
+    assert ("Crash", "rare kind") in called and ("Login", "rare kind") not in called and len(called) > 1
+
+
+def test_a_sheet_of_many_kinds_stays_narrow_and_covers_only_what_it_showed(create, cli):
+    lines = [{"time": START + WINDOW * (n // 4), "host": "a", "alert": f"kind {n}"} for n in range(200)]
+    project = create(pl.DataFrame(lines), **LOG)
+    cli("queue", project.folder, "-n", 50, "--out", "sheet.csv")
+    sheet = pl.read_csv("sheet.csv")
+    assert sheet.height == 50 and sheet.width < 20
+    project.add(pl.DataFrame([{"time": START + 1, "host": "a", "alert": "later"}]))
+    sheet.with_columns(tag=pl.lit("uninteresting")).write_csv("sheet.csv")
+    cli("tag", project.folder, "sheet.csv")
+    assert [id for id, v in project.fit().verdicts.items() if v.outdated] == ["a@2026-03-02T00:00:00Z"]
+
+
+def test_views_agree_while_a_watch_has_pinned_the_model(project, log, cli, serve, client_for, tmp_path):
+    """The rows that the watch brings have a kind and counts that its model has never seen."""
+    project.tag(ATTACK, "interesting")
+    ends, id = START + 210 * WINDOW, "web-2@2026-03-02T17:35:00Z"
+    for number, kind in enumerate(["Failed login", "Kernel module"]):
+        line = log[-1] | {"time": ends + number * WINDOW, "host": "web-2", "alert": kind, "user": "www-data"}
+        pl.DataFrame([line] * 500).write_csv(f"later-{number}.csv")
+        cli("watch", project.folder, f"later-{number}.csv", "--once")
+    assert "Kernel module" not in project.fit().load_pinned().kind_rarity
+    client, told = client_for(serve(project).url), project.explain(id)
+    assert sum(term.log_odds for term in told.terms) == pytest.approx(told.log_odds, abs=1e-4)
+    guess = client.get("/api/explanation", params={"id": id}).json()
+    assert guess["probability"] == pytest.approx(project.score().filter(id=id)["probability"].item())
+    assert client.get("/api/row", params={"id": id}).json()["kinds"][0]["name"] == "Kernel module"
+    for view in ("network", "results", "thresholds", "settings", "rules", "incidents"):
+        assert client.get(f"/api/{view}").status_code == 200
+    project.report(tmp_path / "report.html")

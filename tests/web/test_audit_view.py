@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from raresift.messages import plural
 from raresift.review import audits
-from raresift.review.desk import Desk
+from raresift.review.session import ReviewSession
 
 AUDIT_CARD = "data-audit-id"
 
@@ -113,12 +113,12 @@ def test_audit_cards_come_while_a_refit_is_stuck(project, monkeypatch):
         return fit()
 
     monkeypatch.setattr(audits, "IDS_READ_AHEAD", 2)
-    with closing(Desk(project)) as desk:
+    with closing(ReviewSession(project)) as session:
         monkeypatch.setattr(project, "fit", stuck)
         try:
             project.tag(order[1], "uninteresting", reviewer="lee")
             for id in (order[0], *order[2:]):
-                card = desk.state("kim", "dismissed")["audit"]["card"]
+                card = session.state("kim", "dismissed")["audit"]["card"]
                 assert card["id"] == id and not any(line["novelty"] for line in card["findings"])
                 project.tag(id, "uninteresting", reviewer="kim")
         finally:

@@ -14,10 +14,10 @@ import samples
 from playwright.sync_api import expect
 
 from raresift import InputError, Project
-from raresift.review.desk import Desk
 from raresift.review.explore.explorer import Explorer, Filter, Query
 from raresift.review.explore.row_data import RowData
 from raresift.review.results import Results, Selection
+from raresift.review.session import ReviewSession
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 ODD = "=1+1 <img src=x id=bad> (.*"
@@ -160,7 +160,7 @@ def test_a_table_too_large_to_keep_gives_the_same(create, monkeypatch):
     asked = ("udp", ("upload_mb", "from", "30"))
     expected = explore(create(TABLE.drop("row", "at")))(*asked, like="4")
     monkeypatch.setattr("raresift.store.parts.CELLS_PER_PART", 1500)
-    monkeypatch.setattr("raresift.model.rows.CELLS_KEPT", 0)
+    monkeypatch.setattr("raresift.rows.stored.CELLS_KEPT", 0)
     monkeypatch.setattr("raresift.review.explore.row_data.BYTES_KEPT", 2000)
     project = create(TABLE.drop("row", "at"))
     assert len(project.rows.parts) > 2 and expected.height > 5
@@ -206,15 +206,18 @@ def test_a_log_is_searched_by_its_kinds_and_by_the_fields_of_its_lines(create, m
 
 def test_tags_are_live_and_scores_wait_until_asked_for(create, alerts):
     project = create(alerts)
-    with closing(Desk(project)) as desk:
-        first = desk.explorer()
+    with closing(ReviewSession(project)) as session:
+        first = session.explorer()
         project.tag("r5", "interesting")
         tagged = Query(filters=[Filter("tag", "is filled")])
-        (row,) = desk.explorer().page(tagged, 0, desk.verdicts)["rows"]
-        assert desk.explorer() is first and (row["tag"], row["probability"]) == ("interesting", None)
-        assert desk.explorer(rescore=True).page(tagged, 0, desk.verdicts)["rows"][0]["label"] == "interesting"
+        (row,) = session.explorer().page(tagged, 0, session.verdicts)["rows"]
+        assert session.explorer() is first and (row["tag"], row["probability"]) == ("interesting", None)
+        assert (
+            session.explorer(rescore=True).page(tagged, 0, session.verdicts)["rows"][0]["label"]
+            == "interesting"
+        )
         project.add(samples.alerts(610).tail(10))
-        assert desk.explorer().length == 610
+        assert session.explorer().length == 610
 
 
 def test_results_have_the_same_search_and_sorting(series):

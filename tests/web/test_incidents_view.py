@@ -19,7 +19,7 @@ def test_a_logs_incident_is_drawn_judged_and_taken_back(create, serve, visit):
     expect(page.locator(".incident-item .reason")).to_have_text(project.incidents()["reason"].to_list())
     expect(page.locator(".lane-name")).to_have_text(["web", "db", "mail"])
     expect(shown).to_contain_text(
-        "Linked to 2: the rare value “203.0.113.9” was also seen on db 55 minutes earlier"
+        "Linked to 2: the value “203.0.113.9” was also seen on db 55 minutes earlier"
     )
     left = [page.get_by_label(f"Open row {id}").bounding_box()["x"] for id in story.row_ids]
     assert [(x - left[0]) / (left[1] - left[0]) for x in left] == pytest.approx([0, 1, 9, 12], abs=0.1)
@@ -58,6 +58,8 @@ def test_a_series_shows_the_sensor_that_moved_and_opens_any_row(create, serve, v
     project.tag_stretch("b0", "b99", "uninteresting")
     page = visit(serve(project).url + "#results").page
     expect(page.locator(".sensor-name")).to_have_text(["flow"])
+    inside = "(band, at) => band.isPointInFill(band.nextSibling.getPointAtLength(at))"
+    assert page.locator(".sensor .expected").evaluate(inside, 0)  # the line begins in its band
     band = page.locator(".sensor .episode-band").first.bounding_box()
     page.mouse.click(band["x"] + band["width"] / 2, band["y"] + 5)
     opened = page.locator("dialog").get_attribute("aria-label")

@@ -6,14 +6,14 @@ import samples
 from playwright.sync_api import expect
 
 from raresift.review import records
-from raresift.review.findings import gathered
+from raresift.review.findings import findings_by_detector
 
 
 def test_no_value_in_its_usual_range_has_fired(trained):
     fit, dropped = trained.fit(), 0
     for id in [f"r{i}" for i in range(40)]:
         card = records.card_of(fit, id)
-        fired = gathered(card, fit.model("filter"))["findings"]
+        fired = findings_by_detector(card, fit.model("filter"))["findings"]
         outside = set()
         for finding in card.findings:
             low, _, high = finding.usual.partition(" to ")

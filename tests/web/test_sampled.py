@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from raresift.core import index
+from raresift.core import constants
 from raresift.project.tuning import SettingChanges
 from raresift.review import previews, records
-from raresift.review.desk import Desk
+from raresift.review.session import ReviewSession
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def project(create, monkeypatch):
     """Rows r0 and r1 are twins, as are r2 and r3, and so on."""
     limits = {"WHOLE_UP_TO": 2000, "SAMPLED_ROWS": 500, "MOST_NOVEL": 20, "ROWS_PER_STATE": 2}
     for name, value in limits.items():
-        monkeypatch.setattr(index, name, value)
+        monkeypatch.setattr(constants, name, value)
     values = np.random.default_rng(0).normal(size=(4000, 4)).repeat(2, axis=0)
     table = pl.DataFrame(values, schema=list("abcd"), orient="row")
     return create(table.with_columns(row="r" + pl.int_range(pl.len()).cast(pl.String)))
@@ -26,7 +26,7 @@ def project(create, monkeypatch):
 @pytest.fixture
 def unsampled(project):
     """Pairs of twins that the pool lacks, the most novel first."""
-    rows = np.flatnonzero(project.fit().sifter.patterns_of(np.arange(8000)) < 0)[::2]
+    rows = np.flatnonzero(project.fit().active_learner.patterns_of(np.arange(8000)) < 0)[::2]
     novelty = project.score()["novelty"].to_numpy()
     return [(f"r{row}", f"r{row + 1}") for row in rows[np.argsort(-novelty[rows])]]
 
@@ -36,18 +36,18 @@ def test_rows_outside_the_sample_have_their_own_twins_and_likes(project, unsampl
     for id in (first, other):
         project.tag(id, "interesting", reviewer="kim")
     assert [row["id"] for row in records.twins(project.fit(), first, 0)["rows"]] == [twin]
-    with closing(Desk(project)) as desk:
-        assert [near["id"] for near in desk.row(twin)["similar"] if near["twin"]] == [first]
-        assert all(verdict["headline"] for verdict in desk.state("kim")["recent"])
-        dealt = {desk.state(name)["card"]["id"] for name in "abcdefgh"}
+    with closing(ReviewSession(project)) as session:
+        assert [near["id"] for near in session.row(twin)["similar"] if near["twin"]] == [first]
+        assert all(verdict["headline"] for verdict in session.state("kim")["recent"])
+        dealt = {session.state(name)["card"]["id"] for name in "abcdefgh"}
     assert len(dealt) == 8
 
 
 def test_thresholds_and_previews_speak_of_the_whole_table(project, unsampled):
     event = unsampled[0][0]
     project.tag(event, "interesting")
-    with closing(Desk(project)) as desk:
-        choices = desk.thresholds("", least_firing=2)
+    with closing(ReviewSession(project)) as session:
+        choices = session.thresholds("", least_firing=2)
     assert choices["events"] == [{"id": event, "novelty": pytest.approx(project.explain(event).novelty)}]
     novelty = project.score()["novelty"]
     for stop in choices["stops"]:

@@ -92,7 +92,7 @@ def test_a_failure_after_the_commit_is_no_refusal(project, serve, client_for, mo
     def fail(*arguments):
         raise RaresiftError("No further cards can be chosen.")
 
-    monkeypatch.setattr("raresift.review.dealer.Dealer.deal", fail)
+    monkeypatch.setattr("raresift.review.card_queue.CardQueue.deal", fail)
     client = client_for(serve(project).url)
     assert client.post("/api/tag", json={"id": "r1", "tag": "unsure"}).is_success
     assert (client.get("/api/state").status_code, project.tags().height) == (503, 1)

@@ -4,11 +4,12 @@ from contextlib import closing
 
 import polars as pl
 import pytest
+from intrusion import pumps
 from playwright.sync_api import expect
 
 from raresift import Project
-from raresift.review.desk import Desk
 from raresift.review.results import Results, Selection
+from raresift.review.session import ReviewSession
 
 MARKUP = "<img src=x id=bad>"
 
@@ -141,8 +142,8 @@ def test_episodes_are_those_of_the_project(project):
 
 
 def test_a_card_has_one_line_per_detector_with_its_changes(project):
-    with closing(Desk(project)) as desk:
-        start, after = desk.row("a40"), desk.row("a44")
+    with closing(ReviewSession(project)) as session:
+        start, after = session.row("a40"), session.row("a44")
     (line,) = start["findings"]
     assert (line["detector"], line["value"], line["fired"]) == (MARKUP, "900", True)
     assert any(change.startswith("down") for change in after["findings"][0]["changes"])
@@ -164,3 +165,11 @@ def test_a_card_of_an_alert_log_shows_its_lines(create, serve, visit):
     kim.press("l")
     expect(kim.page.locator(".panel tbody tr")).to_contain_text(lines)
     assert len(lines) == 3
+
+
+def test_a_card_shows_its_reading_in_the_expected_band(create, serve, visit):
+    page = visit(serve(create(pumps().head(303), time="time", entity="pump")).url).page
+    expect(page.get_by_label("Timeline")).to_contain_text("Shaded: expected")
+    expect(page.locator(".findings tr.fired").first).to_contain_text("where this pump usually has about 32")
+    for mark in ("expected", "reading", "outside"):
+        assert page.locator(f".lane .{mark}").first.get_attribute("d").startswith("M")

@@ -42,6 +42,7 @@ for command in (
     review.review,
     tags.queue,
     tags.tag,
+    tags.undo,
     tags.status,
     setup.tune,
     results.score,

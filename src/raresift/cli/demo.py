@@ -7,12 +7,12 @@ from typing import Annotated
 from typer import Option
 
 import raresift
+from raresift.cli.incidents import show_account
 from raresift.cli.options import Force
 from raresift.cli.report import ReportFile, check_report_file
 from raresift.cli.results import show_explanation
 from raresift.cli.setup import show_roles
 from raresift.cli.simulate import show_simulation, write_simulated_report
-from raresift.cli.stories import show_account
 from raresift.cli.tags import card_in_words
 from raresift.cli.terminal import show, show_table
 
@@ -68,7 +68,7 @@ def demo(
 
 
 def _show_labels(project: "raresift.Project") -> None:
-    from raresift.model.labeller import notable
+    from raresift.scoring.labeller import notable
 
     found = notable([project.score()], project.settings.classes).filter(decided_by="network").head(3)
     show("\n4. The network labels the rest. Its likeliest events:\n")
@@ -80,7 +80,7 @@ def _show_labels(project: "raresift.Project") -> None:
 
 
 def _show_incidents(project: "raresift.Project") -> None:
-    from raresift.model.stories import Incident
+    from raresift.incidents.accounts import Incident
 
     incidents, columns = project.incidents(), ("status", "start", "entities", "rows", "rows_read")
     show("\n4. The network labels the rest, and rows that belong together make an incident.\n")

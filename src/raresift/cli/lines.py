@@ -52,7 +52,7 @@ def lines(
 def _show(found: "LineSet", most: int | None) -> None:
     """A line has too many fields for a table, so each is a paragraph."""
     kinds = found.kinds
-    table = found.page(0, most or max(LINES_ON_SCREEN, len(kinds)))
+    table = found.page(0, most or max(LINES_ON_SCREEN, len(kinds)), with_kind=False)
     for time, kind, *values in table.iter_rows():
         fields = zip(table.columns[2:], values, strict=True)
         show(f"{cell(time)}  {kind}")

@@ -27,7 +27,8 @@ Roles = Annotated[
     Option(
         "--role",
         metavar="COLUMN=ROLE",
-        help="detector, flag, count, measure, category, time, entity, context or ignore. Repeatable.",
+        help="detector, flag, count, measure, counter, category, time, entity, context or ignore. "
+        "Repeatable.",
     ),
 ]
 Levels = Annotated[
@@ -66,6 +67,9 @@ def reading(
     missing: Annotated[
         list[str] | None, Option(metavar="WORD", help="Also means no value. Repeatable.")
     ] = None,
+    pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Reads a text log: groups time, entity, message, severity.")
+    ] = None,
 ) -> dict[str, Any]:
     return _given(locals())
 
@@ -80,6 +84,9 @@ def layout(
     ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Neither shown nor read.")] = None,
     detector: Annotated[
         str | None, Option(metavar="COLUMN", help="Each line is one alert, and this names its kind.")
+    ] = None,
+    message: Annotated[
+        str | None, Option(metavar="COLUMN", help="Or find the kinds in this column's free text.")
     ] = None,
     window: Annotated[
         str | None, Option(metavar="5m", help="Of an alert log; or the step of --value.")
@@ -96,6 +103,22 @@ def layout(
     method: Method = None,
 ) -> dict[str, Any]:
     return _given(locals()) | {"roles": pairs(roles, "--role"), "levels": pairs(levels, "--levels")}
+
+
+def further_log(
+    time: Annotated[str | None, Option(metavar="COLUMN", help="Of a log of a new shape: its time.")] = None,
+    entity: Annotated[str | None, Option(metavar="COLUMN", help="Whose line it is.")] = None,
+    detector: Annotated[str | None, Option(metavar="COLUMN", help="Names its kind.")] = None,
+    message: Annotated[
+        str | None, Option(metavar="COLUMN", help="Free text, in place of --detector.")
+    ] = None,
+    severity: Annotated[str | None, Option(metavar="COLUMN", help="How grave it is.")] = None,
+    context: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Shown, but not read by the model.")
+    ] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Neither shown nor read.")] = None,
+) -> dict[str, Any]:
+    return _given(locals())
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Union
 from typer import Argument, Option
 
 import raresift
+from raresift.cli.incidents import show_account, show_incidents
 from raresift.cli.options import AsJson, Force, Out, ProjectPath, Scheduler, reading, refuse_idle, takes
-from raresift.cli.stories import show_account, show_incidents
 from raresift.cli.terminal import cell, deliver, say, show, show_table
 from raresift.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from raresift.model.explanation import Explanation
     from raresift.project.cluster_scoring import Keep
+    from raresift.scoring.explanation import Explanation
 
 Scoring = Union["raresift.Model", "raresift.Project"]
 ON_SCREEN = ("probability", "label", "decided_by", "ambiguous", "reason")
@@ -46,7 +46,7 @@ def score(
     **options: Any,
 ) -> None:
     """Label a project's rows, or new ones."""
-    from raresift.model.labeller import notable
+    from raresift.scoring.labeller import notable
 
     refuse_idle(force and not out, "--force", "without --out")
     refuse_idle(force and scheduler, "--force", "with --scheduler, which only writes a new folder")
@@ -77,14 +77,18 @@ def incidents(
         list[Path] | None, Argument(metavar="[DATA...]", help="New rows. Default: the project's.")
     ] = None,
     smooth: Annotated[bool, Option("--smooth", help="Look back: let later rows speak too.")] = False,
+    with_stored: Annotated[
+        bool, Option("--all", help="Also dismissed ones, and those that the model no longer flags.")
+    ] = False,
     out: Out = None,
     force: Force = False,
     **options: Any,
 ) -> None:
     """List the incidents: what happened, where and when."""
     refuse_idle(force and not out, "--force", "without --out")
+    refuse_idle(with_stored and bool(data), "--all", "on new rows")
     with _opened(source, _is_model("incidents", source, data, options), data, out) as opened:
-        found = _listed(opened.incidents, data, smooth, options)
+        found = _listed(opened.incidents, data, smooth, options | ({"all": True} if with_stored else {}))
         if out or not sys.stdout.isatty():
             _deliver(iter([found]), opened, out, force)
         else:
@@ -98,7 +102,7 @@ def _listed(
 
 
 def _is_model(command: str, source: Path, data: list[Path] | None, options: dict[str, Any]) -> bool:
-    from raresift.tables.keywords import refuse_reading
+    from raresift.io.keywords import refuse_reading
 
     is_model = source.is_file() or source.suffix == ".json"
     if is_model and not data:
@@ -180,7 +184,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Say why a row has its label, or tell an episode or an incident."""
-    from raresift.model.stories import Incident
+    from raresift.incidents.accounts import Incident
 
     with raresift.Project.open(project) as opened:
         explanation = opened.explain(id)
@@ -193,7 +197,7 @@ def explain(
 
 
 def show_explanation(row: "Explanation") -> None:
-    from raresift.model.explanation import FINDING_HEADER
+    from raresift.scoring.explanation import FINDING_HEADER
 
     show(row.headline)
     show(f"Reason: {row.reason}")

@@ -14,14 +14,15 @@ from raresift.cli.options import (
     ProjectPath,
     Roles,
     Scheduler,
+    further_log,
     layout,
     pairs,
     reading,
     takes,
 )
 from raresift.cli.terminal import say, show, show_table
+from raresift.io.columns import DETECTOR_ROLES, KEY_ROLES, Column, Schema
 from raresift.messages import plural, some
-from raresift.tables.schema import DETECTOR_ROLES, KEY_ROLES, Column, Schema
 
 MOST_COLUMNS_LISTED = 60
 MOST_FIELDS_LISTED = 20  # of an alert log
@@ -41,12 +42,17 @@ def init(
     with raresift.Project.create(
         project, data, start_from=start_from, scheduler=scheduler, **options
     ) as opened:
+        from raresift.logs.lines import lines_by_source
+
         lines = opened.line_rows
         show_roles((lines or opened.rows).schema)
+        if lines and len(counts := lines_by_source(lines)) > 1:
+            show()
+            show_table(("source", "lines"), counts.items())
         counted = f" from {plural(len(lines), 'line')}" if lines else ""
         detectors = plural(len(opened.schema.detectors), "detector")
         show(f"\nCreated {project}: {plural(len(opened.rows), 'row')}{counted}, {detectors}.")
-        if not lines and _looks_like_log(opened.schema):
+        if not lines and opened.schema.looks_like_log:
             say(
                 "Note: if each line is one alert, start again with --detector COLUMN, naming the kind of "
                 "alert, --time COLUMN and --entity COLUMN. Alerts are then counted per window."
@@ -60,18 +66,18 @@ def init(
     )
 
 
-def _looks_like_log(schema: Schema) -> bool:
-    categories = sum(column.role == "category" for column in schema.detectors)
-    return bool(schema.time) and categories > len(schema.detectors) / 2
-
-
 def show_roles(schema: Schema) -> None:
     """Every column on a line. Of a wide table or log, the columns that have a common role together."""
     log, lines = schema.log, list[tuple[str, str, str]]()
-    notes = {built.name: ", or else ".join(built.sources) for built in schema.built if not built.clock_digits}
+    made = [built for built in schema.built if not built.clock_digits]
+    notes = {built.name: (" and " if built.joins else ", or else ").join(built.sources) for built in made}
     special = {s.column: "how grave the alert is" for s in log.severities[-1:]} if log else {}
     if log and log.title:
         special[log.title] = "describes the kind"
+    if message := schema.message:
+        notes[message.name] = f"the template of {message.sources[-1]}"
+    special |= {b.name: f"found in {b.sources[-1]}" for b in schema.built if b.from_text == "user"}
+    special |= {c.name: c.why for c in schema.columns if log and c.chosen_by == "serials"}
     is_wide = len(schema.columns) > (MOST_FIELDS_LISTED if log else MOST_COLUMNS_LISTED)
     groups: dict[str, list[Column]] = {}
     for column in schema.columns:
@@ -92,7 +98,7 @@ def show_roles(schema: Schema) -> None:
     show_table(("column", "role", "why"), lines)
 
 
-@takes(reading)
+@takes(further_log, reading)
 def add(project: ProjectPath, data: Data, scheduler: Scheduler = None, **options: Any) -> None:
     """Bring in more rows. Tags stay."""
     with raresift.Project.open(project) as opened:
@@ -158,12 +164,12 @@ def tune(
             opened.tune(**changes)
         fit = opened.fit()
     settings, prepared = fit.settings, fit.prepared
-    events = fit.sifter.patterns_of(fit.read_rows[fit.read_classes > 0])
-    lost = int((fit.sifter.pool.novelty[events] < fit.threshold).sum())
+    events = fit.active_learner.patterns_of(fit.read_rows[fit.read_classes > 0])
+    lost = int((fit.active_learner.pool.novelty[events] < fit.threshold).sum())
     effect = f"sets aside {fit.set_aside:,} of {plural(len(prepared.rows), 'row')}"
     effect += f", with {plural(lost, 'tagged event')} among them" if lost else ""
-    effect += "" if prepared.sifter.filter_is_final else ", until an event is tagged"
-    is_in_force = prepared.sifter.filter_is_final or fit.threshold > 0
+    effect += "" if prepared.active_learner.filter_is_final else ", until an event is tagged"
+    is_in_force = prepared.active_learner.filter_is_final or fit.threshold > 0
     show_table(
         ("setting", "value"),
         [

@@ -12,6 +12,7 @@ from typer import Argument, Option
 import raresift
 from raresift.cli.options import AsJson, Force, Out, ProjectPath, reading, refuse_idle, takes
 from raresift.cli.terminal import deliver, say, show, show_table
+from raresift.cli.watch import show_watch
 from raresift.messages import plural, silence_in_words
 
 Reviewer = Annotated[str, Option(metavar="NAME", help="Who gave the tags.")]
@@ -48,13 +49,15 @@ def hand_out(
 
 def card_in_words(card: "raresift.Card") -> Iterator[str]:
     """The card of an alert log, which is too much for a line of a table."""
+    from raresift.explain.telling_values import fields_in_lines
+
     yield f"{card.title}  [{card.id}]"
     twins = f"a tag also labels {plural(card.twins, 'twin')}" if card.twins else ""
     yield "  " + "; ".join(filter(None, (card.why, card.lead, twins)))
     yield f"  Reason: {card.reason}"
     for kind in card.kinds:
         yield f"  {kind.name}: {kind.facts}"
-        yield from (f"      {name} = {values}" for name, values in kind.fields.items())
+        yield from (f"      {line}" for line in fields_in_lines(kind.fields))
     if around := card.elsewhere:
         yield f"  {around.headline}"
         for other, kinds in zip(around.others, around.kinds_in_words(), strict=True):
@@ -70,20 +73,22 @@ def tag(
     verdict: Annotated[
         str | None, Argument(metavar="[TAG]", help="The tag for the row, episode or incident ID.")
     ] = None,
+    note: Annotated[str | None, Option("--note", metavar="TEXT", help="A note to go with TAG.")] = None,
     reviewer: Reviewer = "",
     settle: Annotated[bool, Option("--settle", help="Replace other reviewers' tags on these rows.")] = False,
     **options: Any,
 ) -> None:
     """Read tags from a sheet: all of them, or none. Or tag one row, episode or incident."""
-    from raresift.tables.keywords import refuse_reading
-    from raresift.tables.sheets import SheetTag
+    from raresift.io.keywords import refuse_reading
+    from raresift.io.tag_sheets import SheetTag
 
+    refuse_idle(note is not None and verdict is None, "--note", "on a sheet, which has a column for notes")
     with raresift.Project.open(project) as opened:
         if verdict is None:
             stored = opened.import_tags(file, reviewer, settle=settle, **options)
         else:
             refuse_reading(options)
-            stored = opened.store([SheetTag(file, verdict, None, reviewer)], settle=settle)
+            stored = opened.store([SheetTag(file, verdict, note, reviewer)], settle=settle)
         facts = opened.status()
     show(
         f"Stored {plural(stored, 'new tag')}. "
@@ -98,6 +103,21 @@ def tag(
         )
 
 
+def undo(
+    project: ProjectPath,
+    id: Annotated[
+        str | None, Argument(metavar="[ID]", help="A row, an episode or an incident. Default: any.")
+    ] = None,
+    reviewer: Annotated[
+        str | None, Option("--reviewer", metavar="NAME", help="Whose verdict. Default: anyone's.")
+    ] = None,
+) -> None:
+    """Take back the latest verdict, with all the rows that it tagged."""
+    with raresift.Project.open(project) as opened:
+        row = opened.undo(reviewer, id=id)
+    show(f"Took back the verdict on {id or row}." if row else "There is no such verdict to take back.")
+
+
 def _along(facts: dict[str, Any]) -> str:
     if not (along := facts["events_along"]):
         return ""
@@ -107,11 +127,12 @@ def _along(facts: dict[str, Any]) -> str:
 def status(project: ProjectPath, as_json: AsJson = False) -> None:
     """Show the counts, and what to do next."""
     from raresift.project import saved_status
+    from raresift.project.advice import advice
 
     if not (facts := saved_status.recall(project)):
         with raresift.Project.open(project) as opened:
             facts = opened.status()
-    facts["next"] = facts["next"].replace("PROJECT", shlex.quote(str(project)))
+    facts["next"] = advice(facts["next_step"], shlex.quote(str(project)))
     if facts["silent"]:
         say(f"Note: {silence_in_words(facts['silent'])}")
     if as_json:
@@ -121,6 +142,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
         f"{count:,} {name}" for name, count in {**facts["classes"], "unsure": facts["unsure"]}.items()
     )
     show(f"rows    {facts['rows']:,} ({plural(facts['detectors'], 'detector')}, {facts['method']} method)")
+    if facts["lines"]:
+        show(f"lines   {facts['lines']:,} ({plural(facts['kinds'], 'kind')})")
     on_rows = f" on {plural(facts['rows_tagged'], 'row')}" if facts["rows_tagged"] < facts["tags"] else ""
     show(f"tags    {facts['tags']:,}{on_rows} ({by_class})")
     if along := facts["rows_along"]:
@@ -137,6 +160,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
             "rows that you know to be normal, and raise the level with `raresift tune --level`."
         )
     show(f"cards   {facts['cards_waiting']:,} unread")
+    if facts["watch"]:
+        show_watch(facts["watch"])
     if facts["disagreements"]:
         show("\nReviewers disagree:")
         said = [

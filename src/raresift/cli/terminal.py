@@ -100,8 +100,8 @@ def deliver(
     frames: Iterable["pl.DataFrame"], out: Path | None, on_screen: Sequence[str] | None = None
 ) -> None:
     """To the file, or as CSV to a pipe, or its first rows and the `on_screen` columns to a terminal."""
-    from raresift.tables.texts import stacked
-    from raresift.tables.write import csv_text, write_parts
+    from raresift.io.formats.write import csv_text, write_parts
+    from raresift.io.values.texts import stacked
 
     if out:
         say(f"Wrote {plural(write_parts(frames, out), 'row')} to {out}.")

@@ -8,8 +8,10 @@ from typer import Argument, Exit, Option
 
 import raresift
 from raresift.cli.options import ProjectPath, reading, refuse_idle, takes
-from raresift.cli.terminal import say
-from raresift.messages import tracker
+from raresift.cli.terminal import say, show
+from raresift.messages import plural, tracker
+
+INCIDENT, TROUBLE = 1, 3  # exit codes
 
 
 @takes(reading)
@@ -24,17 +26,38 @@ def watch(
     keep: Annotated[
         str | None, Option(metavar="90d", help="Drop older rows from the project, unless they are tagged.")
     ] = None,
-    exit_code: Annotated[bool, Option("--exit-code", help="Exit with 1 if an incident was sent.")] = False,
+    exit_code: Annotated[
+        bool, Option("--exit-code", help="Exit with 1 for an incident, or else with 3 for trouble.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Take in what is new in files, and report new incidents as JSON lines."""
+    from raresift.store.watch_state import Outbox
+    from raresift.store.watch_status import watch_status
+
     refuse_idle(exit_code and not once, "--exit-code", "without --once")
     if not sys.stderr.isatty():  # cron mails whatever is said
         tracker.set(lambda steps, what, total: steps)
     elif not once:
         say("Watching. Stop with Ctrl+C.")
     with raresift.Project.open(project) as opened:
-        show = None if out or post is not None else lambda line: print(line, flush=True)
-        records = opened.watch(data, once=once, out=out, post=post, keep=keep, show=show, **options)
+        echo = None if out or post is not None else lambda line: print(line, flush=True)
+        records = opened.watch(data, once=once, out=out, post=post, keep=keep, show=echo, **options)
+        if post is not None and len(Outbox(opened.database, "post")):
+            raise Exit(TROUBLE)
+        lasting = (watch_status(opened.database) or {}).get("problems")
     if exit_code and any(record["type"] == "incident" for record in records):
-        raise Exit(1)
+        raise Exit(INCIDENT)
+    if exit_code and (lasting or any(not r["over"] and r["problem"] != "drift" for r in records)):
+        raise Exit(TROUBLE)
+
+
+def show_watch(facts: dict[str, Any]) -> None:
+    show(f"watch   last run {facts['last_run'] or 'unknown'}, {plural(facts['waiting'], 'record')} waiting")
+    for name, source in facts["sources"].items():
+        show(f"        {name}: " + (f"last line at {at}" if (at := source["last_line"]) else "no line yet"))
+    for reason, lines in facts["skipped"].items():
+        show(f"        skipped {plural(lines, 'line')}: {reason}")
+    for each in facts["problems"]:
+        name = each.get("source") or " of ".join(filter(None, (each["detector"], each["entity"])))
+        show(f"        {name} is {each['problem']}")

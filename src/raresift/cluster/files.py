@@ -1,18 +1,20 @@
 """The input of a cluster: Parquet files, each of which a worker reads by itself."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from raresift.cluster.connection import Cluster
 from raresift.errors import InputError
-from raresift.messages import some
-from raresift.tables.files import paths_of
-from raresift.tables.frames import parquet_shape
-from raresift.tables.read import Source, opened
-from raresift.tables.schema import ReadOptions, fold
-from raresift.tables.table import Whole
+from raresift.io.columns import ReadOptions, fold
+from raresift.io.formats.folders import paths_of
+from raresift.io.formats.frames import parquet_shape
+from raresift.io.formats.read import Source, opened
+from raresift.io.table import TableSource
+from raresift.messages import muted, some
+
+Sorting = Callable[[Source], list[TableSource]]  # the files of each source of a log, or all of a table
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,21 @@ def shared_files(cluster: Cluster, source: Source) -> list[SharedFile]:
     return files
 
 
-def sources_of(cluster: Cluster, data: Source, options: ReadOptions, folder: Path) -> list[Whole]:
-    """One for each file, to be stored under `folder`. Columns are spelled as in the first file with them."""
+def sources_of(
+    cluster: Cluster, data: Source, options: ReadOptions, sort: Sorting, folder: Path
+) -> list[TableSource]:
+    """One for each file, to be stored under `folder`; or one for each source, if a log has several.
+
+    Columns are spelled as in the first file with them.
+    """
     files = shared_files(cluster, data)
     cluster.check_shared(folder)
+    # One file stands for all that have its columns, since each that is looked at is read here.
+    samples = {frozenset(file.columns): file.path for file in files}
+    with muted():
+        origins = [source.origin for source in sort(list(samples.values()))]
+    if any(origin and not origin.is_first for origin in origins):
+        return sort([file.path for file in files])
     names = {fold(name): name for file in reversed(files) for name in file.columns}
     distinct = len({file.path.name for file in files}) == len(files)
     return [

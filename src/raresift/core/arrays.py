@@ -75,3 +75,8 @@ def log_sum_exp(logs: Floats, axis: int = -1) -> Floats:
 
 def softmax(logs: Floats) -> Floats:
     return np.exp(logs - log_sum_exp(logs)[..., None])
+
+
+def as_bytes(records: NDArray[Any]) -> NDArray[Any]:
+    """A view in which each record is copied whole. NumPy otherwise goes field by field, which is slow."""
+    return records.view((np.void, records.itemsize))

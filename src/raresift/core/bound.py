@@ -8,14 +8,13 @@ from bisect import bisect_left
 
 import numpy as np
 
+from raresift.core import constants
 from raresift.core.arrays import Ints, Mask
 
-BETS = np.array([0.2, 0.5, 0.8, 1.0])
-RISK = 0.05
 _NONE = np.zeros(0, int)
 
 
-def missed_at_most(rows: int, answers: Mask, risk: float = RISK) -> int:
+def missed_at_most(rows: int, answers: Mask, risk: float = constants.AUDIT_RISK) -> int:
     """Events among the unread rows, given `answers` (True for an event) on the first of `rows` shuffled ones.
 
     >>> missed_at_most(99_000, np.zeros(300, bool))
@@ -32,7 +31,7 @@ def _rejected(claim: int, rows: int, answers: Mask, risk: float) -> bool:
     chance = (claim - (np.cumsum(answers) - answers)) / (rows - np.arange(len(answers)))
     odds = np.divide(chance, 1 - chance, out=np.full(len(answers), -1.0), where=~answers)
     with np.errstate(divide="ignore", over="ignore"):
-        stakes = np.exp(np.cumsum(np.log1p(BETS[:, None] * odds), axis=1))
+        stakes = np.exp(np.cumsum(np.log1p(np.array(constants.BETS)[:, None] * odds), axis=1))
         return bool((stakes.mean(axis=0) >= 1 / risk).any())
 
 
@@ -61,6 +60,6 @@ def cards_needed(rows: int, wanted: int, read: Ints = _NONE, events: Ints = _NON
 
 def share_interval(rows: int, maybe: Mask, surely: Mask) -> tuple[float, float]:
     """The share of events among all `rows`, at the same risk. Doubtful answers widen both ends."""
-    most = maybe.sum() + missed_at_most(rows, maybe, RISK / 2)
-    most_others = (~surely).sum() + missed_at_most(rows, ~surely, RISK / 2)
+    most = maybe.sum() + missed_at_most(rows, maybe, constants.AUDIT_RISK / 2)
+    most_others = (~surely).sum() + missed_at_most(rows, ~surely, constants.AUDIT_RISK / 2)
     return float(1 - most_others / rows), float(most / rows)

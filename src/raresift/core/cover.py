@@ -6,13 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from raresift.core import constants
 from raresift.core.arrays import Floats, Ints, Mask, starts_of
 from raresift.core.sparse import Matrix, Sparse, dense
-
-MOST_RULES, MOST_CONDITIONS, BEAM = 8, 3, 5
-# In event rows:
-COST_OF_OTHER, COST_OF_CONDITION, LEAST_VALUE = 0.7, 0.3, 1.5
-MANY_EVENTS = 150  # with more, the last two grow in step, so that rules stay few and short
 
 Conjunction = tuple[int, ...]  # of conditions, by their numbers
 
@@ -62,11 +58,11 @@ class Candidates:
 
 def cover(candidates: Candidates, events: Floats, others: Floats) -> list[Conjunction]:
     """`events` and `others` say how many rows of each sort a row stands for. The best rule comes first."""
-    unit = max(1, events.sum() / MANY_EVENTS)
+    unit = max(1, events.sum() / constants.MANY_EVENTS)
     rules, left, others = list[Conjunction](), events / unit, others / unit
-    while len(candidates.column) and len(rules) < MOST_RULES and left.any():
+    while len(candidates.column) and len(rules) < constants.MOST_RULES and left.any():
         rule = _best(candidates, np.c_[left, others])
-        if _value(candidates, rule, left - COST_OF_OTHER * others) < LEAST_VALUE:
+        if _value(candidates, rule, left - constants.COST_OF_OTHER * others) < constants.LEAST_RULE_VALUE:
             break
         rules.append(rule)
         left[candidates.hold(rule)] = 0
@@ -78,20 +74,20 @@ def cover(candidates: Candidates, events: Floats, others: Floats) -> list[Conjun
 
 
 def _value(candidates: Candidates, rule: Conjunction, worth: Floats) -> float:
-    return float(worth[candidates.hold(rule)].sum() - COST_OF_CONDITION * (len(rule) - 1))
+    return float(worth[candidates.hold(rule)].sum() - constants.COST_OF_CONDITION * (len(rule) - 1))
 
 
 def _best(candidates: Candidates, amounts: Floats) -> Conjunction:
     beam, found = list[Conjunction]([()]), list[Conjunction]()
-    for _ in range(MOST_CONDITIONS):
+    for _ in range(constants.MOST_CONDITIONS):
         sums = np.stack([candidates.sums(candidates.hold(rule), amounts) for rule in beam]).round(6)
         events, others = sums[..., 0], sums[..., 1]
         # A broad condition is worth nothing alone, and may yet be half of the best rule.
         promise = events**2 / np.maximum(events + others, 1e-9)
-        valued = _leaders(candidates, beam, events - COST_OF_OTHER * others)
+        valued = _leaders(candidates, beam, events - constants.COST_OF_OTHER * others)
         found += valued
         beam = list(dict.fromkeys([*valued, *_leaders(candidates, beam, promise)]))
-    worth = amounts[:, 0] - COST_OF_OTHER * amounts[:, 1]
+    worth = amounts[:, 0] - constants.COST_OF_OTHER * amounts[:, 1]
     shorter = [rule[:i] + rule[i + 1 :] for rule in found if rule[1:] for i in range(len(rule))]
     return max(dict.fromkeys(found + shorter), key=lambda rule: round(_value(candidates, rule, worth), 6))
 
@@ -103,6 +99,6 @@ def _leaders(candidates: Candidates, beam: list[Conjunction], merit: Floats) -> 
         parent, condition = divmod(int(place), merit.shape[1])
         rule = tuple(dict.fromkeys((*beam[parent], condition)))
         leaders.setdefault(tuple(sorted(candidates.column[list(rule)].tolist())), rule)
-        if len(leaders) == BEAM:
+        if len(leaders) == constants.BEAM:
             break
     return list(leaders.values())

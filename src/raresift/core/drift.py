@@ -6,16 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from raresift.core import constants
 from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.counts import mutual_information
-from raresift.core.gauge import Gauge, Measured
+from raresift.core.row_encoder import Measured, RowEncoder
 from raresift.core.sparse import Sparse, dense
 from raresift.core.states import UNSEEN, Scale, Tally
-
-RISK = 0.01  # of any false notice in a batch of independent rows
-SILENT_FACTOR, NOISY_FACTOR = 10.0, 5.0
-RARE_SHARE = 0.02  # of rows, in a tail, a category, or the worst fits
-STUCK_ROWS = 30
 
 Kind = Literal["silent", "stuck", "noisy", "extreme", "poor fit"]
 
@@ -42,9 +38,9 @@ class Drift:
 class DriftCounts:
     """Counts over a batch that arrives in parts."""
 
-    def __init__(self, baseline: Baseline, gauge: Gauge) -> None:
-        scales = gauge.scales
-        self._baseline, self._gauge, self._scales = baseline, gauge, scales
+    def __init__(self, baseline: Baseline, row_encoder: RowEncoder) -> None:
+        scales = row_encoder.scales
+        self._baseline, self._gauge, self._scales = baseline, row_encoder, scales
         self._rare = [np.append(_rare_states(scale), False) for scale in scales]
         self._rare_slots = np.concatenate([rare[:-1] for rare in self._rare])
         self.rows = self.poor = 0
@@ -61,10 +57,10 @@ class DriftCounts:
             self._count_columns(dense(measured.values), dense(measured.states))
 
     def _count_stored(self, values: Sparse, states: Sparse) -> None:
-        columns, width, gauge = values.columns, len(self._scales), self._gauge
+        columns, width, row_encoder = values.columns, len(self._scales), self._gauge
         self.firing += np.bincount(columns, values.cells != 0, width)
-        self.extreme += np.bincount(columns, self._rare_slots[gauge.slots(states)], width)
-        self.at_top += np.bincount(columns, states.cells == gauge.sizes[columns] - 1, width)
+        self.extreme += np.bincount(columns, self._rare_slots[row_encoder.slots(states)], width)
+        self.at_top += np.bincount(columns, states.cells == row_encoder.sizes[columns] - 1, width)
         has_zero = np.bincount(columns, minlength=width) < len(values)
         for extreme, ends in ((np.fmin, self.low), (np.fmax, self.high)):
             extreme.at(ends, columns, values.cells)
@@ -92,39 +88,39 @@ class DriftCounts:
             return
         trained = self._baseline.rows
         # Large-deviation bound on a two-sample test, shared out over all tests.
-        needed = np.log((4 * len(detectors) + 1) / RISK) * clump
+        needed = np.log((4 * len(detectors) + 1) / constants.DRIFT_RISK) * clump
 
         def rises(before: float, now: float) -> bool:
-            grown = now / self.rows >= NOISY_FACTOR * max(before, 1) / trained
+            grown = now / self.rows >= constants.NOISY_FACTOR * max(before, 1) / trained
             return bool(grown and _surprise(before, trained, now, self.rows) > needed)
 
         for i in detectors:
             scale, before, now = self._scales[i], self._baseline.firing[i], self.firing[i]
             rare = scale.rows[self._rare[i][:-1]].sum()
             varied = scale.rows.max() <= scale.rows.sum() / 2 and not scale.categorical
-            fell = SILENT_FACTOR * now / self.rows <= before / trained
+            fell = constants.SILENT_FACTOR * now / self.rows <= before / trained
             if fell and _surprise(before, trained, now, self.rows) > needed:
                 yield Drift("silent", i, before / trained, now / self.rows)
-            elif varied and self.low[i] == self.high[i] and now >= STUCK_ROWS * clump:
+            elif varied and self.low[i] == self.high[i] and now >= constants.STUCK_ROWS * clump:
                 yield Drift("stuck", i, before / trained, now / self.rows)
             elif rises(before, now):
                 yield Drift("noisy", i, before / trained, now / self.rows)
             elif rises(rare, self.extreme[i]):
                 yield Drift("extreme", i, rare / trained, self.extreme[i] / self.rows)
             # A detector with a ceiling may sit at it too often for any of its high values to be rare.
-            elif rises(max(scale.rows[-1], 2 * RARE_SHARE * trained), self.at_top[i]):
+            elif rises(max(scale.rows[-1], 2 * constants.RARE_SHARE * trained), self.at_top[i]):
                 yield Drift("extreme", i, scale.rows[-1] / trained, self.at_top[i] / self.rows)
         # The tree was chosen to fit the training rows, so new rows of a wide table always fit somewhat worse.
-        tolerated = NOISY_FACTOR * RARE_SHARE
+        tolerated = constants.NOISY_FACTOR * constants.RARE_SHARE
         if (
             self.poor > tolerated * self.rows
             and _surprise(tolerated * trained, trained, self.poor, self.rows) > needed
         ):
-            yield Drift("poor fit", None, RARE_SHARE, self.poor / self.rows)
+            yield Drift("poor fit", None, constants.RARE_SHARE, self.poor / self.rows)
 
 
 def _rare_states(scale: Scale) -> Mask:
-    few = RARE_SHARE * scale.rows.sum()
+    few = constants.RARE_SHARE * scale.rows.sum()
     if scale.categorical:
         return np.asarray(scale.rows <= few)
     return np.asarray((np.cumsum(scale.rows) <= few) | (np.cumsum(scale.rows[::-1])[::-1] <= few))

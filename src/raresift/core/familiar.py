@@ -4,13 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from raresift.core import constants
 from raresift.core.arrays import Floats, Mask
 from raresift.core.states import Tally
-
-LEAST_ROWS = 100  # fewer say too little of what is familiar
-CHANCE_SHARE = 0.002  # of ordinary rows that may be news by chance, for numbers and for categories each
-TAIL_ROWS = 10
-LEAST_MARGIN, LEAST_MARGIN_OF_COUNTS = 0.1, 0.5  # of the range
 
 
 def margins(tallies: Sequence[Tally], are_counts: Mask, rows: int) -> Floats:
@@ -20,13 +16,13 @@ def margins(tallies: Sequence[Tally], are_counts: Mask, rows: int) -> Floats:
     Many detectors, or few rows, make chance likelier and the margins wider.
     """
     found = np.full((len(tallies), 2), np.inf)
-    caution = max(1, np.log(2 * len(tallies) / (rows * CHANCE_SHARE)) / np.log(TAIL_ROWS))
+    caution = max(1, np.log(2 * len(tallies) / (rows * constants.CHANCE_SHARE)) / np.log(constants.TAIL_ROWS))
     for i, tally in enumerate(tallies):
         if len(values := tally.values):
-            inner = (np.searchsorted(np.cumsum(tally.rows[::way]), TAIL_ROWS) for way in (1, -1))
+            inner = (np.searchsorted(np.cumsum(tally.rows[::way]), constants.TAIL_ROWS) for way in (1, -1))
             low, high = (min(int(place), len(values) - 1) for place in inner)
             spans = np.array([values[low] - values[0], values[-1] - values[-1 - high]])
-            least = LEAST_MARGIN_OF_COUNTS if are_counts[i] else LEAST_MARGIN
+            least = constants.LEAST_MARGIN_OF_COUNTS if are_counts[i] else constants.LEAST_MARGIN
             found[i] = np.maximum(caution * spans, least * (values[-1] - values[0]) + 1e-9 * abs(values[0]))
     found[~_settled(tallies, rows)] = np.inf
     return found
@@ -46,5 +42,5 @@ def _settled(tallies: Sequence[Tally], rows: int) -> Mask:
     counts = np.append(once * categorical, moved_once)
     order = np.argsort(counts, kind="stable")
     settled = np.empty(len(counts), bool)
-    settled[order] = np.cumsum(counts[order]) <= max(2, CHANCE_SHARE * rows)
+    settled[order] = np.cumsum(counts[order]) <= max(2, constants.CHANCE_SHARE * rows)
     return np.where(constant, settled[-1], settled[:-1])

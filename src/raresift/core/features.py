@@ -1,7 +1,10 @@
-"""What the change stages work out of a value, by its place in their arrays."""
+"""What the series stage works out of a reading, by its place in the arrays."""
 
-AGAINST_USUAL, SINCE_LAST, SINCE_YESTERDAY, USUAL = range(OF_A_VALUE := 4)
-# A kind of alert has these too.
-# The last three are of the whole log: the earlier clock hours in which it fired, its largest count in them,
-# and whether it is a rare kind in the wake of much that was new.
-EARLIER_WINDOWS, COUNT, EARLIER_HOURS, RECORD, IN_WAKE = range(OF_A_VALUE, OF_AN_ALERT := 9)
+# READING is a counter's rate, and else the value itself. BAND is how far it may lie from EXPECTED.
+READING, EXPECTED, BAND, BASIS, AGAINST_USUAL, SINCE_LAST, SINCE_YESTERDAY = range(OF_A_VALUE := 7)
+# A BASIS says what the expected value rests on. RELATION + i is the other sensors, and most of all the i-th.
+LEVEL, TIME_OF_DAY, TIME_OF_WEEK, RELATION = range(4)
+STUCK, BLANK = -1, -2  # as a BASIS, of a sensor that is not judged now
+# A row's summaries: of its errors, of the sizes of its jumps, and of its differences from yesterday. The last
+# is no detector: the most bands by which a reading is off.
+OF_LEVELS, OF_JUMPS, OF_DAYS, FURTHEST = range(SUMMARIES := 4)

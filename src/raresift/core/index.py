@@ -6,24 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
+from raresift.core import constants
 from raresift.core.aligned import Aligned
 from raresift.core.arrays import Floats, Ints, Keys, locate, starts_of
-from raresift.core.gauge import Gauge
 from raresift.core.keys import fingerprint
+from raresift.core.row_encoder import RowEncoder
 from raresift.core.sparse import Matrix, Sparse, by_column
 from raresift.runner import on_threads
 
-# A larger table is learned from through a weighted sample. Cards still come from all of it.
-WHOLE_UP_TO, WHOLE_CELLS_UP_TO = 200_000, 40_000_000
-SAMPLED_ROWS = 50_000  # at least, and under twice as many; fewer of a wide table
-SAMPLED_CELLS = 10_000_000
-ROWS_PER_STATE = 10  # rows in rare states are sampled more often, so that each state has about so many
-MOST_NOVEL = 10_000
 _SIEVE_BITS = 22
 
 
 def is_large(rows: int, cells_per_row: int) -> bool:
-    return rows > WHOLE_UP_TO or rows * cells_per_row > WHOLE_CELLS_UP_TO
+    return rows > constants.WHOLE_UP_TO or rows * cells_per_row > constants.WHOLE_CELLS_UP_TO
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +53,7 @@ class Piece:
 class Indexer:
     """Turns a run of rows into its piece of the index, and its part of the sample."""
 
-    gauge: Gauge
+    row_encoder: RowEncoder
     rows: int  # of the whole table
     cells_per_row: int
 
@@ -77,23 +72,27 @@ class Indexer:
         return piece, Patterns.joined(chosen).distinct()
 
     def _one_by_one(self, values: Matrix) -> Patterns:
-        measured, ones = self.gauge.measure(values), np.ones(len(values), np.int32)
+        measured, ones = self.row_encoder.measure(values), np.ones(len(values), np.int32)
         states = measured.states.pruned() if isinstance(measured.states, Sparse) else measured.states
-        return Patterns(self.gauge.keys(values), ones, ones, states, measured.novelty)
+        return Patterns(self.row_encoder.keys(values), ones, ones, states, measured.novelty)
 
     @property
     def _room(self) -> float:
         """The share of the full sample that rows this wide leave room for."""
-        return min(1, SAMPLED_CELLS / (SAMPLED_ROWS * max(self.cells_per_row, 1)))
+        return min(1, constants.SAMPLED_CELLS / (constants.SAMPLED_ROWS * max(self.cells_per_row, 1)))
 
     def _sampled(self, rows: Patterns) -> Ints:
         """Keep one row in w and give it the weight w, by a rule that ignores how the table was split."""
-        one_in = np.full(len(rows.keys), rarest := self.rows / (SAMPLED_ROWS * self._room))
+        one_in = np.full(len(rows.keys), rarest := self.rows / (constants.SAMPLED_ROWS * self._room))
         if isinstance(states := rows.states, Sparse):
-            np.minimum.at(one_in, states.rows, self._rows_by_slot[self.gauge.slots(states)] / ROWS_PER_STATE)
+            np.minimum.at(
+                one_in,
+                states.rows,
+                self._rows_by_slot[self.row_encoder.slots(states)] / constants.ROWS_PER_STATE,
+            )
         else:
-            for i, scale in enumerate(self.gauge.scales):
-                if (rarity := np.append(scale.rows / ROWS_PER_STATE, np.inf)).min() < rarest:
+            for i, scale in enumerate(self.row_encoder.scales):
+                if (rarity := np.append(scale.rows / constants.ROWS_PER_STATE, np.inf)).min() < rarest:
                     np.minimum(one_in, rarity[states[:, i]], out=one_in)
         weights = 2 ** np.log2(np.maximum(one_in, 1)).astype(np.int32)
         lots = fingerprint(rows.first_rank[:, None].astype(float))
@@ -101,14 +100,14 @@ class Indexer:
 
     @cached_property
     def _rows_by_slot(self) -> Floats:
-        return np.concatenate([scale.rows for scale in self.gauge.scales])
+        return np.concatenate([scale.rows for scale in self.row_encoder.scales])
 
     def sample(self, parts: Iterable[Patterns]) -> Patterns:
         """Join the parts of the sample, holding only a bounded amount at a time."""
         waiting: list[Patterns] = []
         for part in parts:
             waiting.append(part)
-            if sum(len(each.keys) for each in waiting[1:]) > WHOLE_UP_TO * self._room:
+            if sum(len(each.keys) for each in waiting[1:]) > constants.WHOLE_UP_TO * self._room:
                 waiting = [self._thinned(waiting)]
         return self._thinned(waiting)
 
@@ -119,7 +118,7 @@ class Indexer:
         return patterns[keep]
 
     def _most_novel(self, patterns: Patterns) -> Ints:
-        return np.argsort(-patterns.novelty, kind="stable")[: round(MOST_NOVEL * self._room)]
+        return np.argsort(-patterns.novelty, kind="stable")[: round(constants.MOST_NOVEL * self._room)]
 
 
 @dataclass(frozen=True, eq=False)

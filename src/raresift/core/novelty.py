@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from raresift.core import constants
 from raresift.core.arrays import Floats, Ints
 from raresift.core.states import UNSEEN, Tally
 from raresift.errors import InputError
 
 Direction = Literal["high", "low", "both"]
-DEFAULT_SHARE = 0.75
 LARGEST_WEIGHT = 1e150  # keeps scores finite for any k
 
 
@@ -135,7 +135,7 @@ class Threshold:
         """The score under which rows are set aside. Rows tied at it are all kept."""
         if self.score is not None:
             return self.score
-        share = DEFAULT_SHARE if self.share is None else self.share
+        share = constants.DEFAULT_SHARE if self.share is None else self.share
         if share == 0:
             return 0.0
         tally = Tally.of(novelty, None if rows is None else rows.astype(float))

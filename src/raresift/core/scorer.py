@@ -6,19 +6,18 @@ from enum import IntEnum
 
 import numpy as np
 
+from raresift.core import constants
 from raresift.core.aligned import Aligned
 from raresift.core.arrays import Floats, Ints, Keys, Mask, locate, log_sum_exp, softmax
 from raresift.core.drift import Baseline
-from raresift.core.gauge import Gauge, Measured
 from raresift.core.inference import log_joint
 from raresift.core.network import Network
 from raresift.core.novelty import Lookup
 from raresift.core.pool import UNDECIDED
+from raresift.core.row_encoder import Measured, RowEncoder
 from raresift.core.sparse import Matrix
 from raresift.core.states import Scale, Tally
 
-# A row is near the level when its odds are within this factor of the level's.
-NEAR_LEVEL = 2.0
 UNREAD = -2  # as a class: nobody has looked
 
 
@@ -45,6 +44,7 @@ class Doubt(IntEnum):
 class Newness(IntEnum):
     """Whether a row shows something that earlier rows did not, and that no dismissed row shares."""
 
+    ORDINARY = -1  # too like what was expected of it to be an event
     NONE = 0
     LIKE_AN_EVENT = 1  # a confirmed event shares it
     NEW = 2
@@ -66,8 +66,8 @@ class Ratings(Aligned):
     def log_likelihood(self) -> Floats:
         return log_sum_exp(self.log_joint)
 
-    def with_neighbours(self, odds: Floats) -> "Ratings":
-        """Neighbours in time move the classes' shares of a row's likelihood, and not their sum."""
+    def adding(self, odds: Floats) -> "Ratings":
+        """What later stages add moves the classes' shares of a row's likelihood, and not their sum."""
         moved = self.log_joint + odds
         return replace(self, log_joint=moved + (self.log_likelihood - log_sum_exp(moved))[:, None])
 
@@ -95,7 +95,7 @@ def event_log_odds(joint: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    gauge: Gauge
+    row_encoder: RowEncoder
     threshold: float
     filter_is_final: bool
     classes: int
@@ -108,11 +108,11 @@ class Scorer:
 
     def widened(self, weights: Sequence[float]) -> "Scorer":
         """With further counts that never fired in training. They speak for no class, and are very novel."""
-        gauge, rows, count = self.gauge, self.baseline.rows, len(weights)
+        row_encoder, rows, count = self.row_encoder, self.baseline.rows, len(weights)
         scale = Scale.cut(Tally(np.zeros(1), np.array([rows], float)), np.zeros(1))
-        scores = np.array([0, max(gauge.filter.unseen, self.threshold)])
+        scores = np.array([0, max(row_encoder.filter.unseen, self.threshold)])
         further = (Lookup(weight * scores, "state") for weight in weights)
-        rules = replace(gauge.filter, rules=(*gauge.filter.rules, *further))
+        rules = replace(row_encoder.filter, rules=(*row_encoder.filter.rules, *further))
         if network := self.network:
             table = np.tile(np.log([1, 1 / (rows + 1)]), (self.classes, 1, 1))
             network = Network(
@@ -122,26 +122,32 @@ class Scorer:
             )
         return replace(
             self,
-            gauge=replace(gauge, scales=(*gauge.scales, *[scale] * count), filter=rules),
+            row_encoder=replace(row_encoder, scales=(*row_encoder.scales, *[scale] * count), filter=rules),
             network=network,
             baseline=replace(self.baseline, firing=np.r_[self.baseline.firing, np.zeros(count)]),
         )
 
     def score(self, values: Matrix) -> Scores:
         """For rows that stand alone, and that nobody has read."""
-        return self.decide(self.rate(self.gauge.measure(values)))
+        return self.decide(self.rate(self.row_encoder.measure(values)))
 
     def rate(self, rows: Measured, newness: Ints | None = None) -> Ratings:
-        joint, unlike = np.full((len(rows.novelty), self.classes), np.nan), self.gauge.is_strange(rows)
+        joint, unlike = np.full((len(rows.novelty), self.classes), np.nan), self.row_encoder.is_strange(rows)
         if self.network:
             joint = log_joint(self.network, rows.states)
             unlike |= log_sum_exp(joint) < self.least_log_likelihood - 1e-9
         places = np.full(len(joint), -1)
         if len(self.tagged_keys):
-            places = locate(self.gauge.keys(rows.values), self.tagged_keys)
+            places = locate(self.row_encoder.keys(rows.values), self.tagged_keys)
         twin_class = np.r_[self.tagged_classes, UNREAD].astype(np.int8)[places]
         newness = np.zeros(len(joint), np.int8) if newness is None else newness
         return Ratings(rows.novelty, joint, twin_class, unlike, newness)
+
+    def held_down(self, rows: Ratings) -> Floats:
+        """By [row, class], what keeps ordinary rows clear of the level. They stay in the same order."""
+        ceiling = np.log(self.level / (1 - self.level) / constants.NEAR_LEVEL) - 1e-3
+        odds = -np.logaddexp(0, event_log_odds(rows.log_joint) - ceiling) * (rows.newness == Newness.ORDINARY)
+        return np.asarray(odds[:, None] * (np.arange(self.classes) > 0))
 
     def decide(self, rows: Ratings, own_class: Ints | None = None) -> Scores:
         """`own_class` is what tags on the rows themselves say."""
@@ -159,7 +165,7 @@ class Scorer:
             margin = event_log_odds(rows.log_joint) - np.log(self.level / (1 - self.level))
             guess = np.where(margin >= 0, rows.log_joint[:, 1:].argmax(axis=1) + 1, 0)
             decide(np.ones(len(label), bool), guess, DecidedBy.NETWORK)
-            doubt[np.abs(margin) < np.log(NEAR_LEVEL)] = Doubt.NEAR_LEVEL
+            doubt[np.abs(margin) < np.log(constants.NEAR_LEVEL)] = Doubt.NEAR_LEVEL
             doubt[rows.unlike_any] = Doubt.UNLIKE_ANY
         if self.filter_is_final or not self.network:
             decide(rows.novelty < self.threshold, 0, DecidedBy.FILTER)
@@ -169,6 +175,8 @@ class Scorer:
         doubt[unjudged] = Doubt.NOVEL
         doubt[rows.twin_class == UNDECIDED] = Doubt.TWINS_DISAGREE
         if own_class is not None:
+            # A dismissal clears all that its row showed, so whatever is still new came later.
+            own_class = np.where((own_class == 0) & novel, UNDECIDED, own_class)
             decide(own_class >= 0, own_class, DecidedBy.TAG)
             doubt[own_class == UNDECIDED] = Doubt.UNSURE
             novel &= own_class < 0

@@ -41,6 +41,11 @@ class Sparse:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     def __getitem__(self, rows: Selection) -> "Sparse":
+        if isinstance(rows, slice) and rows.step is None:
+            first, end, _ = rows.indices(len(self))
+            starts = self.starts[first : max(first, end) + 1]
+            own = slice(starts[0], starts[-1])
+            return Sparse(starts - starts[0], self.columns[own], self.cells[own], self.rest)
         firsts = self.starts[:-1][rows]
         lengths = self.starts[1:][rows] - firsts
         starts = starts_of(lengths)

@@ -8,17 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from raresift.core import constants
 from raresift.core.arrays import Floats, Ints, Mask, starts_of, strided
 from raresift.core.sparse import Sparse
 
 MISSING = -1  # as a state; it indexes the padding at the end of a look-up table
 UNSEEN = -1.0  # as a value: the code of a category that training never saw
 
-# Each share cuts off both tails.
-TAIL_SHARES = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5)
-MOST_STATES = 100
-# Pair counts grow with the square of all states together, so very wide tables get coarser ones.
-STATE_BUDGET = 8_000
 BELOW_ZERO = -float(np.finfo(float).tiny)
 
 
@@ -45,7 +41,11 @@ class Tally:
         )
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally.of(np.r_[self.values, other.values], np.r_[self.rows, other.rows], self.categorical)
+        values = np.r_[self.values, other.values]
+        order = np.argsort(values, kind="stable")  # quick on two sorted runs
+        starts = np.flatnonzero(np.r_[True, values[order[1:]] != values[order[:-1]]][: len(values)])
+        rows = np.add.reduceat(np.r_[self.rows, other.rows][order], starts)
+        return Tally(values[order[starts]][rows > 0], rows[rows > 0], self.categorical)
 
     @property
     def is_flag(self) -> bool:
@@ -106,7 +106,7 @@ def fit_scales(
     tallies: Sequence[Tally], weights: Floats | None = None, budgeted: bool = True
 ) -> tuple[Scale, ...]:
     """A detector of weight 0 gets a single state, so that no network can tell its values apart."""
-    most = states_per_detector(tallies) if budgeted else MOST_STATES
+    most = states_per_detector(tallies) if budgeted else constants.MOST_STATES
     heard = np.ones(len(tallies)) if weights is None else weights
     return tuple(
         Scale.cut(tally, quantile_cuts(tally, most) if weight else np.zeros(0))
@@ -117,12 +117,20 @@ def fit_scales(
 def states_per_detector(tallies: Sequence[Tally]) -> int:
     """The largest allowance that keeps all states together within the budget."""
     wanted = np.array([len(tally.values) for tally in tallies])
-    wanted = np.where([t.categorical for t in tallies], wanted, np.minimum(wanted, 2 * len(TAIL_SHARES) + 3))
-    fitting = (most for most in range(MOST_STATES, 3, -1) if np.minimum(wanted, most).sum() <= STATE_BUDGET)
+    wanted = np.where(
+        [t.categorical for t in tallies], wanted, np.minimum(wanted, 2 * len(constants.TAIL_SHARES) + 3)
+    )
+    fitting = (
+        most
+        for most in range(constants.MOST_STATES, 3, -1)
+        if np.minimum(wanted, most).sum() <= constants.STATE_BUDGET
+    )
     return next(fitting, 3)
 
 
-def quantile_cuts(tally: Tally, most: int = MOST_STATES, shares: Sequence[float] = TAIL_SHARES) -> Floats:
+def quantile_cuts(
+    tally: Tally, most: int = constants.MOST_STATES, shares: Sequence[float] = constants.TAIL_SHARES
+) -> Floats:
     values = tally.values
     if tally.categorical:
         return np.arange(min(len(values), most) - 1) + 0.5

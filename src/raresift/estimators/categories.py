@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from raresift.core.states import MOST_STATES
+from raresift.core.constants import MOST_STATES
 from raresift.errors import InputError
-from raresift.model.detectors import Detector
-from raresift.tables.texts import to_categories
+from raresift.io.values.texts import to_categories
+from raresift.rows.detectors import Detector
 
 DISTINCT_SHARE_OF_FREE_TEXT = 0.5
 

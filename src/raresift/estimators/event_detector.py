@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from raresift.core.active_learner import ActiveLearner
 from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.index import Index, Indexer
 from raresift.core.keys import fingerprint
 from raresift.core.method import Tuning
 from raresift.core.novelty import Threshold
 from raresift.core.scorer import DecidedBy, Doubt, Scores, event_log_odds
-from raresift.core.sifter import Sifter
 from raresift.core.states import Tally
 from raresift.errors import InputError
 from raresift.estimators import explaining, inputs
@@ -24,7 +24,7 @@ from raresift.estimators.categories import Categories
 from raresift.estimators.outliers import USUAL_CONTAMINATION, Outliers
 from raresift.estimators.tallies import tally_columns
 from raresift.messages import notice, quoted, some
-from raresift.model.explanation import Explanation
+from raresift.scoring.explanation import Explanation
 
 CARDS_KEPT = 100
 CERTAIN = 50.0  # the size of the score of a row that a tag or the filter decided
@@ -84,20 +84,29 @@ class EventDetector(ClassifierMixin, BaseEstimator):
             threshold=None if self.threshold is None else Threshold.parse(self.threshold),
         )
         rows = (values for _, values in inputs.dense_chunks(X, self._columns))
-        sifter = Sifter(
-            self.method, tallies, tuning, lambda gauge: Index.in_memory(Indexer(gauge, *X.shape), rows)
+        active_learner = ActiveLearner(
+            self.method,
+            tallies,
+            tuning,
+            lambda row_encoder: Index.in_memory(Indexer(row_encoder, *X.shape), rows),
         ).including(tagged)
-        votes = sifter.votes(tagged, codes, len(self.classes_))
-        self._scorer = sifter.scorer(votes, self.level)
-        sifter = sifter.renewed(votes)
-        picks = islice(chain(sifter.second_looks(votes, tagged), sifter.picks(votes)), CARDS_KEPT)
+        votes = active_learner.votes(tagged, codes, len(self.classes_))
+        self._scorer = active_learner.scorer(votes, self.level)
+        active_learner = active_learner.renewed(votes)
+        picks = islice(
+            chain(active_learner.second_looks(votes, tagged), active_learner.picks(votes)), CARDS_KEPT
+        )
         self.queue_ = np.array([pick.row for pick in picks], int)
 
         scores = self._score_checked(X)
         self._learn_outliers(scores.novelty, has_y)
         self.decision_scores_ = self._suspicion(scores)
         self.labels_ = (self.decision_scores_ > 0).astype(int)
-        self.threshold_, self.novelty_threshold_, self.level_ = 0.0, sifter.threshold, self._scorer.level
+        self.threshold_, self.novelty_threshold_, self.level_ = (
+            0.0,
+            active_learner.threshold,
+            self._scorer.level,
+        )
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Any:

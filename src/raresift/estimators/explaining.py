@@ -10,11 +10,11 @@ import polars as pl
 from raresift.core.scorer import Scorer
 from raresift.core.states import Tally
 from raresift.estimators.inputs import dense_chunks
-from raresift.model.batch import Batch
-from raresift.model.detectors import Detector
-from raresift.model.explanation import Explanation, explain
-from raresift.model.labeller import Labeller
-from raresift.tables.schema import Column, Schema
+from raresift.io.columns import Column, Schema
+from raresift.rows.batch import Batch
+from raresift.rows.detectors import Detector
+from raresift.scoring.explanation import Explanation, explain
+from raresift.scoring.labeller import Labeller
 
 
 def number_detector(name: str, tally: Tally) -> Detector:

@@ -11,17 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from raresift.core.arrays import Floats, Ints, locate, starts_of
+from raresift.core.constants import MOST_STATES
 from raresift.core.counts import PairCounts
 from raresift.core.network import fit_network, learn_tree
-from raresift.core.states import (
-    MOST_STATES,
-    Scale,
-    Tally,
-    cuts_in_gaps,
-    quantile_cuts,
-    sizes_of,
-    states_per_detector,
-)
+from raresift.core.states import Scale, Tally, cuts_in_gaps, quantile_cuts, sizes_of, states_per_detector
 from raresift.core.tree import PLACES
 from raresift.errors import InputError
 from raresift.estimators import inputs

@@ -1,1 +1,1 @@
-"""The saved model: how rows are made, how they are scored, and how that is put in words."""
+"""The public model: the whole pipeline on any rows, and its file."""

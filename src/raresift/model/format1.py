@@ -1,21 +1,20 @@
 """Turning a schema, and the body of a model file, from format 1 into format 2."""
 
 import base64
+import json
 import math
 import zlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from raresift.core.time.alert_changes import KIND_BITS, AlertState
-from raresift.core.time.chain import ChainState
-from raresift.core.time.series import EPISODE_GAP
-from raresift.core.time.value_changes import ValueState
-from raresift.model.detectors import own_detectors
-from raresift.model.past import OpenWindow, Past
-from raresift.model.windows import kinds_of
-from raresift.tables.schema import Schema
+from raresift.core.time.series import EPISODE_GAP, NEVER
+from raresift.io.columns import Schema
+from raresift.logs.windows import kinds_of
+from raresift.rows.detectors import own_detectors
+from raresift.scoring.former_states import KIND_BITS
+from raresift.scoring.state import packed
+from raresift.store.array_cache import Arrays
 
 # Format 1 said only in words who chose a role.
 _CHOOSERS = {
@@ -25,6 +24,9 @@ _CHOOSERS = {
     "a step number": "steps",
     "a serial number": "serials",
 }
+
+
+_NO_PAST: dict[str, Any] = {"history": {}, "entities": [], "beliefs": None, "chain": None, "muted": []}
 
 
 def upgraded_schema(saved: dict[str, Any], is_counted: bool = False) -> dict[str, Any]:
@@ -43,12 +45,9 @@ def upgraded(body: dict[str, Any]) -> dict[str, Any]:
     )
     # Without change features, the keys of a log's tagged patterns still hold. They took in every zero.
     keyed_in_full = len(body["detectors"]) if lines and (body["method"] == "paper" or not body["time"]) else 0
-    time = body["time"] and _time(
-        body["time"], Schema.from_dict(schema), Schema.from_dict(lines) if lines else None
-    )
-    if lines and not time:  # a log whose time was guessed had no past
-        step, past = 1_000_000 * lines["log"]["window_seconds"], Past.blank(AlertState.blank())
-        time = _pace(step) | {"chain": None, "muted": [], "past": past.to_text()}
+    # A log whose time was guessed had no past.
+    time = body["time"] or (lines and _NO_PAST)
+    time = time and _time(time, Schema.from_dict(schema), Schema.from_dict(lines) if lines else None)
     return body | {
         "schema": schema,
         "line_schema": lines,
@@ -61,55 +60,53 @@ def upgraded(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _time(body: dict[str, Any], schema: Schema, lines: Schema | None) -> dict[str, Any]:
-    values = ValueState(**{name: _array(packed) for name, packed in body["history"].items()})
-    step = lines.log.window if lines and lines.log else body["step_microseconds"]
-    past = replace(Past.blank(values), entities=body["entities"])
-    if body["beliefs"]:
-        past = replace(past, chain=ChainState(values.last_time, np.array(body["beliefs"])))
-    if lines:
-        end = int(values.last_time.max()) + step
-        window = OpenWindow(end, end, int(values.longest_gap.min()))
-        past = replace(past, changes=_alert_state(values, schema), window=window)
-    return _pace(step) | {"chain": body["chain"], "muted": body["muted"], "past": past.to_text()}
+    values = {"last_time": np.zeros(0, np.int64), "tracks": np.zeros((0, 0, 1, 3))}
+    values |= {name: _array(each) for name, each in body["history"].items()}
+    step, last = lines.log.window if lines and lines.log else body["step_microseconds"], values["last_time"]
+    end = int(last.max()) + step if lines and len(last) else NEVER
+    window = {"start": end, "last_line": end, "longest_silence": 0, "cells": np.zeros((0, 3), int)}
+    chain = {
+        "last_time": last if body["beliefs"] else last[:0],
+        "beliefs": body["beliefs"] or np.zeros((0, 0)),
+    }
+    stages: dict[str, Any] = {
+        "window": window,
+        "changes": _alert_state(values, schema) if lines else values,
+        "chain": chain,
+    }
+    arrays = {
+        f"{stage}.{name}": np.asarray(each) for stage, own in stages.items() for name, each in own.items()
+    }
+    arrays["entities"] = np.frombuffer(json.dumps(body["entities"]).encode(), np.uint8)
+    return _pace(step) | {"chain": body["chain"], "muted": body["muted"], "past": packed(arrays)}
 
 
 def _pace(step: int) -> dict[str, Any]:
     return {"step_microseconds": step, "reach_microseconds": EPISODE_GAP * step}
 
 
-def _alert_state(values: ValueState, schema: Schema) -> AlertState:
+def _alert_state(values: Arrays, schema: Schema) -> Arrays:
     """Format 1 followed a log as a table with a column for every kind, in the order of their names."""
-    number = {kind.name: i for i, kind in enumerate(kinds_of(schema))}
-    kinds = np.array([number[d.name] for d in own_detectors(schema.detectors)][: values.tracks.shape[1]], int)
-    by_number = np.argsort(kinds)
-    rows, mean, deviations = np.moveaxis(values.tracks[:, by_number, 0, :3], -1, 0)
+    number, tracks = {kind.name: i for i, kind in enumerate(kinds_of(schema))}, values["tracks"]
+    kinds = np.array([number[d.name] for d in own_detectors(schema.detectors)][: tracks.shape[1]], int)
+    rows, mean, deviations = np.moveaxis(tracks[:, :, 0, :3], -1, 0)
     alerts, squares = np.round(mean * rows), np.round(deviations + mean**2 * rows)
     entity, column = np.nonzero(alerts)
     alerts, squares = alerts[entity, column], squares[entity, column]
     windows = np.maximum(np.round(alerts**2 / squares), 1)  # not stored; exact if the counts were alike
-    mark, kind = np.nonzero(np.nan_to_num(values.mark_values))
-    pairs = values.mark_entity[mark] << KIND_BITS | kinds[kind]
-    order = np.argsort(pairs, kind="stable")
-    first_time = values.last_time.copy()
-    np.minimum.at(first_time, values.mark_entity, values.mark_time)
-    return replace(
-        AlertState.blank(),
-        first_time=first_time,
-        last_time=values.last_time,
-        rows=rows.max(axis=1, initial=0).astype(np.int64),
-        pairs=entity << KIND_BITS | kinds[by_number][column],
-        sums=np.c_[windows, alerts, squares],
-        kinds=np.c_[
-            np.bincount(kinds[by_number][column], windows, len(number)), np.zeros((len(number), 3))
-        ].astype(np.int64),
-        recent_pairs=pairs[order],
-        recent_times=values.mark_time[mark][order],
-        recent_counts=values.mark_values[mark, kind][order],
-    )
+    return {
+        "last_time": values["last_time"],
+        "rows": rows.max(axis=1, initial=0).astype(np.int64),
+        "pairs": entity << KIND_BITS | kinds[column],
+        "sums": np.c_[windows, alerts, squares],
+        "kinds": np.c_[np.bincount(kinds[column], windows, len(number)), np.zeros((len(number), 3))].astype(
+            np.int64
+        ),
+    }
 
 
-def _array(packed: dict[str, Any]) -> Any:
-    kind = np.dtype(float if packed["type"] == "<f8" else np.int64).newbyteorder("<")
-    size = math.prod(packed["shape"]) * kind.itemsize
-    content = zlib.decompressobj().decompress(base64.b64decode(packed["deflated"]), size + 1)
-    return np.frombuffer(content, kind).reshape(packed["shape"]).copy()
+def _array(stored: dict[str, Any]) -> Any:
+    kind = np.dtype(float if stored["type"] == "<f8" else np.int64).newbyteorder("<")
+    size = math.prod(stored["shape"]) * kind.itemsize
+    content = zlib.decompressobj().decompress(base64.b64decode(stored["deflated"]), size + 1)
+    return np.frombuffer(content, kind).reshape(stored["shape"]).copy()

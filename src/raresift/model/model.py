@@ -12,15 +12,20 @@ import polars as pl
 
 from raresift.core.drift import DriftCounts
 from raresift.errors import InputError
+from raresift.explain import drift_notices
+from raresift.export import bifxml
+from raresift.incidents.accounts import IncidentAccounts
+from raresift.io.columns import ReadOptions
+from raresift.io.formats.read import Source, opened
+from raresift.io.keywords import with_options
+from raresift.io.schema.recognition import later_sources
+from raresift.io.table import TableSource
+from raresift.io.values.texts import stacked
 from raresift.messages import muted, notice
-from raresift.model import bifxml, drift_notices, model_file
-from raresift.model.labeller import Labeller
+from raresift.model import model_file
 from raresift.model.new_rows import score_alone, score_in_time
-from raresift.model.stories import Stories
-from raresift.tables.keywords import with_options
-from raresift.tables.read import Source, opened
-from raresift.tables.schema import ReadOptions
-from raresift.tables.texts import stacked
+from raresift.scoring.labeller import Labeller
+from raresift.store.overwriting import check_output
 
 
 class Model(Labeller):
@@ -33,17 +38,25 @@ class Model(Labeller):
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the model as JSON. `force` replaces a file that is not an earlier output of this kind."""
-        model_file.write(Path(path), self, force)
+        check_output(Path(path), model_file.unless_model, force)
+        model_file.write(Path(path), self)
 
     def save_network(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the network as XMLBIF, for other Bayesian network tools.
+        """Write the network as XMLBIF, for other Bayesian network tools. Of a log, only the paper's.
 
         `force` replaces a file that is not an earlier output of this kind.
         """
         if not self.scorer.network:
             raise InputError("There is no network to export yet. Tag cards until one is an event.")
-        bifxml.write(Path(path), self.scorer.network, self.classes, self.wordings, self.follows_values, force)
-        if self.follows_values:
+        if self.terms:
+            raise InputError(
+                "The labels of a log also rest on the values in its lines and on how rare its kinds are. "
+                "XMLBIF cannot hold those, and would give other labels. A file that ends in .json gets the "
+                "whole model, and one that ends in .yml gets Sigma rules."
+            )
+        is_chained = self.follows_values and not self.line_schema
+        bifxml.write(Path(path), self.scorer.network, self.classes, self.wordings, is_chained, force)
+        if is_chained:
             notice(bifxml.ONE_STEP)
 
     def __repr__(self) -> str:
@@ -66,10 +79,10 @@ class Model(Labeller):
         options = self.schema.options.updated(**reading)
         if self.time:
             with tempfile.TemporaryDirectory(prefix="raresift-") as scratch:
-                scored, _ = score_in_time(self, [opened(data, options)], options, Path(scratch), smooth)
+                scored, _ = score_in_time(self, self._sources(data, reading), options, Path(scratch), smooth)
                 yield from scored.tables(notable_only)
             return
-        drift = DriftCounts(self.scorer.baseline, self.scorer.gauge)
+        drift = DriftCounts(self.scorer.baseline, self.scorer.row_encoder)
         for part in score_alone(self, opened(data, options), options, drift):
             yield (
                 part.filter(pl.col("label").ne_missing(self.classes[0]) | pl.col("ambiguous"))
@@ -78,6 +91,9 @@ class Model(Labeller):
             )
         drift_notices.give(drift, self.detectors, self.schema.time is not None)
 
+    def _sources(self, data: Source, reading: dict[str, Any]) -> list[TableSource]:
+        return later_sources(data, self.line_schema or self.schema, reading)
+
     @with_options(ReadOptions)
     def after(self, data: Source, **reading: Any) -> "Model":
         """The same model, ready for the rows that follow `data` in time. It learns nothing from them."""
@@ -85,13 +101,15 @@ class Model(Labeller):
             return self
         options = self.schema.options.updated(**reading)
         with tempfile.TemporaryDirectory(prefix="raresift-") as scratch, muted():
-            moved = score_in_time(self, [opened(data, options)], options, Path(scratch))[1]
+            moved = score_in_time(self, self._sources(data, reading), options, Path(scratch))[1]
             assert moved.time
             return replace(moved, time=replace(moved.time, past=moved.time.past.in_memory()))
 
     def check_ready(self, smooth: bool = False) -> None:
         if smooth and not self.follows_values:
             raise InputError("--smooth needs the adaptive method and a project that was given --time.")
+        if smooth and self.line_schema:
+            notice("--smooth changes nothing in an alert log, whose rows are each labelled by themselves.")
         if not self.scorer.network:
             notice(
                 "No event has been tagged yet, so there is no network: novel rows, and those above the "
@@ -114,12 +132,12 @@ class Model(Labeller):
             return stories.table
 
     @contextmanager
-    def _stories(self, data: Source, smooth: bool, reading: dict[str, Any]) -> Iterator[Stories]:
+    def _stories(self, data: Source, smooth: bool, reading: dict[str, Any]) -> Iterator[IncidentAccounts]:
         self.check_timed()
         self.check_ready(smooth)
         options = self.schema.options.updated(**reading)
         with tempfile.TemporaryDirectory(prefix="raresift-") as scratch:
-            yield score_in_time(self, [opened(data, options)], options, Path(scratch), smooth)[0].stories
+            yield score_in_time(self, self._sources(data, reading), options, Path(scratch), smooth)[0].stories
 
     def check_timed(self) -> None:
         if not self.time:

@@ -13,42 +13,42 @@ import numpy as np
 import polars as pl
 
 from raresift.core.drift import Baseline
-from raresift.core.gauge import Gauge
 from raresift.core.method import OddsTerm
 from raresift.core.network import Network
 from raresift.core.novelty import Distance, Filter, Lookup
+from raresift.core.row_encoder import RowEncoder
 from raresift.core.scorer import Scorer
 from raresift.core.states import Scale
 from raresift.core.time.chain import Chain
 from raresift.disk import staged
 from raresift.errors import InputError, StorageError
-from raresift.model import format1
-from raresift.model.detectors import Detector
-from raresift.model.incidents import MEMBERS
-from raresift.model.labeller import Labeller
-from raresift.model.news.judging import News
-from raresift.model.past import Past, TimeModel
-from raresift.model.row_fields import FieldModel
-from raresift.store.overwriting import check_output, unless_it_opens_with
-from raresift.tables.schema import Schema
+from raresift.io.columns import Schema
+from raresift.logs.term_model import TermModel, Vocabulary
+from raresift.model import format1, format2
+from raresift.rows.detectors import Detector
+from raresift.rows.wildcards import Weights
+from raresift.scoring.episodes import MEMBERS
+from raresift.scoring.labeller import Labeller
+from raresift.scoring.novelty.judging import News
+from raresift.scoring.state import PipelineState, TimeModel, packed, unpacked
+from raresift.store.overwriting import unless_it_opens_with
 
 FORMAT = "raresift-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 unless_model = unless_it_opens_with(rb'\{\s*"format":\s*"%b"' % FORMAT.encode())
 
 
-def write(path: Path, model: Labeller, force: bool) -> None:
-    check_output(path, unless_model, force)
-    scorer, gauge = model.scorer, model.scorer.gauge
-    parts = zip(model.detectors, gauge.scales, gauge.filter.rules, strict=True)
+def write(path: Path, model: Labeller) -> None:
+    scorer, row_encoder = model.scorer, model.scorer.row_encoder
+    parts = zip(model.detectors, row_encoder.scales, row_encoder.filter.rules, strict=True)
     body = {
         "method": model.method,
         "classes": model.classes,
         "level": scorer.level,
         "threshold": scorer.threshold,
         "filter_is_final": scorer.filter_is_final,
-        "unseen_novelty": gauge.filter.unseen,
+        "unseen_novelty": row_encoder.filter.unseen,
         "schema": model.schema.to_dict(),
         "line_schema": model.line_schema and model.line_schema.to_dict(),
         "detectors": [
@@ -57,7 +57,8 @@ def write(path: Path, model: Labeller, force: bool) -> None:
         "time": model.time and _time_body(model.time),
         "odds": [_term_body(term, model.detectors) for term in model.odds],
         "news": model.news and model.news.to_dict(),
-        "keyed_in_full": gauge.keyed_in_full,
+        "terms": model.terms and _terms_body(model.terms),
+        "keyed_in_full": row_encoder.keyed_in_full,
         "network": asdict(scorer.network) if scorer.network else None,
         "least_log_likelihood": scorer.least_log_likelihood if scorer.network else None,
         "baseline": asdict(scorer.baseline),
@@ -92,7 +93,9 @@ def read(path: Path) -> dict[str, Any]:
     try:
         if document.pop("sha256") != _digest(document):
             raise ValueError("its checksum does not match")
-        return _fields(format1.upgraded(document) if version == 1 else document)
+        for upgraded in (format1.upgraded, format2.upgraded)[version - 1 :]:
+            document = upgraded(document)
+        return _fields(document)
     except (KeyError, TypeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise StorageError(f"{path} is damaged or was edited ({error}). Export the model again.") from error
 
@@ -102,7 +105,7 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
     places = {d["name"]: i for i, d in enumerate(detectors)}
     tagged = sorted((int(key, 16), c) for key, c in body["tagged_patterns"].items())
     scorer = Scorer(
-        gauge=Gauge(
+        row_encoder=RowEncoder(
             tuple(Scale(**_with_arrays(d["states"])) for d in detectors),
             Filter(tuple(_rule(d["novelty"]) for d in detectors), body["unseen_novelty"]),
             body["keyed_in_full"],
@@ -134,6 +137,7 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
         "time": body["time"] and _time(body["time"]),
         "odds": [_term(term, places, detectors) for term in body["odds"]],
         "news": body["news"] and News.from_dict(body["news"]),
+        "terms": body["terms"] and _terms(body["terms"]),
         "line_schema": body["line_schema"] and Schema.from_dict(body["line_schema"]),
     }
 
@@ -143,12 +147,10 @@ def _time_body(time: TimeModel) -> dict[str, Any]:
         "step_microseconds": time.pace[0],
         "reach_microseconds": time.pace[1],
         "chain": time.chain and {"class_shares": time.chain.shares, "kept": time.chain.kept},
-        "muted": sorted(time.muted),
-        "wildcards": time.wildcards,
+        "weights": time.weights.named,
+        "wildcards": time.weights.wildcards,
         "mutes": time.mutes,
-        "fields": time.fields and time.fields.to_dict(),
         "past": time.past.to_text(),
-        "hours": time.hours,
         "gap_microseconds": time.grouping.gap,
         "least_rows": time.least,
         "loose_ends": time.loose_ends.to_dict(as_series=False),
@@ -159,16 +161,26 @@ def _time(body: dict[str, Any]) -> TimeModel:
     step, chain = body["step_microseconds"], body["chain"]
     return TimeModel(
         (step, body["reach_microseconds"]),
-        body["muted"],
-        Past.from_text(body["past"]),
+        Weights(body["weights"], tuple(map(tuple, body.get("wildcards", ())))),
+        PipelineState.from_text(body["past"]),
         chain and Chain(np.array(chain["class_shares"]), float(chain["kept"]), step),
-        tuple(map(tuple, body.get("wildcards", ()))),
         tuple(map(tuple, body.get("mutes", ()))),
-        FieldModel.from_dict(body["fields"]) if body.get("fields") else None,
-        body.get("hours", 0),
         body.get("gap_microseconds", 0),
         body.get("least_rows", 1),
         pl.DataFrame(body.get("loose_ends"), MEMBERS),
+    )
+
+
+def _terms_body(terms: TermModel) -> dict[str, Any]:
+    arrays = {"keys": terms.vocabulary.keys, "weights": terms.vocabulary.weights}
+    arrays |= {"coefficients": terms.coefficients, "events": terms.events}
+    return {"usual_rarity": terms.usual_rarity, "arrays": packed(arrays)}
+
+
+def _terms(body: dict[str, Any]) -> TermModel:
+    own = unpacked(body["arrays"])
+    return TermModel(
+        Vocabulary(own["keys"], own["weights"]), own["coefficients"], own["events"], body["usual_rarity"]
     )
 
 

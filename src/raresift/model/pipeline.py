@@ -14,19 +14,18 @@ import polars as pl
 from raresift.core.arrays import Ints, chunks, locate
 from raresift.core.drift import DriftCounts
 from raresift.core.scorer import UNREAD, Ratings, Scores
-from raresift.core.time.alert_changes import AlertState
 from raresift.core.time.chain import ChainState
 from raresift.core.time.series import NEVER
-from raresift.model.batch import Batch, Batches
-from raresift.model.in_time import RowsInTime
-from raresift.model.incidents import Grouped, group, loose_ends
-from raresift.model.labeller import FIELDS, Labeller
-from raresift.model.members import Members
-from raresift.model.past import Past
-from raresift.model.row_fields import RowFields
-from raresift.model.rows import Rows
-from raresift.model.stories import Stories
+from raresift.incidents.accounts import IncidentAccounts
+from raresift.incidents.flagged_rows import FlaggedRows
+from raresift.incidents.grouping import Grouped, group, loose_ends, with_stored_ids
+from raresift.logs.history import History
+from raresift.rows.batch import Batch, Batches
+from raresift.rows.stored import Rows
 from raresift.runner import Result, Runner, on_threads
+from raresift.scoring.in_time import RowsInTime
+from raresift.scoring.labeller import FIELDS, Labeller
+from raresift.scoring.state import PipelineState
 
 ROWS_PER_SLAB = 500_000
 MOST_DOUBTFUL_TOLD = 10_000
@@ -62,24 +61,22 @@ def rate_all(model: Labeller, rows: Batches, run: Runner, drift: DriftCounts | N
 
 
 def _rate(model: Labeller, rows: Batches, watch: bool, number: int) -> tuple[Ratings, DriftCounts | None]:
-    drift = DriftCounts(model.scorer.baseline, model.scorer.gauge) if watch else None
+    drift = DriftCounts(model.scorer.baseline, model.scorer.row_encoder) if watch else None
     return model.rate(rows.batch(number), drift), drift
 
 
 def decide_in_time(
     model: Labeller, rows: RowsInTime, ratings: Ratings, tags: OwnTags, smooth: bool = False
-) -> tuple[Scores, Past]:
+) -> tuple[Scores, PipelineState]:
     """The chain and the labels, and where all stages then stand."""
     assert model.time
     series, past, chain = rows.series, rows.past, model.time.chain
-    entities = len(past.entities)
-    room = max(entities, int(series.entity.max(initial=0)) + 1)
+    entities = len(rows.entities) if chain else 0
+    room = 2 * entities  # for rows that the past had already passed, too
     blank = ChainState.blank(len(model.classes)).resized(room)
     beliefs = past.chain.resized(room) if past.chain.beliefs.size else blank
     later, whole = None, None
-    is_open = (series.time == past.window.start)[series.order]
-    closed = series.order[~is_open]
-    slabs = [*(closed[slab] for slab in chunks(len(closed), 1, ROWS_PER_SLAB)), series.order[is_open]]
+    slabs = [series.order[slab] for slab in chunks(len(series.order), 1, ROWS_PER_SLAB)]
     if chain and smooth:
         later = np.empty(ratings.log_joint.shape)
         for slab in (slab[::-1] for slab in reversed(slabs)):
@@ -87,17 +84,16 @@ def decide_in_time(
                 blank, ratings[slab].posterior, series.entity[slab], series.time[slab]
             )
     for slab in slabs:
-        # The last slab is a log's open window, which the states must not take in.
-        after = replace(past, chain=beliefs.resized(entities))
         rated, entity, time = ratings[slab], series.entity[slab], series.time[slab]
         if chain:
             odds, beliefs = chain.carry(beliefs, rated.posterior, entity, time)
-            rated = rated.with_neighbours(odds if later is None else odds + later[slab])
+            rated = rated.adding(odds if later is None else odds + later[slab])
+            rated = rated.adding(model.scorer.held_down(rated))
         decided = model.scorer.decide(rated, tags.at(slab))
         whole = whole or decided.blank(len(series.time))
         whole[slab] = decided
     assert whole
-    return whole, after
+    return whole, replace(past, chain=beliefs.resized(entities))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +106,8 @@ class ScoredRows:
     in_time: Scores | None = None
     hidden: Ints = field(default_factory=_NONE.copy)  # rows that only carry a state on
     run: Runner = on_threads
+    stored: pl.DataFrame | None = None  # the `id` and `incident` of rows that were sent or judged
     lines: Rows | None = None  # of an alert log
-    fields: RowFields | None = None  # their values link rows, even where the model reads none
 
     def at(self, positions: Ints) -> tuple[Batch, Scores]:
         batch = self.rows.batch_at(positions)
@@ -120,7 +116,7 @@ class ScoredRows:
     def each_part(self, work: Work[Result], notable_only: bool = False) -> Iterator[Result]:
         starts, whole = self.rows.starts, self.in_time
         parts = [(n, whole and whole[starts[n] : starts[n + 1]]) for n in range(len(starts) - 1)]
-        light = replace(self, in_time=None, run=on_threads)
+        light = replace(self, in_time=None, run=on_threads, stored=None)
         return self.run(partial(light._do, work, notable_only), parts, "Labelling" if whole else "Scoring")
 
     def tables(self, notable_only: bool = False) -> Iterator[pl.DataFrame]:
@@ -134,46 +130,59 @@ class ScoredRows:
             chance = np.nan_to_num(scores[doubtful].posterior[:, 1:].sum(axis=1))
             doubtful = doubtful[np.lexsort((-scores.novelty[doubtful], -chance))[:MOST_DOUBTFUL_TOLD]]
         names = self.grouped.rows.select("position", "episode", "incident") if self.in_time else None
-        return partial(_table, self.lines, doubtful, names)
+        return partial(_table, self.lines, self._history, doubtful, names)
 
     @property
-    def _members(self) -> Members:
+    def _history(self) -> History | None:
+        """That which has taken in these very rows. A saved model's own ends before them."""
+        history = self.rows.past.changes if isinstance(self.rows, RowsInTime) else None
+        return history if isinstance(history, History) else None
+
+    @property
+    def _members(self) -> FlaggedRows:
         assert isinstance(self.rows, RowsInTime) and self.in_time
-        return Members(self.model, self.rows, self.in_time, self.fields)
+        return FlaggedRows(self.model, self.rows, self.in_time)
 
     @cached_property
     def grouped(self) -> Grouped:
         """These rows with the model's loose ends, which have no `position`."""
         assert self.model.time and isinstance(self.rows, RowsInTime)
-        series, ends, entities = self.rows.series, self.model.time.loose_ends, self.rows.past.entities
+        series, ends, entities = self.rows.series, self.model.time.loose_ends, self.rows.entities
         own = self._members.table()
         if ends.height:  # those among which these rows lie have been scored afresh
             first, last = np.full(len(entities), -NEVER), np.full(len(entities), NEVER)
             np.minimum.at(first, series.entity % len(entities), series.time)
             np.maximum.at(last, series.entity % len(entities), series.time)
             number, time = _numbers(ends, entities), ends["time"].to_numpy()
-            ends = ends.filter((time < first[number]) | (time > last[number]))
+            ends = ends.filter((number < 0) | (time < first[number]) | (time > last[number]))
             if not self.model.line_schema:  # rows of different tables may share an id
                 ends = ends.with_columns(id="\0" + pl.int_range(pl.len()).cast(pl.String))
+        if self.stored is not None:
+            own = with_stored_ids(own, self.stored)
         return group(pl.concat([ends, own], how="diagonal"), self.model.time.grouping)
 
     def members(self) -> pl.DataFrame:
-        """The event rows and the novel ones, grouped, with all that `Stories` needs of them."""
+        """The event rows and the novel ones, grouped, with all that `IncidentAccounts` needs of them."""
         position = pl.col("position")
         own = self.grouped.rows.filter(position.is_not_null(), ~position.is_in(self.hidden.tolist()))
         return self._members.told(own, self.tags.read).drop("position")
 
     @cached_property
-    def stories(self) -> Stories:
-        return Stories(replace(self.grouped, rows=self.members()), self.model, self.lines)
+    def stories(self) -> IncidentAccounts:
+        return IncidentAccounts(
+            replace(self.grouped, rows=self.members()), self.model, self.lines, self._history
+        )
 
-    def loose_ends(self, past: Past) -> pl.DataFrame:
+    def loose_ends(self, past: PipelineState) -> pl.DataFrame:
         """What a model must keep, once it stands at `past`, for its episodes and incidents to go on."""
         assert self.model.time
-        rows, is_log = self.grouped.rows, isinstance(past.changes, AlertState)
-        now = np.full(len(past.entities), past.window.start) if is_log else past.changes.last_time
-        ends = loose_ends(rows, self.model.time.grouping, pl.Series(now[_numbers(rows, past.entities)]))
-        return ends if is_log else ends.with_columns(id=pl.lit(""))
+        rows, grouping = self.grouped.rows, self.model.time.grouping
+        if isinstance(past.changes, History):
+            return loose_ends(
+                rows, grouping, pl.repeat(past.window.start, rows.height, dtype=pl.Int64, eager=True)
+            )
+        now = pl.Series(past.changes.last_time[_numbers(rows, past.entities)])
+        return loose_ends(rows, grouping, now).with_columns(id=pl.lit(""))
 
     def gathered(self, *names: str) -> list[Ints]:
         """Some fields of the scores, for all rows."""
@@ -196,11 +205,20 @@ class ScoredRows:
 
 
 def _numbers(rows: pl.DataFrame, entities: Sequence[str]) -> Ints:
-    return rows["entity"].fill_null("").cast(pl.Enum(entities)).to_physical().to_numpy().astype(int)
+    return (
+        rows["entity"]
+        .fill_null("")
+        .cast(pl.Enum(entities), strict=False)
+        .to_physical()
+        .cast(int)
+        .fill_null(-1)
+        .to_numpy()
+    )
 
 
 def _table(
     lines: Rows | None,
+    history: History | None,
     doubtful: Ints,
     names: pl.DataFrame | None,
     model: Labeller,
@@ -212,7 +230,7 @@ def _table(
     if names is not None:
         own = pl.DataFrame({"position": batch.positions}, {"position": pl.Int64})
         further = own.join(names, "position", "left", maintain_order="left").drop("position").to_dict()
-    if lines is not None:
+    if lines is not None and history:
         told = np.flatnonzero((scores.label > 0) | np.isin(batch.positions, doubtful))
-        further[FIELDS] = model.fields(batch, told, lines)
+        further[FIELDS] = model.fields(batch, told, lines, history)
     return model.table(batch, scores, **further)

@@ -1,7 +1,7 @@
 """What the card of an alert log's row says: its kinds with their values, and what other entities did."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from weakref import WeakKeyDictionary
 
@@ -9,17 +9,22 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints
+from raresift.explain.log_findings import new_findings
+from raresift.explain.log_wording import against_usual
+from raresift.explain.log_wording import in_words as finding_in_words
+from raresift.explain.short_names import shortened
+from raresift.explain.telling_values import RowValues, Telling, Values, in_words
+from raresift.io.schema.sources import sources_of_kinds
+from raresift.logs.encoder import AlertEncoder
+from raresift.logs.history import History
+from raresift.logs.term_model import TermModel
+from raresift.logs.windows import WindowRows, kinds_of, window_ids
 from raresift.messages import plural, some
-from raresift.model.alert_reasons import AlertReasons, against_usual
-from raresift.model.batch import Batch
-from raresift.model.clock import EPOCH, SECOND, moment_in_words
-from raresift.model.encoder import Record
-from raresift.model.labeller import Labeller
-from raresift.model.reasons import MOST_TERMS
-from raresift.model.short_names import shortened
-from raresift.model.telling import Telling, Values, in_words, telling_by_group
-from raresift.model.windows import WindowRows, kinds_of, window_ids
 from raresift.project.prepared import PreparedRows
+from raresift.rows.batch import Batch
+from raresift.rows.clock import EPOCH, SECOND, moment_in_words
+from raresift.rows.encoder import Record
+from raresift.scoring.labeller import Labeller
 
 MOST_OTHERS, KINDS_PER_OTHER = 5, 3
 LONGEST_KIND = 70
@@ -35,15 +40,15 @@ class FiredKind:
     history: str  # on this entity, before this window
     is_first: bool
     also_on: int  # other entities, in the span of `Elsewhere`
-    fields: dict[str, Values]
+    fields: dict[str, Values] = field(default_factory=dict)
+    source: str = ""  # the log that it is from, if the project has several
 
     @property
     def facts(self) -> str:
         severity = self.severity and f"severity {self.severity}"
         also = f"also on {plural(self.also_on, 'other')} at that time" if self.also_on else ""
-        return ", ".join(
-            filter(None, (plural(self.count, "alert"), severity, self.history, self.rarity, also))
-        )
+        count = plural(self.count, "alert") + f" from {self.source}" * bool(self.source)
+        return ", ".join(filter(None, (count, severity, self.history, self.rarity, also)))
 
 
 @dataclass(frozen=True)
@@ -89,29 +94,55 @@ class Alerts:
     title: str = ""
     kinds: list[FiredKind] = field(default_factory=list)  # the rarest first
     fields: str = ""  # the kinds' telling values, as `score` writes them
-    unusual: str = ""  # the value that is most unusual for its kind, if any is
+    history: str = ""  # the same, each with its history
+    unusual: str = ""  # the telling value that was the largest surprise, if any was
     elsewhere: Elsewhere | None = None  # None in a log without entities
 
 
+@dataclass(frozen=True)
+class _Made:
+    alerts: Alerts  # without its telling values
+    values: RowValues
+    surprises: dict[tuple[str, str], str]  # in words, by kind and field; the largest first
+
+
 # No tag changes them, and the same cards wait through many refits.
-_kept: WeakKeyDictionary[PreparedRows, dict[int, Alerts]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[PreparedRows, dict[int, _Made]] = WeakKeyDictionary()
 
 
-def alerts_of(prepared: PreparedRows, model: Labeller, positions: Ints) -> list[Alerts]:
+def alerts_of(
+    prepared: PreparedRows, model: Labeller, positions: Ints, terms: TermModel | None
+) -> list[Alerts]:
+    """`terms` are what the tags taught, if the cards may show that."""
     if prepared.lines is None:
         return [Alerts()] * len(positions)
     kept = _kept.get(prepared, {})
     if new := sorted(set(positions.tolist()) - set(kept)):
         kept = kept | dict(zip(new, _made(prepared, model, np.array(new)), strict=True))
         _kept[prepared] = dict(list(kept.items())[-MOST_KEPT:])
-    return [kept[position] for position in positions.tolist()]
+    telling = RowValues.joined([kept[at].values for at in set(positions.tolist())]).telling(terms)
+    return [_told(kept[at], telling.get(at, {}), model) for at in positions.tolist()]
 
 
-def _made(prepared: PreparedRows, model: Labeller, positions: Ints) -> list[Alerts]:
+def _told(made: _Made, telling: Telling, model: Labeller) -> Alerts:
+    alerts = made.alerts
+    surprises = (said for (kind, name), said in made.surprises.items() if name in telling.get(kind, ()))
+    return replace(
+        alerts,
+        kinds=[replace(kind, fields=telling.get(kind.name, {})) for kind in alerts.kinds],
+        fields=in_words(telling, model.kind_rarity),
+        history=in_words(telling, model.kind_rarity, with_history=True),
+        unusual=next(surprises, ""),
+    )
+
+
+def _made(prepared: PreparedRows, model: Labeller, positions: Ints) -> list[_Made]:
     rows, lines, schema = prepared.rows, prepared.lines, model.schema
     assert isinstance(rows, WindowRows) and lines is not None and lines.schema.log and schema.time
     batch, window = prepared.batches.batch_at(positions), lines.schema.log.window
-    telling = telling_by_group(lines, schema, batch.frame, np.arange(len(batch)))
+    history = prepared.time.past.changes if prepared.time else None
+    assert isinstance(history, History)
+    values = RowValues.read(lines, schema, history, batch.frame, positions)
     starts = batch.frame.get_column(schema.time).to_physical().to_list()
     near = _counts_near(rows, model, starts, window) if schema.entity else None
     unusual = _unusual_values(model, batch)
@@ -126,29 +157,31 @@ def _made(prepared: PreparedRows, model: Labeller, positions: Ints) -> list[Aler
             also_on = dict(own.group_by("name").agg(pl.n_unique("entity")).rows())
         when = span if in_steps else f"{span} UTC, {_moment(start):%a %Y-%m-%d}"
         title = f"{entity}, {when}" if entity else when
-        told = telling.get(i, {})
-        made.append(
-            Alerts(
-                title,
-                _fired(model, row, told, also_on),
-                in_words(told, model.kind_rarity),
-                unusual.get(i, ""),
-                elsewhere,
-            )
-        )
+        alerts = Alerts(title, _fired(model, row, also_on), elsewhere=elsewhere)
+        made.append(_Made(alerts, values.of_group(int(positions[i])), unusual[i]))
     return made
 
 
-def _unusual_values(model: Labeller, batch: Batch) -> dict[int, str]:
-    """By row, in the words of its reason, where a field comes after the kinds."""
-    assert isinstance(model.reasons, AlertReasons)
-    said = model.reasons.strongest(batch, model.measure(batch).contributions).filter(place=MOST_TERMS)
-    return dict(said.select("row", pl.format("{} ({})", "statement", "rarity")).rows())
+def _unusual_values(model: Labeller, batch: Batch) -> list[dict[tuple[str, str], str]]:
+    """By row, the values that were surprises, whatever tags have said of them since."""
+    assert isinstance(model.encoder, AlertEncoder)
+    surprises = batch.log.surprises
+    sizes = (
+        surprises.cells["size"]
+        * (surprises.cells["field"] > 0)
+        * model.encoder.field_weights(surprises.cells["field"])
+    )
+    found = new_findings(batch, model.encoder, sizes / batch.log.bars[surprises.rows])
+    said: list[dict[tuple[str, str], str]] = [{} for _ in batch.positions]
+    for each in found.sort("size", descending=True).iter_rows(named=True):
+        said[each["row"]][each["name"], each["field"]] = finding_in_words(each, model.schema.entity_noun)
+    return said
 
 
-def _fired(model: Labeller, row: Record, telling: Telling, also_on: dict[str, int]) -> list[FiredKind]:
+def _fired(model: Labeller, row: Record, also_on: dict[str, int]) -> list[FiredKind]:
     rarity, columns = model.kind_rarity, {column.name: column for column in model.schema.detectors}
     wordings = {wording.detector.name: wording for wording in model.wordings}
+    sources = sources_of_kinds(model.line_schema, model.schema)
     return [
         FiredKind(
             name,
@@ -158,7 +191,7 @@ def _fired(model: Labeller, row: Record, telling: Telling, also_on: dict[str, in
             against_usual(row[name], row[name, "usual"], row[name, "windows"], model.schema.entity_noun),
             not row[name, "windows"],
             also_on.get(name, 0),
-            telling.get(name, {}),
+            source=sources.get(name, ""),
         )
         for name in sorted((name for name in rarity if row.get(name)), key=lambda name: (rarity[name], name))
     ]

@@ -195,10 +195,10 @@ def missed(audit: Audit | None, fit: Fit, compare: bool) -> Bound:
     normal = fit.settings.classes[0]
     answers = np.array([fit.verdicts[id].agreed != normal for id in audit.answered(fit.verdicts)], bool)
     at_most, frozen = bound.missed_at_most(len(audit), answers), audit.frozen()
-    cleared = fit.sifter.pool.keys[fit.votes.patterns[fit.votes.verdicts == 0]]
+    cleared = fit.active_learner.pool.keys[fit.votes.patterns[fit.votes.verdicts == 0]]
     # Keys hold only within one fit, so the rows are looked up anew.
     unread = fit.prepared.rows.find(frozen[len(answers) :])  # -1 for a row that has been dropped
-    in_doubt = len(unread) - int(np.isin(fit.sifter.keys_of(unread[unread >= 0]), cleared).sum())
+    in_doubt = len(unread) - int(np.isin(fit.active_learner.keys_of(unread[unread >= 0]), cleared).sum())
     newly, no_longer = _changes(frozen, fit, "dismissed") if compare else (None, None)
     return Bound(
         missed_at_most=at_most,

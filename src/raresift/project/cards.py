@@ -1,5 +1,6 @@
 """Cards: the rows to put to the expert next, with their reasons."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,21 +10,25 @@ import polars as pl
 
 from raresift import notebook
 from raresift.core.sparse import dense
+from raresift.explain.telling_values import fields_in_words
+from raresift.explain.value_history import RARE_SHARE
+from raresift.explain.wording import DIGITS
+from raresift.io.columns import fold
 from raresift.messages import plural, some
-from raresift.model import explanation
-from raresift.model.explanation import Finding
-from raresift.model.labeller import set_apart
-from raresift.model.telling import fields_in_words
-from raresift.project.alert_cards import Elsewhere, FiredKind, alerts_of
+from raresift.project.alert_cards import Alerts, Elsewhere, FiredKind, alerts_of
 from raresift.project.fit import Fit
-from raresift.project.ties import ties_in_words
-from raresift.tables.schema import fold
+from raresift.project.leads import leads_of
+from raresift.project.outdated import alerts_in
+from raresift.scoring import explanation
+from raresift.scoring.explanation import Finding
+from raresift.scoring.labeller import Labeller, set_apart
 
-# A sheet with more detectors than this shows only the strongest of each card.
+# With more detectors than this, a sheet shows only the strongest of each card, and that of a log none.
 MOST_SHEET_DETECTORS = 60
 STRONGEST_ON_SHEET = 5
 SHEET_COLUMNS = ("id", "tag", "note", "why", "reason", "twins", "novelty")
-STORY_COLUMNS = ("title", "lead", "alerts", "fields", "elsewhere")
+HELD = "held"  # a row's alerts by kind, where the kinds are too many for a column each
+STORY_COLUMNS = ("title", "lead", "alerts", "fields", "history", "elsewhere", HELD)
 KINDS_ON_SHEET = 40
 
 
@@ -44,8 +49,11 @@ class Card:
     title: str = ""
     kinds: list[FiredKind] = field(default_factory=list, repr=False)  # that fired, the rarest first
     fields: str = field(default="", repr=False)  # their telling values, as `score` writes them
+    history: str = field(default="", repr=False)  # the same, each with its history
     unusual: str = field(default="", repr=False)  # the value that is most unusual for its kind, if any is
     elsewhere: Elsewhere | None = field(default=None, repr=False)
+    held: dict[str, int] | None = field(default=None, repr=False)  # all of its alerts, by kind
+    unexpected: dict[str, str] = field(default_factory=dict)  # a series' readings outside their bands
 
     def _repr_html_(self) -> str:
         return notebook.panel(
@@ -61,7 +69,9 @@ class Card:
         yield notebook.table(explanation.FINDING_HEADER, explanation.finding_lines(self.findings))
 
     def _alerts_html(self) -> Iterator[str]:
-        lines = ((kind.name, kind.facts, fields_in_words(kind.fields)) for kind in self.kinds)
+        lines = (
+            (kind.name, kind.facts, fields_in_words(kind.fields, with_history=True)) for kind in self.kinds
+        )
         yield notebook.table(("kind", "fired", "telling values"), lines)
         if around := self.elsewhere:
             yield notebook.paragraph(around.headline)
@@ -86,11 +96,11 @@ class Cards(list[Card]):
 def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
     if not rows:
         return Cards()
-    positions, index = np.array(rows), fit.sifter.pool.index
+    positions, index = np.array(rows), fit.active_learner.pool.index
     keys, places = np.unique(index.keys_at(positions), return_inverse=True)
-    twins = index.census(keys)[0][places] - 1
+    twins = index.census(keys)[0][places] - 1 if not fit.prepared.log else 0 * places
     model, batch = fit.model("filter"), fit.prepared.batches.batch_at(positions)
-    measured, classes = model.measure(batch), np.array([why == "likely event" for why in whys], int)
+    measured, classes = model.measure(batch), np.array([why in ("likely event", "lead") for why in whys], int)
     if evidence := fit.evidence if classes.any() else []:
         classes *= np.argmax([of_class.log_odds(measured.states) for of_class in evidence], axis=0) + 1
     reasons, context = (
@@ -99,15 +109,16 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
     )
     if model.news:
         reasons = model.with_news(batch, model.news.judged.strengths(batch, model.encoder) > 0, reasons)
-    leads = ties_in_words(fit.prepared, positions, fit.read_rows[fit.read_classes > 0])
+    leads = leads_of(fit, batch)
     states, contributions = dense(measured.states), dense(measured.contributions)
     ids = model.encoder.ids(batch).to_list()
     fit.prepared.rows.remember(ids, positions)
-    alerts = alerts_of(fit.prepared, model, positions)
+    alerts = alerts_of(fit.prepared, model, positions, model.terms)
+    held = alerts_in(fit.prepared.contents.rows, ids)
     return Cards(
         Card(
             id=id,
-            why=whys[i],
+            why="exploring" if whys[i] == "rare kind" and not _has_rare_kind(model, alerts[i]) else whys[i],
             reason=reasons[i],
             twins=int(twins[i]),
             novelty=float(measured.novelty[i]),
@@ -115,10 +126,18 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
             context={column.name: column[i] for column in context},
             values={column.name: row[column.name] for column in model.schema.detectors},
             lead=leads[i],
+            unexpected=model.readings.outside_bands(batch[i : i + 1]),
+            held=held.get(id),
             **vars(alerts[i]),
         )
         for i, (id, row) in enumerate(zip(ids, model.encoder.records(batch), strict=True))
     )
+
+
+def _has_rare_kind(model: Labeller, alerts: Alerts) -> bool:
+    """The rarest row that is left may be a common one."""
+    rows = model.wordings[0].scale.rows.sum()
+    return any(model.kind_rarity[kind.name] <= max(RARE_SHARE * rows, 1) for kind in alerts.kinds)
 
 
 def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:
@@ -128,9 +147,18 @@ def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:
     detectors = [column.name for column in rows.schema.detectors]
     if len(detectors) > MOST_SHEET_DETECTORS:
         strongest = (finding.detector for card in cards for finding in card.findings[:STRONGEST_ON_SHEET])
-        detectors = [name for name in dict.fromkeys(strongest) if name in detectors]
-    context = fit.model("filter").context(frame)
-    shown = [*context, *map(frame.get_column, detectors)]
+        most = 0 if fit.prepared.lines else MOST_SHEET_DETECTORS
+        detectors = [name for name in dict.fromkeys(strongest) if name in detectors][:most]
+    model = fit.model("filter")
+    shown = list(context := model.context(frame))
+    counters = {detector.name for detector in model.detectors if detector.kind == "counter"}
+    for name in detectors:
+        shown.append(frame.get_column(name))
+        if name in counters:
+            rates = pl.Series(
+                name + model.readings.unit(name), [card.values[name] for card in cards], pl.Float64
+            )
+            shown.append(rates.round_sig_figs(DIGITS))
     ours = pl.DataFrame(
         [(c.id, None, None, c.why, c.reason, c.twins, float(f"{c.novelty:.4g}")) for c in cards],
         schema=dict(zip(SHEET_COLUMNS, [*[pl.String] * 5, pl.Int64, pl.Float64], strict=True)),
@@ -139,6 +167,7 @@ def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:
     names = set_apart([column.name for column in shown], [*SHEET_COLUMNS, "reviewer", "time"])
     theirs = [_plain(column).alias(name) for column, name in zip(shown, names, strict=True)]
     wanted = STORY_COLUMNS if fit.prepared.lines else ("lead",) * any(card.lead for card in cards)
+    wanted = tuple(name for name in wanted if name != HELD or not detectors)
     story = [
         pl.Series(_unless_taken(name, names), [_told(c, name) for c in cards], pl.String) for name in wanted
     ]
@@ -148,6 +177,8 @@ def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:
 def _told(card: Card, column: str) -> str | None:
     if column == "alerts":
         return some((f"{kind.name}: {kind.facts}" for kind in card.kinds), KINDS_ON_SHEET, " | ")
+    if column == HELD:
+        return json.dumps(card.held, ensure_ascii=False)
     return str(getattr(card, column) or "") or None
 
 

@@ -16,15 +16,16 @@ from raresift.core.drift import DriftCounts
 from raresift.core.scorer import Scores
 from raresift.disk import staged
 from raresift.errors import InputError
-from raresift.model import drift_notices
-from raresift.model.batch import Batch
-from raresift.model.labeller import Labeller, notable
+from raresift.explain import drift_notices
+from raresift.io.columns import ReadOptions
+from raresift.io.formats.read import Source, opened
+from raresift.io.formats.write import TABLE_ENDINGS, write_parts
+from raresift.io.schema.recognition import later_sources
 from raresift.model.model import Model
 from raresift.model.new_rows import score_alone, score_in_time
 from raresift.model.pipeline import ScoredRows, Work
-from raresift.tables.read import Source, opened
-from raresift.tables.schema import ReadOptions
-from raresift.tables.write import TABLE_ENDINGS, write_parts
+from raresift.rows.batch import Batch
+from raresift.scoring.labeller import Labeller, notable
 
 Keep = Literal["rows", "events", "episodes"]
 
@@ -80,10 +81,11 @@ def score_files(
     options = model.schema.options.updated(**reading)
     if model.time:
         (scratch := out.folder / ".scratch").mkdir()
-        sources = sources_of(cluster, data, options, scratch)
+        sort = partial(later_sources, schema=model.line_schema or model.schema, reading=reading)
+        sources = sources_of(cluster, data, options, sort, scratch)
         out.write(model, score_in_time(model, sources, options, scratch, smooth, cluster)[0])
         return
-    drift, taken = DriftCounts(model.scorer.baseline, model.scorer.gauge), []
+    drift, taken = DriftCounts(model.scorer.baseline, model.scorer.row_encoder), []
     for frame, counts in cluster(
         partial(_score_file, out, model, options), shared_files(cluster, data), "Scoring"
     ):
@@ -96,7 +98,7 @@ def score_files(
 def _score_file(
     out: Output, model: Model, options: ReadOptions, file: SharedFile
 ) -> tuple[pl.DataFrame | None, DriftCounts]:
-    drift = DriftCounts(model.scorer.baseline, model.scorer.gauge)
+    drift = DriftCounts(model.scorer.baseline, model.scorer.row_encoder)
     return out.take(
         model, file.number, score_alone(model, opened(file.path, options), options, drift, file.start)
     ), drift

@@ -12,25 +12,28 @@ import polars as pl
 
 from raresift.disk import staged
 from raresift.errors import InputError
+from raresift.io import limits
+from raresift.io.columns import ReadOptions, Schema
+from raresift.io.overlap import Export, can_overlap
+from raresift.io.repeats import Repeats
+from raresift.io.schema.facts import Facts
+from raresift.io.schema.intake import Converted, Profiling, converted
+from raresift.io.schema.preview import completed
+from raresift.io.schema.readings import holding
+from raresift.io.schema.roles import no_time, provisional, refine
+from raresift.io.schema.sources import blank_log, sources_of, with_sources
+from raresift.io.table import Table, TableSource
+from raresift.logs import counters as line_counters
+from raresift.logs.counting import count_lines, no_rows
+from raresift.logs.windows import WindowRows
 from raresift.messages import notice, plural
-from raresift.model.arrival import Arrival, in_roles, with_spans, without_spans
-from raresift.model.counting import count_lines, no_rows
-from raresift.model.remains import Remains
-from raresift.model.rows import Rows
-from raresift.model.windows import WindowRows
+from raresift.rows.arrival import Arrival, in_roles, with_spans, without_spans
+from raresift.rows.counters import with_counters
+from raresift.rows.stored import Rows
 from raresift.runner import Runner, on_threads
+from raresift.scoring.retention import RetentionSummary
 from raresift.store.database import Database
 from raresift.store.parts import FOLDER, Part, PartWriter, sole_writer
-from raresift.tables import limits
-from raresift.tables.facts import Facts
-from raresift.tables.intake import Converted, Profiling, converted
-from raresift.tables.overlap import Export, can_overlap
-from raresift.tables.preview import completed
-from raresift.tables.readings import holding
-from raresift.tables.repeats import Repeats
-from raresift.tables.roles import no_time, provisional, refine
-from raresift.tables.schema import ReadOptions, Schema
-from raresift.tables.table import Table, Whole
 
 Documents = dict[str, Any]  # for the database, by name
 
@@ -39,15 +42,18 @@ IDS_PER_TASK = 20_000_000
 
 @dataclass(frozen=True)
 class Intake:
-    """Each source is one task: on one machine the whole input, and on a cluster one file of it."""
+    """Each source is one task: on one machine the files of one shape, and on a cluster one file."""
 
-    sources: Sequence[Whole]
+    sources: Sequence[TableSource]
     options: ReadOptions
     run: Runner = on_threads
     followed: Collection[str] = ()  # the SHA-256 of those files that a watch has already read
+    may_refuse: bool = True  # rows that pass a limit. A watch would meet them again in every run
 
     def first_rows(self, said: dict[str, Any], writer: PartWriter) -> tuple[Schema, Arrival]:
         """Profile the columns and store the rows in one pass, then fix the roles."""
+        if origins := [source.origin for source in self.sources if source.origin]:
+            return self._first_lines(blank_log(origins), writer)
         said, options = completed(self.sources[0], said, self.options)
         told, facts, arrival = next(each := self._each(partial(_profile, options, said, writer)))
         for _, more_facts, more in each:
@@ -70,7 +76,34 @@ class Intake:
         if arrival.skipped:
             repeated = plural(arrival.skipped, "line" if schema.log else "row")
             notice(f"{facts.name}: counted once {repeated} that an earlier file also has.")
+        if schema.log:
+            schema = line_counters.with_counters(writer.project, schema, arrival.parts)
+        else:
+            schema = with_counters(Rows(writer.project, schema, arrival.parts))
         return replace(schema, options=replace(schema.options, year=None)), arrival
+
+    def _first_lines(self, schema: Schema, writer: PartWriter) -> tuple[Schema, Arrival]:
+        """Of several sources, which all join an empty log."""
+        schema, arrival = self._converted(Rows(writer.project, schema, []), (), None, writer)
+        schema = schema.with_fields(name for part in arrival.parts for name in part.types(writer.project))
+        arrival = arrival.without_overlap(schema, [], [], writer, self.run)
+        if arrival.skipped:
+            notice(f"Counted once {plural(arrival.skipped, 'line')} that an earlier file also has.")
+        return schema, arrival
+
+    def _converted(
+        self, stored: Rows, known_files: Collection[str], cut: int | None, writer: PartWriter
+    ) -> tuple[Schema, Arrival]:
+        """Also gives the schema with the sources that have joined."""
+        known = stored.schema
+        schema = with_sources(known, (source.origin for source in self.sources))
+        stored = stored if schema is known else Rows(stored.folder, schema, stored.parts)
+        arrivals = list(self._each(partial(_convert, stored, known_files, cut, self.options, writer)))
+        names = {source.name for source in sources_of(known)} if known.log and stored.parts else set()
+        for source, arrival in zip(self.sources, arrivals, strict=True):
+            if source.origin and source.origin.name not in names:
+                schema = line_counters.with_counters(stored.folder, schema, arrival.parts)
+        return schema, sum(arrivals, Arrival())
 
     def more_rows(
         self, database: Database, rows: Rows, lines: Rows | None, writer: PartWriter
@@ -80,10 +113,12 @@ class Intake:
         schema, folder = stored.schema, stored.folder
         held = {name: database.get(name) for name in ("inputs", "exports", "categories")}
         known_files = {file["sha256"] for file in held["inputs"]} | set(self.followed)
-        cut = remains.cut if (remains := Remains.load(database)) and remains.holds_for(schema) else None
-        arrival = sum(
-            self._each(partial(_convert, stored, known_files, cut, self.options, writer)), Arrival()
+        cut = (
+            remains.cut
+            if (remains := RetentionSummary.load(database)) and remains.holds_for(schema)
+            else None
         )
+        schema, arrival = self._converted(stored, known_files, cut, writer)
         if schema.id:
             self._repeats(folder, arrival.parts, schema.id).refuse(self.sources, schema.id)
         if can_overlap(schema):
@@ -112,19 +147,24 @@ class Intake:
         }
         if schema.log:
             before = rows if isinstance(rows, WindowRows) else no_rows(stored.folder, schema)
-            counted = count_lines(before, arrival.parts, schema, writer, self.run)
-            limits.check_timed_rows("the project", schema, len(counted))
+            counted = count_lines(before, arrival.parts, schema, writer, self.run, self.may_refuse)
+            self._check_rows(schema, len(counted))
             names = (name for part in arrival.parts for name in part.types(stored.folder))
-            if rows is not None and (wider := schema.with_fields(names)) is not schema:
+            wider = schema if rows is None else schema.with_fields(names)
+            if wider is not schema or (schema.log.sources and rows is not None):
                 documents["line_schema"] = wider.to_dict()
             return documents | {"schema": counted.schema.to_dict(), "parts": list(map(asdict, counted.parts))}
-        limits.check_timed_rows("the project", schema, len(grown))
+        self._check_rows(schema, len(grown))
         if schema.readings:
             frames = (in_roles(part.read(stored.folder), schema) for part in arrival.parts)
             documents["schema"] = replace(schema, readings=holding(schema.readings, frames)).to_dict()
         if rows or schema.timed:  # an untimed table may never grow, and `refine` has checked its first rows
             documents["categories"] = self._categories(grown, arrival.parts, held.get("categories") or {})
         return documents
+
+    def _check_rows(self, schema: Schema, rows: int) -> None:
+        if self.may_refuse:
+            limits.check_timed_rows("the project", schema, rows)
 
     def _categories(self, grown: Rows, fresh: list[Part], held: dict[str, list[str]]) -> dict[str, list[str]]:
         """Each column's categories. They are kept so that their limit needs no look at earlier parts."""
@@ -135,10 +175,11 @@ class Intake:
         for more in self.run(distinct, parts, "Counting categories"):
             for name, values in more.items():
                 found[name].update(values)
-                limits.check_categories("With these rows the project", name, len(found[name]))
-        return {name: sorted(values) for name, values in found.items()}
+                if self.may_refuse and len(held.get(name, ())) <= limits.CATEGORIES:
+                    limits.check_categories("With these rows the project", name, len(found[name]))
+        return {name: sorted(values)[: limits.CATEGORIES + 1] for name, values in found.items()}
 
-    def _each(self, work: Callable[[Whole], Any]) -> Iterator[Any]:
+    def _each(self, work: Callable[[TableSource], Any]) -> Iterator[Any]:
         return self.run(work, self.sources, "Reading" if len(self.sources) > 1 else "")
 
     def _repeats(self, folder: Path, parts: list[Part], name: str) -> Repeats:
@@ -186,7 +227,7 @@ def create(folder: Path, begun: Documents, said: dict[str, Any], into: Callable[
 
 
 def _profile(
-    options: ReadOptions, said: dict[str, Any], writer: PartWriter, source: Whole
+    options: ReadOptions, said: dict[str, Any], writer: PartWriter, source: TableSource
 ) -> tuple[Schema, Facts, Arrival]:
     profiling = Profiling(source, options, **said)
     arrival = Arrival.of(writer, profiling, lambda: profiling.schema.time)
@@ -199,7 +240,7 @@ def _convert(
     cut: int | None,
     options: ReadOptions,
     writer: PartWriter,
-    source: Whole,
+    source: TableSource,
 ) -> Arrival:
     schema, skipped = replace(stored.schema, options=options), 0
 
@@ -216,7 +257,7 @@ def _convert(
             skipped += frame.height - int(keep.sum())
             yield table.filter(keep), frame.filter(keep)
 
-    arrival = Arrival.of(writer, unknown(), lambda: schema.time)
+    arrival = Arrival.of(writer, unknown(), lambda: schema.time).of_source(source.origin)
     return replace(arrival, skipped=skipped)
 
 

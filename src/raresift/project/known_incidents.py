@@ -8,13 +8,13 @@ import numpy as np
 
 from raresift.core.arrays import Ints
 from raresift.errors import InputError
+from raresift.io.columns import Schema, fold
+from raresift.io.tag_sheets import SheetTag
+from raresift.logs.windows import ID_TIME
 from raresift.messages import notice, plural, quoted, some
-from raresift.model.clock import EPOCH
-from raresift.model.windows import ID_TIME
 from raresift.project.prepared import PreparedRows
 from raresift.project.stretches import LONGEST_STRETCH
-from raresift.tables.schema import Schema, fold
-from raresift.tables.sheets import SheetTag
+from raresift.rows.clock import EPOCH
 
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -33,29 +33,28 @@ def window_of(id: str, lines: Schema) -> str:
     return f"{entity}{at}{start.astimezone(UTC):{ID_TIME}}"
 
 
-def by_row(spans: Sequence[SheetTag], prepared: PreparedRows) -> tuple[list[SheetTag], set[str]]:
-    """A tag for each row of each span, and the ids that come along. A span's most novel row speaks for it."""
+def by_row(spans: Sequence[SheetTag], prepared: PreparedRows) -> list[SheetTag]:
+    """A tag for each row of each span. Its most novel row speaks for it, and the others come along."""
     if not prepared.in_time:
         raise InputError(
             "A sheet of start and end needs a project with time. Give `init` the option --time, or give the "
             "sheet the column id."
         )
-    said, along, empty = list[SheetTag](), set[str](), []
+    said, empty = list[SheetTag](), []
     for span in spans:
         if not len(rows := _rows_in(span, prepared)):
             empty.append(span.where)
             continue
-        novelty = prepared.sifter.including(rows).novelty_of(rows)
+        novelty = prepared.active_learner.including(rows).novelty_of(rows)
         ids = prepared.rows.ids(rows[np.argsort(-novelty, kind="stable")])
-        said += [replace(span, id=id) for id in ids]
-        along.update(ids[1:])
+        said += [replace(span, id=id, along=id != ids[0]) for id in ids]
     if empty and not said:
         raise InputError(
             "No row lies in any span of the sheet. Check its dates, and give --timezone for local times."
         )
     if empty:
         notice(f"No row lies in {plural(len(empty), 'span')}: {some(empty)}.")
-    return said, along
+    return said
 
 
 def _rows_in(tag: SheetTag, prepared: PreparedRows) -> Ints:
@@ -75,7 +74,7 @@ def _rows_in(tag: SheetTag, prepared: PreparedRows) -> Ints:
 
 def _entity_of(tag: SheetTag, prepared: PreparedRows) -> int:
     assert prepared.in_time
-    names, asked = list(prepared.in_time.past.entities), tag.id.strip()
+    names, asked = list(prepared.in_time.entities), tag.id.strip()
     if len(names) == 1 and not asked:
         return 0
     alike = [i for i, name in enumerate(names) if fold(name) == fold(asked)]

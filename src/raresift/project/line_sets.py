@@ -6,11 +6,15 @@ import numpy as np
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.io.columns import Schema, fold
+from raresift.io.schema.sources import marks_of, names_by_mark
+from raresift.io.values.free_text import BREAK
+from raresift.io.values.texts import as_text
+from raresift.logs.lines import lines_behind, texts_of
 from raresift.messages import quoted, some
-from raresift.model.lines import lines_behind, texts_of
-from raresift.model.rows import Rows
-from raresift.tables.schema import Schema, fold
-from raresift.tables.texts import as_text
+from raresift.rows.stored import Rows
+
+KIND, SOURCE = "kind", "source"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +30,7 @@ class LineSet:
         for number, found in lines_behind(lines, schema, rows):
             times = lines.parts[number].column(lines.folder, lines.schema.time or "", verify=False)
             pieces.append(found.select("offset", "kind", part=number, time=times.gather(found["offset"])))
-        by_key = {column.key: column.name for column in schema.columns if column.key}
+        by_key = {column.key: column.name for column in schema.columns if column.key} | schema.renamed
         return cls(lines, pl.concat(pieces).sort("time", maintain_order=True), by_key)
 
     def __len__(self) -> int:
@@ -51,10 +55,11 @@ class LineSet:
                 hits[parts == number] |= found.fill_null(False).to_numpy()
         return replace(self, index=index.filter(hits))
 
-    def page(self, number: int, size: int | None) -> pl.DataFrame:
+    def page(self, number: int, size: int | None, with_kind: bool = True) -> pl.DataFrame:
         """The kinds take turns, so that no flood hides another kind. A `size` of None gives all lines.
 
-        A page is in order of time, and has only the columns that hold something on it.
+        A page is in order of time, and has only the columns that hold something on it. It begins with
+        the time and what names the kind. `with_kind` adds `kind`, if that is not it, and `source`.
         """
         index, schema = self.index, self.lines.schema
         if size is not None:
@@ -63,7 +68,30 @@ class LineSet:
         frame = self.lines.take(self.lines.starts[index["part"].to_numpy()] + index["offset"].to_numpy())
         assert schema.time and schema.log
         filled = [name for name in schema.context if _holds_something(frame.get_column(name))]
-        return pl.DataFrame([frame.get_column(name) for name in (schema.time, schema.log.detector, *filled)])
+        time, named, *fields = (
+            frame.get_column(name) for name in (schema.time, schema.log.detector, *filled)
+        )
+        names = names_by_mark(schema)
+        source = marks_of(named, names).replace_strict(names, return_dtype=pl.String).alias(SOURCE)
+        is_masked = named.str.contains(BREAK, literal=True).any() or (schema.message and not index.height)
+        if is_masked or len(names) > 1 or named.name == KIND:
+            named, ours = index[KIND], [source] * (with_kind or len(names) > 1)
+        else:
+            ours = [index[KIND], source] * with_kind
+        taken, given = (
+            {column.name for column in ours} | ({KIND} & {named.name}),
+            set(map(fold, frame.columns)),
+        )
+
+        def apart(column: pl.Series) -> pl.Series:
+            """A field of the log may have the name of one of ours."""
+            name = column.name
+            while fold(name) in taken or (name != column.name and fold(name) in given):
+                name = f"data.{name}"
+            return column.alias(name)
+
+        second = named if named.name == KIND else apart(named)
+        return pl.DataFrame([apart(time), second, *map(apart, fields), *ours])
 
     def _kind_named(self, name: str) -> str:
         kinds, name = self.kinds, self.by_key.get(name, name)

@@ -1,21 +1,24 @@
-"""Bringing a project of format 1 up to format 2.
+"""Bringing a project of an earlier format up to date.
 
 New parts are written first, and one commit lists them and raises the version. So a migration that is killed
-leaves a whole project of format 1, and the next one starts again.
+leaves a whole project of the old format, and the next one starts again.
 """
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from raresift.io.columns import Schema
+from raresift.logs.counting import count_lines
+from raresift.logs.windows import WindowRows
 from raresift.messages import notice
-from raresift.model.arrival import with_spans
-from raresift.model.counting import count_lines
 from raresift.model.format1 import upgraded_schema
-from raresift.model.windows import WindowRows
+from raresift.project.format2_watch import store_sent_incidents
+from raresift.rows.arrival import with_spans
 from raresift.store.database import FORMAT_VERSION, Database
+from raresift.store.journal import add_columns_of_format_3
 from raresift.store.parts import Part, PartWriter, sole_writer
-from raresift.tables.schema import Schema
 
 
 def migrate(database: Database) -> None:
@@ -24,9 +27,11 @@ def migrate(database: Database) -> None:
     with sole_writer(database.folder) as writer:
         if database.version == FORMAT_VERSION:  # another process was quicker
             return
-        documents = _documents(database, writer)
+        documents = _documents(database, writer) if database.version == 1 else {}
         with database.transaction():
             database.put_all(documents)
+            for step in STEPS_TO_FORMAT_3:
+                step(database)
             database.run(f"PRAGMA user_version = {FORMAT_VERSION}")
     notice(f"Brought {database.folder.name} up to format {FORMAT_VERSION}, which older releases cannot open.")
 
@@ -50,3 +55,7 @@ def _table(
         parts = [Part(**part) for part in database.get(parts_name)]
     folder: Path = database.folder
     return schema, [] if is_counted else with_spans(folder, schema, parts)
+
+
+# They run in order, inside the transaction that raises the version.
+STEPS_TO_FORMAT_3: list[Callable[[Database], None]] = [add_columns_of_format_3, store_sent_incidents]

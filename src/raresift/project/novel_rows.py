@@ -1,32 +1,34 @@
 """What is familiar in a project, and which of the rows that came later show something else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from raresift.core.arrays import Ints
-from raresift.core.familiar import LEAST_ROWS
+from raresift.core.arrays import Ints, Mask
+from raresift.core.constants import LEAST_FAMILIAR_ROWS
 from raresift.core.method import Tuning
 from raresift.core.pool import UNDECIDED
 from raresift.core.states import Tally
 from raresift.core.time.series import DAY, opens
-from raresift.model.batch import Batch, Batches
-from raresift.model.detectors import Detector, own_detectors
-from raresift.model.encoder import Encoder, TableEncoder
-from raresift.model.in_time import RowsInTime
-from raresift.model.news.alerts import FamiliarAlerts
-from raresift.model.news.judging import News
-from raresift.model.news.signs import Familiar
-from raresift.model.news.values import FamiliarValues
-from raresift.model.remains import Remains
-from raresift.model.rows import Rows
-from raresift.model.windows import WindowRows
+from raresift.logs.windows import WindowRows
 from raresift.project.passes import Passes, tallied_from, tally_arrays
+from raresift.rows.batch import Batch, Batches
+from raresift.rows.detectors import Detector, own_detectors
+from raresift.rows.encoder import TableEncoder
+from raresift.rows.stored import Rows
 from raresift.runner import on_threads
+from raresift.scoring.encoders import Encoder
+from raresift.scoring.in_time import RowsInTime
+from raresift.scoring.novelty.alerts import FamiliarAlerts
+from raresift.scoring.novelty.judging import News
+from raresift.scoring.novelty.readings import FamiliarReadings
+from raresift.scoring.novelty.signs import Familiar
+from raresift.scoring.novelty.values import FamiliarValues
+from raresift.scoring.retention import RetentionSummary
+from raresift.store.array_cache import Arrays
 from raresift.store.database import Database
-from raresift.store.shelf import Arrays
 
 DOCUMENT = "first rows"
 MOST_OFFERED = 2000
@@ -52,7 +54,7 @@ class FirstRows:
     @classmethod
     def fix(cls, database: Database, rows: Rows) -> None:
         """For use inside the transaction that adds to these rows."""
-        if (first := cls.of(database, rows)).rows >= LEAST_ROWS or first.last_line is not None:
+        if (first := cls.of(database, rows)).rows >= LEAST_FAMILIAR_ROWS or first.last_line is not None:
             database.put(DOCUMENT, asdict(first))
 
     def among(self, rows: Rows) -> Rows:
@@ -84,22 +86,22 @@ class NovelRows:
     encoder: Encoder
     found: Ints  # what `news_in` gives
     first_added: int  # the position of the first row that is not among the first rows
+    seen: Callable[[Ints], Batch] | None = None  # tagged rows as they were then, if they can grow
 
     @classmethod
     def of_log(
-        cls, rows: RowsInTime, encoder: Encoder, first: FirstRows, remains: Remains | None, passes: Passes
+        cls,
+        rows: RowsInTime,
+        encoder: Encoder,
+        first: FirstRows,
+        remains: RetentionSummary | None,
+        passes: Passes,
     ) -> "NovelRows":
         """Nothing is news on a log's first day, or among its first rows if they span less."""
         time, step = rows.series.time, rows.series.step
         later = ((first.last_line or 0) // step + 1) * step
         start = remains.first_time if remains else first_time(time)
-        familiar = FamiliarAlerts(
-            min(start, int(time[0])),
-            min(start + DAY, later),
-            np.zeros(0),
-            np.zeros(0, bool),
-            np.zeros(0, int),
-        )
+        familiar = FamiliarAlerts(min(start, int(time[0])), min(start + DAY, later))
         found = passes.news(rows, encoder, familiar, int(np.searchsorted(time, familiar.end)))
         return cls(familiar, rows, encoder, found, int(np.searchsorted(time, later)))
 
@@ -110,8 +112,9 @@ class NovelRows:
         surveyed: Sequence[tuple[Detector, Tally]],
         tuning: Tuning,
         first: FirstRows,
-        remains: Remains | None,
+        remains: RetentionSummary | None,
         passes: Passes,
+        in_time: RowsInTime | None,
     ) -> "NovelRows":
         """`surveyed` are the user's own detectors, over all rows."""
         encoder = TableEncoder(rows.schema, own_detectors(rows.schema.detectors))
@@ -125,17 +128,28 @@ class NovelRows:
         elif first.rows < len(rows):
             earlier = first.among(rows)
             detectors, tallies = replace(passes, rows=earlier, features=()).survey(earlier, encoder, "first")
-        familiar = FamiliarValues.of(detectors, tallies, first.rows, tuning)
-        start = remains.first_rows if remains else first.rows
-        return cls(familiar, rows, encoder, passes.news(rows, encoder, familiar, start), start)
+        familiar: Familiar = (fleet := FamiliarValues.of(detectors, tallies, first.rows, tuning))
+        if in_time:
+            ways = [{"high": 1, "low": -1}.get(way or "", 0) for way in tuning.directions]
+            familiar = FamiliarReadings(fleet, ways)
+        start, batches = remains.first_rows if remains else first.rows, in_time or rows
+        return cls(familiar, batches, encoder, passes.news(batches, encoder, familiar, start), start)
 
-    def news(self, read: Ints, classes: Ints) -> News:
-        return News(*(self._taught(read[chosen]) for chosen in (classes == 0, classes != UNDECIDED)))
+    def news(self, read: Ints, classes: Ints, was_read: Mask) -> News:
+        cleared, judged = (self._taught(read[chosen]) for chosen in (classes == 0, classes != UNDECIDED))
+        if isinstance(cleared, FamiliarReadings) and (classes > 0).any():
+            events = read[(classes > 0) & (was_read | ~was_read[classes > 0].any())]
+            cleared = cleared.with_events(self.batches.batch_at(events), self.encoder)
+        return News(cleared, judged)
 
     def _taught(self, rows: Ints) -> Familiar:
         if isinstance(self.familiar, FamiliarValues):
             rows = rows[np.isin(rows, self.found[:, 0])]  # no other row of a table can teach anything
-        return self.familiar.taught(self.batches.batch_at(rows), self.encoder) if len(rows) else self.familiar
+        return (
+            self.familiar.taught((self.seen or self.batches.batch_at)(rows), self.encoder)
+            if len(rows)
+            else self.familiar
+        )
 
     def picks(self, read: Ints) -> Iterator[int]:
         """One added row for each piece of news that no read row shares, the strongest and latest first."""
@@ -152,6 +166,11 @@ class NovelRows:
         if not (offered := self._first):
             return np.zeros(0, int)
         return offered.positions[self._taught(read).strengths(offered, self.encoder) > 0]
+
+    def seeing(self, seen: Callable[[Ints], Batch]) -> "NovelRows":
+        other = replace(self, seen=seen)
+        vars(other).update(_added=self._added, _first=self._first)
+        return other
 
     @cached_property
     def _added(self) -> Batch | None:

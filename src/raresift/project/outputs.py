@@ -18,17 +18,17 @@ import fastexcel
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.io.columns import ReadOptions, fold
+from raresift.io.formats.formulas import unguard
+from raresift.io.formats.read import read, read_parts
+from raresift.io.formats.write import write_table
+from raresift.io.table import Table
+from raresift.io.tag_sheets import as_typed
+from raresift.io.values.texts import as_text
 from raresift.messages import muted, quoted
 from raresift.project.cards import SHEET_COLUMNS, STORY_COLUMNS
 from raresift.project.project import OpenProject
 from raresift.store.overwriting import FOREIGN, Objection, is_input, unless_it_opens_with
-from raresift.tables.formulas import unguard
-from raresift.tables.read import read, read_parts
-from raresift.tables.schema import ReadOptions, fold
-from raresift.tables.sheets import as_typed
-from raresift.tables.table import Table
-from raresift.tables.texts import as_text
-from raresift.tables.write import write_table
 
 READ_WHOLE_UP_TO = 100_000_000  # bytes; no spreadsheet has saved a larger file, so its start will do
 ENCODINGS = (ReadOptions.encoding, "cp1252")  # ours, and what Excel saves a CSV in

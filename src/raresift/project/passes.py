@@ -1,10 +1,10 @@
-"""The passes over all rows: following entities, counting values, and building the index.
+"""The passes over all rows: counting values, building the index, and weighing a log's terms.
 
 A large project keeps what they give in its cache.
 """
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -12,32 +12,28 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from raresift.core.arrays import Ints, chunks, starts_of
-from raresift.core.gauge import Gauge
 from raresift.core.index import Index, Indexer, Patterns, Piece, is_large
+from raresift.core.row_encoder import RowEncoder
 from raresift.core.sparse import Sparse
 from raresift.core.states import Tally
 from raresift.core.time.series import Series
-from raresift.model.batch import Batches
-from raresift.model.detectors import Detector
-from raresift.model.encoder import Encoder
-from raresift.model.field_counts import count_fields
-from raresift.model.field_values import HeardLines, fields_of
-from raresift.model.in_time import RowsInTime, blank_past
-from raresift.model.news.signs import Familiar, news_in
-from raresift.model.remains import Settled
-from raresift.model.row_fields import ODDITIES, FieldModel, RowFields
-from raresift.model.rows import Rows
-from raresift.model.survey import Tallied, survey_of
-from raresift.model.wildcards import Mutes
+from raresift.logs.learning import LogDesign, LogRows
+from raresift.rows.batch import Batches
+from raresift.rows.detectors import Detector
+from raresift.rows.stored import Rows
 from raresift.runner import Runner, on_threads, total
+from raresift.scoring.encoders import Encoder
+from raresift.scoring.in_time import RowsInTime
+from raresift.scoring.novelty.signs import Familiar, news_in
+from raresift.scoring.survey import Tallied, survey_of
 from raresift.store import cache
-from raresift.store.shelf import UNREADABLE, Arrays, Shelf
+from raresift.store.array_cache import UNREADABLE, ArrayCache, Arrays
 
 MOST_MAPPED = 200  # pieces; each costs a file handle, and further ones are mapped only while in use
 LEAST_TASKS, MOST_PARTS_PER_TASK = 32, 64
-MOST_FIELD_CELLS_UNCACHED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -47,70 +43,56 @@ class Passes:
     features: object  # whatever, besides the rows, decided the change features
     runner: Runner
 
-    def fields(self, lines: HeardLines) -> RowFields:
-        names = fields_of(lines.schema)
-        is_large = sum(part.rows for part in lines.parts) * len(names) > MOST_FIELD_CELLS_UNCACHED
-        fields = RowFields(lines, shelf := self._shelf("fields", is_large=is_large))
-        with suppress(*UNREADABLE):
-            fields.check()
-            return fields
-        run = self.runner if shelf.folder else on_threads
-        before = FieldModel(count_fields(lines, names, run), ODDITIES.to_frame())
-        return RowFields(lines, shelf).fill(before, run)
-
-    def follow(
-        self,
-        follows_values: bool,
-        pace: tuple[int, int] | None,
-        muted: Collection[str],
-        mutes: Mutes,
-        fields: RowFields | None,
-        settled: Settled | None,
-    ) -> RowsInTime:
-        unfollowed = partial(RowsInTime.of, self.rows, self._shelf("changes"), mutes, fields)
-        rows = unfollowed()
-        with suppress(*UNREADABLE):
-            rows.check()
-            return rows
-        before = settled.past if settled else blank_past(self.rows, follows_values)
-        follow = partial(unfollowed().follow, before, pace, settled=settled)
-        (followed,) = self._run(follow, [muted], "")
-        return followed
-
     def survey(self, batches: Batches, encoder: Encoder, kind: str = "survey") -> Tallied:
-        shelf = self._shelf(kind)
+        array_cache = self._array_cache(kind)
         with suppress(*UNREADABLE):
-            return tallied_from(shelf.get_together("tallies"))
+            return tallied_from(array_cache.get_together("tallies"))
         count = partial(_count, batches, encoder, self._is_large)
         detectors, tallies = total(self._run(count, self._tasks, "Counting values")).result()
         if self._is_large:
-            shelf.put_together("tallies", tally_arrays(detectors, tallies))
+            array_cache.put_together("tallies", tally_arrays(detectors, tallies))
         return detectors, tallies
 
     def index(
-        self, batches: Batches, encoder: Encoder, series: Series | None, settings: object, gauge: Gauge
+        self,
+        batches: Batches,
+        encoder: Encoder,
+        series: Series | None,
+        settings: object,
+        row_encoder: RowEncoder,
     ) -> Index:
         """`settings` is whatever else decided the gauge."""
-        shelf, order = self._shelf("index", settings), series.order if series else None
-        indexer, count = Indexer(gauge, len(self.rows), self.cells_per_row), len(self.rows.parts)
+        array_cache, order = self._array_cache("index", settings), series.order if series else None
+        indexer, count = Indexer(row_encoder, len(self.rows), self.cells_per_row), len(self.rows.parts)
         with suppress(*UNREADABLE):
             return Index(
-                _Pieces(shelf, count), _patterns(shelf.get_together("sample")), self._is_large, order
+                _Pieces(array_cache, count),
+                _patterns(array_cache.get_together("sample")),
+                self._is_large,
+                order,
             )
         sample = indexer.sample(
-            self._run(partial(_index, batches, encoder, indexer, shelf), self._tasks, "Scoring novelty")
+            self._run(partial(_index, batches, encoder, indexer, array_cache), self._tasks, "Scoring novelty")
         )
-        shelf.put_together("sample", _pattern_arrays(sample))
-        return Index(_Pieces(shelf, count), sample, self._is_large, order)
+        array_cache.put_together("sample", _pattern_arrays(sample))
+        return Index(_Pieces(array_cache, count), sample, self._is_large, order)
+
+    def log_rows(self, batches: Batches, design: LogDesign, settings: object) -> list[LogRows]:
+        """By part. `settings` is whatever else decided the design."""
+        array_cache, numbers = self._array_cache("terms", settings), range(len(self.rows.parts))
+        with suppress(*UNREADABLE):
+            return [_log_rows(array_cache.get_together(str(number))) for number in numbers]
+        list(on_threads(partial(_weigh, batches, design, array_cache), numbers, "Weighing terms"))
+        return [_log_rows(array_cache.get_together(str(number))) for number in numbers]
 
     def news(self, batches: Batches, encoder: Encoder, familiar: Familiar, start: int) -> Ints:
         """Among the rows from `start` on."""
-        shelf = self._shelf("news", start)
+        array_cache = self._array_cache("news", start)
         with suppress(*UNREADABLE):
-            return shelf.get("rows")
+            return array_cache.get("rows")
         numbers = np.flatnonzero(self.rows.starts[1:] > start).tolist()
         found = self._run(partial(news_in, batches, encoder, familiar, start), numbers, "")
-        shelf.put("rows", rows := np.concatenate([np.zeros((0, 2), int), *found]))
+        array_cache.put("rows", rows := np.concatenate([np.zeros((0, 2), int), *found]))
         return rows
 
     @property
@@ -119,7 +101,7 @@ class Passes:
 
     @property
     def _run(self) -> Runner:
-        """A shelf in memory is of no use elsewhere, and a small table is quick enough here."""
+        """A cache in memory is of no use elsewhere, and a small table is quick enough here."""
         return self.runner if self._is_large else on_threads
 
     @property
@@ -128,11 +110,11 @@ class Passes:
         parts = len(self.rows.parts)
         return chunks(parts, 1, min(parts // LEAST_TASKS, MOST_PARTS_PER_TASK))
 
-    def _shelf(self, kind: str, *more: object, is_large: bool = False) -> Shelf:
-        if not (is_large or self._is_large):
-            return Shelf()
+    def _array_cache(self, kind: str, *more: object) -> ArrayCache:
+        if not self._is_large:
+            return ArrayCache()
         name = cache.digest(self.rows.schema, self.rows.parts, self.features, *more)
-        return Shelf(cache.shelf(self.rows.folder, kind, name))
+        return ArrayCache(cache.folder_for(self.rows.folder, kind, name))
 
 
 def _count(batches: Batches, encoder: Encoder, rough: bool, task: slice) -> Any:
@@ -142,22 +124,35 @@ def _count(batches: Batches, encoder: Encoder, rough: bool, task: slice) -> Any:
     )
 
 
-def _index(batches: Batches, encoder: Encoder, indexer: Indexer, shelf: Shelf, task: slice) -> Patterns:
+def _index(
+    batches: Batches, encoder: Encoder, indexer: Indexer, array_cache: ArrayCache, task: slice
+) -> Patterns:
     def shelve(number: int) -> Patterns:
         batch = batches.batch(number)
         ranks: Ints = (
             batches.series.ranks[batch.positions] if isinstance(batches, RowsInTime) else batch.positions
         )
         piece, sample = indexer(map(encoder.values, batch.pieces(encoder.cells_per_row)), ranks)
-        shelf.put_together(str(number), {"row_keys": piece.row_keys} | _pattern_arrays(piece.patterns))
+        array_cache.put_together(str(number), {"row_keys": piece.row_keys} | _pattern_arrays(piece.patterns))
         return sample
 
     return indexer.sample(map(shelve, range(task.start, task.stop)))
 
 
+def _weigh(batches: Batches, design: LogDesign, array_cache: ArrayCache, number: int) -> None:
+    rows = design.rows(batches.batch(number))
+    arrays = {name: np.asarray(getattr(rows.x, name)) for name in ("data", "indices", "indptr", "shape")}
+    array_cache.put_together(str(number), arrays | {"rarity": rows.rarity})
+
+
+def _log_rows(stored: Arrays) -> LogRows:
+    x = sparse.csr_array((stored["data"], stored["indices"], stored["indptr"]), tuple(stored["shape"]))
+    return LogRows(x, stored["rarity"])
+
+
 class _Pieces(Sequence[Piece]):
-    def __init__(self, shelf: Shelf, count: int) -> None:
-        self._shelf, self._count = shelf, count
+    def __init__(self, array_cache: ArrayCache, count: int) -> None:
+        self._array_cache, self._count = array_cache, count
         pieces = map(self._piece, range(count))  # all, so that a damaged one shows now
         self._mapped = [piece for number, piece in enumerate(pieces) if number < MOST_MAPPED]
 
@@ -170,7 +165,7 @@ class _Pieces(Sequence[Piece]):
         return self._mapped[number] if number < MOST_MAPPED else self._piece(number)
 
     def _piece(self, number: int) -> Piece:
-        stored = self._shelf.get_together(str(number))
+        stored = self._array_cache.get_together(str(number))
         return Piece(stored["row_keys"], _patterns(stored))
 
 

@@ -6,85 +6,67 @@ from functools import partial
 
 import numpy as np
 
-from raresift.core.adaptive.constants import FIELD_WEIGHT, SUMMARY_WEIGHT
-from raresift.core.familiar import LEAST_ROWS
+from raresift.core.active_learner import ActiveLearner
+from raresift.core.adaptive.constants import SUMMARY_WEIGHT
+from raresift.core.adaptive.method import AdaptiveMethod
+from raresift.core.constants import LEAST_FAMILIAR_ROWS
 from raresift.core.method import Tuning
 from raresift.core.novelty import Threshold
-from raresift.core.sifter import Sifter
-from raresift.core.time.alert_changes import AlertState
-from raresift.core.time.series import EPISODE_GAP, resized
-from raresift.model.batch import Batches
-from raresift.model.detectors import Detector, by_name, change_detectors, own_detectors
-from raresift.model.encoder import AlertEncoder, encoder_for
-from raresift.model.field_values import HeardLines, fields_of
-from raresift.model.in_time import RowsInTime
-from raresift.model.past import TimeModel
-from raresift.model.row_fields import RowFields
-from raresift.model.settings import Settings
-from raresift.model.windows import WindowRows, kinds_of
+from raresift.io.columns import Schema
+from raresift.logs.encoder import AlertEncoder
+from raresift.logs.history import History
+from raresift.logs.learning import LogDesign
+from raresift.logs.term_model import Vocabulary, occasions_of
+from raresift.logs.terms import kind_keys
+from raresift.logs.windows import kinds_of
 from raresift.project.contents import Contents
+from raresift.project.following import Follower
+from raresift.project.log_fit import PreparedLog
 from raresift.project.novel_rows import NovelRows
 from raresift.project.passes import Passes
+from raresift.rows.batch import Batches
+from raresift.rows.detectors import Detector, by_name, change_detectors, own_detectors
 from raresift.runner import Runner, on_threads
-from raresift.tables.schema import Schema
+from raresift.scoring.encoders import encoder_for
+from raresift.scoring.settings import Settings
+from raresift.scoring.state import TimeModel
 
 
 class PreparedRows:
-    def __init__(self, contents: Contents, settings: Settings, run: Runner = on_threads) -> None:
+    def __init__(
+        self, contents: Contents, settings: Settings, run: Runner = on_threads, is_alone: bool = False
+    ) -> None:
         rows, lines, first, remains = contents.rows, contents.lines, contents.first, contents.remains
         self.contents, self.rows, self.lines, self._filtering = contents, rows, lines, _filtering(settings)
         self.line_schema = lines.schema if lines else None
         schema, log = rows.schema, self.line_schema and self.line_schema.log
         is_timed = schema.timed or bool(log)  # a log's time counts even if it was guessed
         follows_values = is_timed and settings.method == "adaptive"
-        detectors = own_detectors(schema.detectors)
-        self.weights = {detector.name: settings.weight_of(detector.name) for detector in detectors}
-        muted = sorted(name for name, weight in self.weights.items() if not weight and follows_values)
-        features: tuple[object, ...] = (follows_values, muted, settings.mutes)
-
-        self.fields: RowFields | None = None
-        if lines and isinstance(rows, WindowRows) and follows_values and fields_of(lines.schema):
-            features += (lines.schema, lines.parts)
-            heard = HeardLines(rows, lines.schema, lines.parts, muted, settings.mutes)
-            self.fields = Passes(rows, AlertEncoder.cells_per_row, features, run).fields(heard)
-        read = self.fields if self.fields and self.fields.model.counts.fields else None
-        if follows_values:
-            detectors = by_name([*detectors, *change_detectors(schema, bool(log), bool(read))])
+        detectors = own_detectors((schema if follows_values else schema.without_rates()).detectors)
+        self.weights = {detector.name: settings.weighing.of(detector.name) for detector in detectors}
+        if follows_values and not log:
+            detectors = by_name([*detectors, *change_detectors(schema)])
+        features = (follows_values, settings.weighing.muting, settings.mutes, contents.total, contents.roles)
         passes = Passes(rows, AlertEncoder.cells_per_row if log else len(detectors), features, run)
-
-        self.in_time: RowsInTime | None = None
+        self.in_time = Follower(contents, settings, run).rows(is_alone=is_alone) if is_timed else None
         self.time: TimeModel | None = None
-        if is_timed:
-            pace = (log.window, EPISODE_GAP * log.window) if log else None
-            settled = contents.settled(follows_values)
-            self.in_time = passes.follow(follows_values, pace, muted, settings.mutes, read, settled)
+        if self.in_time:
             self.time = TimeModel(
-                (self.in_time.series.step, self.in_time.series.reach),
-                muted,
-                self.in_time.past,
-                wildcards=settings.wildcards,
-                mutes=settings.mutes,
-                fields=read.model if read else None,
+                self.in_time.pace, settings.weighing, self.in_time.past, mutes=settings.mutes
             )
-            if isinstance(state := self.in_time.past.changes, AlertState):
-                detectors = _with_occasions(detectors, schema, state)
+        history = self.time.past.changes if self.time else None
+        if isinstance(history, History):
+            detectors = _with_occasions(detectors, schema, history)
         self.batches: Batches = self.in_time or rows
-        encoder = encoder_for(schema, detectors, bool(log), muted)
-
-        # A feature that never moved, such as "since yesterday" on day one, would raise false alarms.
-        # That no field was ever unusual is another matter: it makes the first such value news.
+        encoder = encoder_for(schema, detectors, bool(log), settings.weighing)
+        # A feature that never moved, such as the change of a constant, would raise false alarms.
         tallied = zip(*passes.survey(self.batches, encoder), strict=True)
-        kept = [
-            (d, tally) for d, tally in tallied if not d.is_derived or d.is_of_fields or tally.values.any()
-        ]
+        kept = [(d, tally) for d, tally in tallied if not d.is_derived or tally.values.any()]
         self.detectors = [detector for detector, _ in kept]
         series = self.in_time.series if self.in_time else None
-        self.encoder = encoder = encoder_for(schema, self.detectors, bool(log), muted)
-        self.has_leads = bool(log) and follows_values
-        tuning = _tuning(settings, schema, self.detectors, rises_only=self.has_leads)
-        hours = np.array([detector.occasions or np.inf for detector in self.detectors])
-        self.rarity = tuning.weights / hours
-        self.sifter = Sifter(
+        self.encoder = encoder = encoder_for(schema, self.detectors, bool(log), settings.weighing)
+        tuning = _tuning(settings, schema, self.detectors, rises_only=bool(log) and follows_values)
+        self.active_learner = ActiveLearner(
             settings.method,
             [tally for _, tally in kept],
             tuning,
@@ -94,14 +76,22 @@ class PreparedRows:
         )
 
         self.novel: NovelRows | None = None
-        if self.has_leads and self.in_time:
+        self.log: PreparedLog | None = None  # under the default method
+        method = self.active_learner.method
+        if self.in_time and isinstance(history, History) and isinstance(method, AdaptiveMethod):
+            assert isinstance(encoder, AlertEncoder)
+            vocabulary = Vocabulary.of(history, encoder.keys)
+            design = LogDesign(encoder, self.active_learner.row_encoder, method.conditions, vocabulary)
+            self.log = PreparedLog(
+                self.in_time, design, partial(passes.log_rows, self.in_time, design, _scoring(settings))
+            )
+            passes = replace(passes, features=(features, _scoring(settings)))
             self.novel = NovelRows.of_log(self.in_time, encoder, first, remains, passes)
-        elif settings.method == "adaptive" and first.rows >= LEAST_ROWS:
+        elif settings.method == "adaptive" and (self.in_time or first.rows >= LEAST_FAMILIAR_ROWS):
             own = [(detector, tally) for detector, tally in kept if not detector.is_derived]
             tuning = _tuning(settings, schema, [detector for detector, _ in own], rises_only=False)
-            self.novel = NovelRows.of_table(
-                rows, own, tuning, first, remains, replace(passes, features=_scoring(settings))
-            )
+            passes = replace(passes, features=(features if self.in_time else (), _scoring(settings)))
+            self.novel = NovelRows.of_table(rows, own, tuning, first, remains, passes, self.in_time)
 
     def serves(self, contents: Contents, settings: Settings) -> bool:
         source = contents.lines.schema if contents.lines else None
@@ -120,12 +110,12 @@ class PreparedRows:
 
     @property
     def set_aside(self) -> int:
-        return int(self.sifter.pool.weights[self.sifter.set_aside].sum())
+        return int(self.active_learner.pool.weights[self.active_learner.set_aside].sum())
 
 
-def _with_occasions(detectors: Sequence[Detector], schema: Schema, state: AlertState) -> list[Detector]:
+def _with_occasions(detectors: Sequence[Detector], schema: Schema, history: History) -> list[Detector]:
     names = [kind.name for kind in kinds_of(schema)]
-    hours = dict(zip(names, resized(state.occasions, len(names)).clip(1).tolist(), strict=True))
+    hours = dict(zip(names, occasions_of(history, kind_keys(schema)).clip(1).tolist(), strict=True))
     return [replace(detector, occasions=hours.get(detector.name, 0)) for detector in detectors]
 
 
@@ -142,12 +132,7 @@ def _tuning(settings: Settings, schema: Schema, detectors: Sequence[Detector], r
     """In a log, that a kind did not fire says nothing unless the user gives it a direction."""
     asked = Threshold(settings.threshold_share, settings.threshold_score)
     weights = [
-        FIELD_WEIGHT
-        if d.is_of_fields
-        else SUMMARY_WEIGHT
-        if d.kind == "summary"
-        else settings.weight_of(d.source or d.name)
-        for d in detectors
+        SUMMARY_WEIGHT if d.kind == "summary" else settings.weighing.of(d.source or d.name) for d in detectors
     ]
     # The default method weighs rarity far less than the paper's, so severity must weigh less too.
     power = 1.0 if settings.method == "paper" else 0.5
@@ -155,7 +140,5 @@ def _tuning(settings: Settings, schema: Schema, detectors: Sequence[Detector], r
     weights = [w * a_priori.get(d.source or d.name, 1.0) for d, w in zip(detectors, weights, strict=True)]
     directions = [settings.directions.get(d.source or d.name) for d in detectors]
     if rises_only:
-        directions = [
-            "high" if d.is_derived else way or "high" for d, way in zip(detectors, directions, strict=True)
-        ]
+        directions = [way or "high" for way in directions]
     return Tuning(np.array(weights), directions, settings.k, None if asked == Threshold() else asked)

@@ -7,15 +7,16 @@ from typing import Any
 
 from raresift.store import cache
 from raresift.store.database import Database
+from raresift.store.watch_status import watch_status
 
-SHAPE = 3  # rises when a fact is added or changes its meaning
+SHAPE = 5  # rises when a fact is added or changes its meaning
 
 
 def recall(folder: Path) -> dict[str, Any] | None:
     """None if anything has changed since."""
     with closing(Database(folder)) as database:
         facts: dict[str, Any] | None = cache.recall(folder, "status", _state(database))
-    return facts
+        return facts and facts | {"watch": watch_status(database)}
 
 
 @contextmanager

@@ -1,20 +1,25 @@
 """What a sheet's tags need beyond a single one: are they for these rows, and whose are they?"""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from raresift.errors import InputError
+from raresift.io.columns import Schema, fold
+from raresift.io.tag_sheets import SheetTag
 from raresift.messages import notice, plural, quoted, some
-from raresift.model.labeller import RESULTS
-from raresift.model.rows import Rows
-from raresift.project.cards import SHEET_COLUMNS
+from raresift.project.cards import HELD, MOST_SHEET_DETECTORS, SHEET_COLUMNS
+from raresift.project.outdated import alerts_in
+from raresift.rows.stored import Rows
+from raresift.rows.wildcards import renamed_in
+from raresift.scoring.labeller import RESULTS
 from raresift.store.journal import Entry, Journal, Verdict
-from raresift.tables.schema import Schema, fold
-from raresift.tables.sheets import SheetTag
 
 _PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,15})(?:[.,]([0-9]+))?")
+_PLAIN_COUNT = re.compile(r"([0-9]{1,12}(?:[., ][0-9]{3}){0,3})(?:[.,]0{1,2})?")
 
 
 def witnesses(schema: Schema) -> list[str]:
@@ -66,7 +71,39 @@ def _agrees(shown: str, stored: str | float | None, counts_grow: bool) -> bool |
     return stored in (number, float(whole + decimals))  # the mark may group thousands
 
 
-def attributed(said: Iterable[SheetTag], reviewer: str, journal: Journal, settle: bool) -> list[SheetTag]:
+def with_counts_shown(said: Sequence[SheetTag], rows: Rows) -> list[SheetTag]:
+    """A log's row may have grown since its card was written. What the sheet does not tell counts as seen."""
+    now = alerts_in(rows, [tag.id for tag in said if tag.shown])
+    if not now:
+        return list(said)
+    kinds = [name for name in witnesses(rows.schema) if name != rows.schema.entity]
+    shown = {name: at for at, name in enumerate(kinds) if fold(name) in said[0].shown}
+    # Kinds are in the order of their arrival. A sheet had a column for each, unless there were too many.
+    has_all = shown and len(shown) == max(shown.values()) + 1 and len(shown) <= MOST_SHEET_DETECTORS
+    later = set(kinds[len(shown) :]) if has_all else set()
+
+    def seen(tag: SheetTag, kind: str, count: int) -> int:
+        if kind in shown and (parts := _PLAIN_COUNT.fullmatch(tag.shown[fold(kind)].strip())):
+            return min(count, int(re.sub(r"\D", "", parts[1])))
+        return 0 if kind in later else count
+
+    def held(tag: SheetTag) -> dict[str, int]:
+        with suppress(ValueError, TypeError):
+            if listed := json.loads(tag.shown.get(HELD, "")):
+                listed = renamed_in(dict(listed), rows.schema.renamed)
+                return {
+                    kind: min(count, int(listed[kind]))
+                    for kind, count in now[tag.id].items()
+                    if kind in listed
+                }
+        return {kind: n for kind, count in now[tag.id].items() if (n := seen(tag, kind, count))}
+
+    return [replace(tag, held=held(tag)) if tag.shown and tag.id in now else tag for tag in said]
+
+
+def attributed(
+    said: Iterable[SheetTag], reviewer: str, journal: Journal, verdicts: Mapping[str, Verdict], settle: bool
+) -> list[SheetTag]:
     """Each tag under its reviewer's name as first spelled. A sheet with no name repeats nobody's tag."""
     spelled = {fold(entry.reviewer): entry.reviewer for entry in reversed(journal.statements())}
     named = []
@@ -74,7 +111,7 @@ def attributed(said: Iterable[SheetTag], reviewer: str, journal: Journal, settle
         name = (tag.reviewer or reviewer).strip()
         if tag.time:  # an export comes back as it was
             named.append(replace(tag, reviewer=name))
-        elif name or settle or not _repeats(tag, journal.verdict(tag.id)):
+        elif name or settle or not _repeats(tag, verdicts.get(tag.id)):
             named.append(replace(tag, reviewer=spelled.setdefault(fold(name), name)))
     return named
 

@@ -9,14 +9,13 @@ import numpy as np
 
 from raresift.core.arrays import softmax
 from raresift.core.inference import joint_in_chunks
+from raresift.logs.lines import lines_by_source
+from raresift.logs.windows import kinds_of
+from raresift.project import constants
+from raresift.project.advice import NextStep, advice
 from raresift.project.audit import Subject
-from raresift.project.dry_run import Marks, dry_cards
 from raresift.project.fit import Fit
-
-DRY_CARDS, LEAST_CARDS = 20, 30
-MOST_DOUBTED = 10
-LEAST_DOUBT = 0.5
-COMMON_SHARE = 0.1  # of rows. Untagged rows are presumed normal, which fails where this many are events.
+from raresift.project.stopping import Marks, dry_cards
 
 
 def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[str, Any]:
@@ -30,8 +29,11 @@ def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[st
     along = [v.agreed for v in verdicts.values() if not v.read]
     facts: dict[str, Any] = {
         "rows": len(prepared.rows),
+        "lines": len(prepared.lines) if prepared.lines else None,
+        "kinds": len(kinds_of(prepared.rows.schema)) if prepared.lines else None,
+        "sources": lines_by_source(prepared.lines) if prepared.lines else None,
         "detectors": len(prepared.rows.schema.detectors),
-        "patterns": fit.sifter.patterns_among(np.ones(len(fit.sifter.pool), bool)),
+        "patterns": fit.active_learner.patterns_among(np.ones(len(fit.active_learner.pool), bool)),
         "method": settings.method,
         "tags": sum(len(verdict.tags) for verdict in verdicts.values()),
         "rows_tagged": len(verdicts),
@@ -48,26 +50,27 @@ def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[st
         ],
         "threshold": fit.threshold,
         "set_aside": fit.set_aside,
-        "cards_waiting": fit.sifter.patterns_among(fit.sifter.waiting(fit.votes)),
+        "cards_waiting": fit.active_learner.patterns_among(fit.active_learner.waiting(fit.votes)),
         "found": (found := np.cumsum(fit.read_classes[cards] > 0).tolist()),
-        "dried_up": len(found) >= LEAST_CARDS and found[-1] > 0 and dry >= DRY_CARDS,
+        "dried_up": len(found) >= constants.LEAST_CARDS and found[-1] > 0 and dry >= constants.DRY_CARDS,
         "silent": prepared.silent,
         "doubted": _doubted(fit),
         "flagged_share": (flagged := _flagged_share(fit)),
-        "events_look_common": flagged is not None and flagged >= COMMON_SHARE,
+        "events_look_common": flagged is not None and flagged >= constants.COMMON_SHARE,
     }
-    return facts | {"next": _advice(facts, bool(drawn["dismissed"]), fit.sifter.filter_is_final)}
+    step = _next_step(facts, bool(drawn["dismissed"]), fit.active_learner.filter_is_final)
+    return facts | {"next_step": step, "next": advice(step)}
 
 
 def _flagged_share(fit: Fit) -> float | None:
     """Of rows labelled events; None while there is no network. An estimate, if the table is large."""
-    scorer, pool = fit.model("network").scorer, fit.sifter.pool
+    scorer, pool = fit.model("network").scorer, fit.active_learner.pool
     if not scorer.network:
         return None
     if not pool.index.is_sampled:
         return float((fit.labels > 0).mean())
     is_event = softmax(joint_in_chunks(scorer.network, pool.states))[:, 1:].sum(axis=1) >= scorer.level
-    is_event &= ~(fit.sifter.set_aside & scorer.filter_is_final)
+    is_event &= ~(fit.active_learner.set_aside & scorer.filter_is_final)
     return float(np.average(is_event, weights=pool.weights))
 
 
@@ -76,39 +79,27 @@ def _doubted(fit: Fit) -> list[dict[str, Any]]:
     network = fit.model("network").scorer.network
     if not network:
         return []
-    states = fit.sifter.pool.states[fit.sifter.patterns_of(fit.read_rows)]
-    chances = softmax(joint_in_chunks(network, states))[:, 1:].sum(axis=1)
+    if fit.prepared.log:  # the network alone knows nothing of a row's values
+        joint = fit.model("network").rate(fit.prepared.batches.batch_at(fit.read_rows)).log_joint
+    else:
+        joint = joint_in_chunks(
+            network, fit.active_learner.pool.states[fit.active_learner.patterns_of(fit.read_rows)]
+        )
+    chances = softmax(joint)[:, 1:].sum(axis=1)
     doubt = np.where(fit.read_classes > 0, 1 - chances, np.where(fit.read_classes == 0, chances, 0))
     doubt, ids = doubt * fit.was_read, list(fit.verdicts)
     return [
         {"id": ids[i], "tag": fit.settings.classes[fit.read_classes[i]], "probability": float(chances[i])}
-        for i in np.argsort(-doubt, kind="stable")[:MOST_DOUBTED]
-        if doubt[i] >= LEAST_DOUBT
+        for i in np.argsort(-doubt, kind="stable")[: constants.MOST_DOUBTED]
+        if doubt[i] >= constants.LEAST_DOUBT
     ]
 
 
-def _advice(facts: dict[str, Any], audited: bool, is_filtered: bool) -> str:
-    tag_more = (
-        "`raresift queue PROJECT --out cards.xlsx`, fill in the tags, then `raresift tag PROJECT cards.xlsx`"
-    )
-    results = "`raresift score PROJECT --events`"
+def _next_step(facts: dict[str, Any], audited: bool, is_filtered: bool) -> NextStep:
     if facts["disagreements"]:
-        return (
-            "Settle the disagreements: `raresift tag PROJECT ID TAG --settle`. Until then they train nothing."
-        )
+        return "settle"
     if not facts["cards_waiting"]:
-        lower = ", or lower the threshold with `raresift tune`" if is_filtered and facts["set_aside"] else ""
-        return f"No cards are left. See the results with {results}{lower}."
+        return "lower_threshold" if is_filtered and facts["set_aside"] else "results"
     if facts["dried_up"]:
-        then = (
-            "hand them on with `raresift report PROJECT --out report.html`"
-            if audited
-            else "bound what was missed with `raresift audit PROJECT`"
-        )
-        return (
-            f"The last {DRY_CARDS} cards held no event: more tagging is unlikely to pay. "
-            f"See the results with {results}, and {then}."
-        )
-    if not facts["events"]:
-        return f"Tag cards until you find an event: {tag_more}."
-    return f"Keep tagging while events turn up: {tag_more}. See the results with {results}."
+        return "report" if audited else "audit"
+    return "keep_tagging" if facts["events"] else "find_event"

@@ -1,16 +1,21 @@
 """Stretches of one entity's series: to show around a card, and to tag at once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints
+from raresift.core.arrays import Ints, chunks
+from raresift.core.features import BAND, EXPECTED, OF_A_VALUE, READING
 from raresift.core.sparse import dense
 from raresift.errors import InputError
-from raresift.model.labeller import set_apart
+from raresift.explain.reading_wording import MOVED, departures
+from raresift.io.columns import NUMBER_ROLES
 from raresift.project.fit import Fit
 from raresift.project.prepared import PreparedRows
+from raresift.rows.batch import CELLS_PER_PIECE
+from raresift.scoring.labeller import set_apart
 from raresift.store.journal import UNSURE
-from raresift.tables.schema import NUMBER_ROLES
 
 LONGEST_STRETCH = 5_000
 DETECTORS_ON_TIMELINE = 3
@@ -34,7 +39,30 @@ def timeline(fit: Fit, position: int, around: int) -> pl.DataFrame:
         ),
     }
     lanes = (pl.Series([record[name] for record in records], dtype=pl.Float64) for name in names)
-    return pl.DataFrame(own | dict(zip(set_apart(names, list(own)), lanes, strict=True)))
+    titles = set_apart([name + model.readings.unit(name) for name in names], list(own))
+    return pl.DataFrame(own | dict(zip(titles, lanes, strict=True)))
+
+
+def readings(fit: Fit, rows: Ints, names: Sequence[str]) -> dict[str, pl.DataFrame]:
+    """For each of these columns of a series: its `value` in the rows, and the `low` and `high` of its band.
+
+    A counter's value is its rate. A flag has no band to draw, and a band ends at 0 if no value is below that.
+    """
+    sensors = {each.name: (i, each.kind) for i, each in enumerate(fit.model("filter").readings.sensors)}
+    found: dict[str, list[pl.DataFrame]] = {name: [] for name in names}
+    for some in chunks(len(rows), len(sensors) * OF_A_VALUE, CELLS_PER_PIECE):
+        batch = fit.prepared.batches.batch_at(rows[some])
+        for name in names:
+            (place, kind), value = sensors[name], batch.frame.get_column(name).cast(pl.Float64).to_numpy()
+            low = high = np.full(len(batch), np.nan)
+            if batch.changes is not None and batch.changes.size and kind != "flag":
+                reading, expected, band = batch.changes[:, place, [READING, EXPECTED, BAND]].T.astype(float)
+                value, low, high = reading if kind == "counter" else value, expected - band, expected + band
+            found[name].append(pl.DataFrame({"value": value, "low": low, "high": high}, nan_to_null=True))
+    floor = pl.when(pl.min("value") >= 0).then(0.0).otherwise(-np.inf)
+    return {
+        name: pl.concat(own).with_columns(pl.col("low", "high").clip(floor)) for name, own in found.items()
+    }
 
 
 def loudest_columns(fit: Fit, position: int) -> list[str]:
@@ -44,6 +72,12 @@ def loudest_columns(fit: Fit, position: int) -> list[str]:
     novelty = dense(model.measure(batch).contributions)[0]
     loudest = (model.detectors[i] for i in np.argsort(-novelty, kind="stable"))
     names = [name for name in dict.fromkeys(d.source or d.name for d in loudest) if name in numeric]
+    if batch.changes is not None and batch.changes.size:  # as in the row's reason, what is off comes first
+        (size,), _ = departures(batch.changes)
+        off = {
+            each.name: abs(z) for each, z in zip(model.readings.sensors, size, strict=True) if abs(z) >= MOVED
+        }
+        names.sort(key=lambda name: -off.get(name, 0) * bool(model.weights.of(name)))
     if not fit.prepared.lines:
         return names
     (record,) = model.encoder.records(batch)  # in a log, that a kind did not fire says nothing

@@ -1,15 +1,17 @@
 """Checking what people say, and turning it into entries of the tag log."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from raresift.errors import InputError
-from raresift.model.rows import Rows
-from raresift.model.settings import Settings
-from raresift.store.journal import Entry, Journal, Verdict
-from raresift.tables.sheets import SheetTag
+from raresift.io.tag_sheets import HOW, SheetTag
+from raresift.project.outdated import alerts_in
+from raresift.rows.stored import Rows
+from raresift.scoring.settings import Settings
+from raresift.store.journal import Entry, Held, Journal, Verdict
 
 LONGEST_NOTE = 10_000
 LONGEST_NAME = 200
@@ -28,11 +30,14 @@ def checked_entries(
 ) -> list[Entry]:
     """One entry for each row and reviewer, whether it is news or not."""
     entries: dict[tuple[str, str], tuple[Entry, SheetTag]] = {}
+    held_now = alerts_in(rows, [statement.id for statement in said if statement.held is None])
     for statement, position in zip(said, rows.positions(s.id for s in said), strict=True):
         try:
             if position < 0:
                 raise _unknown_id(statement.id, in_sheet=bool(statement.where))
             entry = _entry(statement, settings, journal.verdict(statement.id), settle)
+            if entry.held is None:
+                entry = replace(entry, held=held_now.get(entry.id))
             first, source = entries.setdefault((entry.id, entry.reviewer), (entry, statement))
             if first.tag != entry.tag:
                 raise InputError(
@@ -83,26 +88,52 @@ def _entry(statement: SheetTag, settings: Settings, verdict: Verdict | None, set
         raise InputError(
             f"A note may have {LONGEST_NOTE:,} characters and a name {LONGEST_NAME}. Shorten it."
         )
-    entry = Entry(statement.id, settings.tag_named(statement.tag), note, reviewer)
+    entry = Entry(
+        statement.id,
+        settings.tag_named(statement.tag),
+        note,
+        reviewer,
+        kind="along" if statement.along else "tag",
+        held=statement.held,
+        imported=statement.imported,
+    )
     return replace(entry, time=statement.time) if statement.time else entry
 
 
 def _is_news(entry: Entry, journal: Journal) -> bool:
+    if journal.has_said(entry):
+        return False
     verdict = journal.verdict(entry.id)
-    before = verdict.by(entry.reviewer) if verdict and not verdict.outdated else None
-    return not journal.has_said(entry) and not (
-        before and (before.tag, before.note) == (entry.tag, entry.note)
-    )
+    if not verdict or verdict.outdated or not (before := verdict.by(entry.reviewer)):
+        return True
+    saw_more = _is_more(entry.held, before.held) or _is_more(entry.held, verdict.held)
+    return saw_more or (before.tag, before.note) != (entry.tag, entry.note)
 
 
-def tag_table(verdicts: Mapping[str, Verdict]) -> pl.DataFrame:
+def _is_more(held: Held | None, seen: Held | None) -> bool:
+    return seen is not None and any(count > seen.get(kind, 0) for kind, count in (held or {}).items())
+
+
+def tag_table(verdicts: Mapping[str, Verdict], full: bool = False) -> pl.DataFrame:
     entries = sorted((entry for verdict in verdicts.values() for entry in verdict.tags), key=lambda e: e.seq)
     text = dict.fromkeys(("id", "tag", "note", "reviewer"), pl.String())
-    return pl.DataFrame(
+    table = pl.DataFrame(
         [(e.id, e.tag, e.note, e.reviewer, e.time) for e in entries],
         schema={**text, "time": pl.Datetime("us", "UTC")},
         orient="row",
     )
+    if not full:
+        return table
+    held = [None if e.held is None else json.dumps(e.held, ensure_ascii=False) for e in entries]
+    how = [_how(entry, verdicts[entry.id]) for entry in entries]
+    return table.with_columns(how=pl.Series(how, dtype=pl.String), held=pl.Series(held, dtype=pl.String))
+
+
+def _how(entry: Entry, verdict: Verdict) -> str:
+    """A row that was read stays so, though only tags that went along are in force on it."""
+    was_read_earlier = verdict.read and all(tag.kind == "along" for tag in verdict.tags)
+    flags = entry.kind == "along" and not was_read_earlier, entry.imported
+    return next(word for word, meaning in HOW.items() if meaning == flags)
 
 
 def renamings(old: Sequence[str], new: Sequence[str], journal: Journal) -> list[Entry]:

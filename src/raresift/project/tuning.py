@@ -9,13 +9,16 @@ import polars as pl
 
 from raresift.core.novelty import Threshold
 from raresift.errors import InputError
-from raresift.messages import muted, quoted
-from raresift.model.rows import Rows
-from raresift.model.settings import DEFAULT, Settings, class_names, number
+from raresift.io.alerts import parse_window
+from raresift.io.columns import KEY_ROLES, Column, Schema, fold
+from raresift.io.schema.roles import check_counters, with_role
+from raresift.logs.terms import fields_of
+from raresift.logs.windows import WindowRows
+from raresift.messages import muted, notice, quoted, some
 from raresift.project import weighing
-from raresift.tables.alerts import parse_window
-from raresift.tables.roles import with_role
-from raresift.tables.schema import KEY_ROLES, Column, Schema, fold
+from raresift.rows.counters import with_counters
+from raresift.rows.stored import Rows
+from raresift.scoring.settings import DEFAULT, Settings, class_names, number
 
 PASSED = ("context", "ignore")
 LONGEST_GAP, MOST_LEAST_ROWS = 366 * 86_400, 1_000_000
@@ -27,7 +30,7 @@ class SettingChanges:
 
     `threshold`: the novelty under which rows are dismissed, or a share of rows such as "75%".
     `k`: how much rarity counts in the paper's filter.
-    `weights`: how much each detector counts, by name or wildcard. 0 mutes it.
+    `weights`: how much each detector counts, by name or wildcard, or a field of a log. 0 mutes it.
     `on`: the entities of an alert log to which these weights apply.
     `directions`: which values of each detector alarm: "high", "low" or "both".
     `level`: the probability from which a row is an event.
@@ -64,7 +67,7 @@ class SettingChanges:
                     f"{name!r} cannot become {role}: an alert log's rows are built from its --detector, "
                     "--time and --entity. Start a new project to change those."
                 )
-            elif role in ("category", "level"):
+            elif role in ("category", "level", "counter"):
                 raise InputError(f"{name!r} counts a kind of alert, so it cannot become a {role}.")
             else:
                 kinds[name] = role
@@ -80,6 +83,12 @@ class SettingChanges:
             with muted():
                 stored = pl.DataFrame({column: rows.as_stored(column)})
                 schema = with_role(schema, stored, name, role, levels)
+        check_counters(schema)
+        keys = [(each.timed, each.time, each.entity) for each in (schema, rows.schema)]
+        if not isinstance(rows, WindowRows) and (
+            keys[0] != keys[1] or "detector" in map(fold, self.roles.values())
+        ):
+            return with_counters(Rows(rows.folder, schema, rows.parts))
         return schema
 
     @property
@@ -90,9 +99,9 @@ class SettingChanges:
         if self.on is not None:
             weighing.check_entities(self._entities, rows)
 
-    def settings(self, before: Settings, schema: Schema, is_log: bool = False) -> Settings:
+    def settings(self, before: Settings, schema: Schema, lines: Schema | None = None) -> Settings:
         if self.on is None:
-            weighed = weighing.with_weights(before, self.weights, schema)
+            weighed = weighing.with_weights(before, self.weights, schema, fields_of(lines) if lines else ())
         else:
             weighed = weighing.with_mutes(before, self.weights, self._entities, schema)
         directions: dict[str, Any] = {
@@ -113,7 +122,7 @@ class SettingChanges:
             settings = replace(
                 settings, level=None if self.level == DEFAULT else number(self.level, "The level")
             )
-        if (self.gap, self.least_rows) != (None, None) and not (schema.timed or is_log):
+        if (self.gap, self.least_rows) != (None, None) and not (schema.timed or lines):
             raise InputError(
                 "--gap and --least-rows shape episodes, which need time. Add --role COLUMN=time."
             )
@@ -127,6 +136,12 @@ class SettingChanges:
             return replace(settings, threshold_share=asked.share, threshold_score=asked.score)
         rescaled = self.roles or self.levels or changes_cards(before, settings)
         return replace(settings, threshold_score=None) if rescaled else settings
+
+
+def tell_of_counters(schema: Schema, settings: Settings) -> None:
+    names = [quoted(column.name) for column in schema.detectors if column.role == "counter"]
+    if names and settings.method == "paper":
+        notice(f"The paper's method knows no rates, so it judges the total of {some(names)} as a measure.")
 
 
 def changes_cards(before: Settings, after: Settings) -> bool:

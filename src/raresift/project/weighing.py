@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from raresift.errors import InputError
+from raresift.io.columns import DETECTOR_ROLES, Column, Schema, fold
+from raresift.logs.windows import WindowRows
 from raresift.messages import notice, quoted, some
-from raresift.model.rows import Rows
-from raresift.model.settings import DEFAULT, Settings, number
-from raresift.model.wildcards import is_wildcard, literally, matches, names_kind, weight_by
-from raresift.model.windows import WindowRows
-from raresift.tables.schema import DETECTOR_ROLES, Column, Schema, fold
+from raresift.rows.stored import Rows
+from raresift.rows.wildcards import is_wildcard, literally, matches, names_kind, weight_by
+from raresift.scoring.settings import DEFAULT, Settings, number
 
 Asked = Mapping[str, float | str]
 
@@ -23,7 +23,7 @@ def detector_named(schema: Schema, name: str) -> Column:
     return column
 
 
-def with_weights(settings: Settings, asked: Asked, schema: Schema) -> Settings:
+def with_weights(settings: Settings, asked: Asked, schema: Schema, fields: Sequence[str] = ()) -> Settings:
     """Each weight overrules those given before it. `default` takes back the one given under that name."""
     weights, wildcards = dict(settings.weights), settings.wildcards
     for text, given in asked.items():
@@ -31,6 +31,12 @@ def with_weights(settings: Settings, asked: Asked, schema: Schema) -> Settings:
         others = tuple(pair for pair in wildcards if fold(pair[0]) != fold(text))
         if weight is None and others != wildcards:
             wildcards = others
+        elif field := _field_named(text, schema, fields):
+            weights = {
+                name: w
+                for name, w in (weights | {field: weight}).items()
+                if w is not None and (name, w) != (field, 1)
+            }
         elif _is_name(text, schema):
             name = detector_named(schema, text).name
             weights[name] = weight_by(wildcards, name) if weight is None else weight
@@ -95,9 +101,16 @@ def _weight(name: str, given: float | str) -> float | None:
 
 def _is_name(text: str, schema: Schema) -> bool:
     """A detector's whole name is never taken for a wildcard."""
-    return not is_wildcard(text) or any(fold(column.name) == fold(text) for column in schema.columns)
+    names = (*(column.name for column in schema.columns), *schema.renamed)
+    return not is_wildcard(text) or any(fold(name) == fold(text) for name in names)
 
 
 def _notice_if_unmatched(wildcard: str, schema: Schema) -> None:
     if not any(matches(wildcard, column.name) for column in schema.detectors):
         notice(f"No detector matches {quoted(wildcard)} so far. A wildcard must match the whole name.")
+
+
+def _field_named(text: str, schema: Schema, fields: Sequence[str]) -> str | None:
+    """A kind of the same name comes first."""
+    is_kind = any(fold(column.name) == fold(text) for column in schema.detectors)
+    return None if is_kind else next((name for name in fields if fold(name) == fold(text)), None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from raresift.model.explanation import Term
+from raresift.scoring.explanation import Term
 
 Record = dict[str, Any]
 

@@ -20,7 +20,7 @@ def draw(spec: Mapping[str, Any]) -> str:
     return _NOT_XML.sub("\ufffd", vl_convert.vegalite_to_svg(dict(spec), allowed_base_urls=[]))
 
 
-class Painter:
+class ChartRenderer:
     """Draws in a helper process, because vl-convert stops every thread of its own for up to a second.
 
     The helper starts on first use, and ends with its input, so it cannot outlive a server that is killed.

@@ -52,7 +52,7 @@ class Ranking:
 def rank_detectors(model: Model, counts: Ints, weights: Mapping[str, float]) -> Ranking:
     """From `state_counts`. A column is ranked once, or its changes would crowd out other columns."""
     assert model.scorer.network
-    usual = model.scorer.gauge.usual
+    usual = model.scorer.row_encoder.usual
     information, fires = firing_information(counts, usual), fires_in_events(counts, usual)
     forms = defaultdict(list)
     for i, detector in enumerate(model.detectors):

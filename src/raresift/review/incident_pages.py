@@ -5,18 +5,17 @@ from typing import Literal
 
 import polars as pl
 
-from raresift.model.clock import as_known
-from raresift.model.field_topics import Topic, topic_of
-from raresift.model.stories import STATUSES, Episode, Incident
-from raresift.model.telling import KINDS_IN_WORDS
-from raresift.project import story_tags
+from raresift.explain.telling_values import KINDS_IN_WORDS
+from raresift.incidents.accounts import STATUSES, Episode, Incident
+from raresift.io.tag_sheets import SheetTag
+from raresift.project import incident_tags
 from raresift.project.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.review.receipts import OutOfDateError, Request, once
-from raresift.review.records import Record, time_text
+from raresift.review.records import Record, field_record, time_text
 from raresift.review.sensor_plots import sensor_plots
 from raresift.review.time_axis import Axis
-from raresift.tables.sheets import SheetTag
+from raresift.rows.clock import SECOND, as_known, period_in_words
 
 INCIDENTS_PER_PAGE, ROWS_PER_PAGE = 20, 25
 MOST_EPISODES, MOST_MARKS, MOST_ENTITIES_NAMED = 100, 400, 4
@@ -76,10 +75,20 @@ def account_of(fit: Fit, id: str) -> Record:
     rows = rows.filter(pl.col("episode").is_in([episode.name for episode in episodes]))
     marked = rows if rows.height <= MOST_MARKS and is_log else rows.filter("read").head(MOST_MARKS)
     numbers = {episode.name: number for number, episode in enumerate(incident.episodes, 1)}
+    periods = {name: (start, end if is_log else end - step) for name, (start, end) in span.items()}
+    days = {time // (86_400 * SECOND) for period in periods.values() for time in period}
+
+    def brief_when(episode: Episode) -> str:
+        """Without the date if the whole incident lies in one day, since the heading has it."""
+        return period_in_words(*periods[episode.name], stories.grouping.counts_steps, with_day=len(days) > 1)
+
     return _heading(incident) | {
         "version": _version(incident),
         "ticks": axis.ticks(),
-        "episodes": [_episode(e, numbers) | {"span": list(map(axis.place, span[e.name]))} for e in episodes],
+        "episodes": [
+            _episode(e, numbers) | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
+            for e in episodes
+        ],
         "more_episodes": len(incident.episodes[MOST_EPISODES:]),
         "marks": [
             {name: row[name] for name in ("id", "entity", "read")}
@@ -114,8 +123,10 @@ def _fields(fit: Fit, incident: Incident) -> list[Record]:
     """A message is long, and the row's card has it."""
     found = []
     for kind, fields in list(fit.stories().fields([incident])[0].items())[:KINDS_IN_WORDS]:
-        short = {n: v for n, v in fields.items() if topic_of(n, v.commonest) != Topic.MESSAGE} or fields
-        found.append({"kind": kind, "values": [[name, str(values)] for name, values in short.items()]})
+        records = [field_record(name, values) for name, values in fields.items()]
+        found.append(
+            {"kind": kind, "fields": [each for each in records if not each["is_message"]] or records}
+        )
     return found
 
 
@@ -149,6 +160,6 @@ def give(project: OpenProject, request: Request, id: str, tag: str, note: str | 
             if not story or _version(story) != seen:
                 raise OutOfDateError("New tags or rows have changed this since you opened it. Look again.")
             said = SheetTag(id, tag, note or None, request.reviewer)
-            entries += story_tags.entries_for(fit, project.journal, story, said)
+            entries += incident_tags.judge(fit, project.journal, project.incident_store, story, said)
     verdicts = project.journal.snapshot()[1]
     return sum(verdicts[row].disputed for row in story.row_ids if row in verdicts) if story else 0

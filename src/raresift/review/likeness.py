@@ -23,8 +23,8 @@ class Likeness:
     """
 
     def __init__(self, prepared: PreparedRows) -> None:
-        self._prepared, self._index = prepared, prepared.sifter.pool.index
-        scales = prepared.sifter.method.scales
+        self._prepared, self._index = prepared, prepared.active_learner.pool.index
+        scales = prepared.active_learner.method.scales
         self._categorical = np.array([scale.categorical for scale in scales])
         # One column more than any detector has states: a missing value lands there, and scores 0.
         self._surprise = np.zeros((len(scales), max(scale.size for scale in scales) + 1))

@@ -1,6 +1,6 @@
 """One page of the alert lines behind a row, as a record."""
 
-from raresift.model.field_topics import Topic, topic_of
+from raresift.logs.field_topics import Topic, topic_of
 from raresift.project.project import OpenProject
 from raresift.review.records import Record, card_of, cell_text
 
@@ -15,7 +15,7 @@ def page_of_lines(project: OpenProject, id: str, page: int, kind: str | None, fi
     kinds, found = behind.kinds, behind.only(kind, find)
     size = max(LINES_PER_PAGE, len(kinds))
     page = min(page, max(len(found) - 1, 0) // size)
-    lines = found.page(page, size)
+    lines = found.page(page, size, with_kind=False)
     log = behind.lines.schema.log
     assert log
     shown = (field for fired in card_of(project.fit(), id).kinds for field in fired.fields.items())

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from raresift.core.arrays import Ints
 from raresift.core.scorer import Doubt
+from raresift.logs.terms import fields_of
 from raresift.project.fit import Fit
 from raresift.project.prepared import PreparedRows
 from raresift.project.project import OpenProject
@@ -16,17 +17,19 @@ from raresift.review.thresholds import tagged_events
 
 def settings_record(fit: Fit) -> Record:
     settings = fit.settings
+    fields = fields_of(fit.prepared.lines.schema) if fit.prepared.lines and fit.prepared.log else []
     return {
         "method": settings.method,
         "k": settings.k,
         "level": fit.model("filter").scorer.level,
         "level_is_set": settings.level is not None,
-        "default_level": fit.sifter.method.default_level,
+        "default_level": fit.active_learner.method.default_level,
         "threshold_is_set": settings.threshold_share is not None or settings.threshold_score is not None,
         "detectors": [
-            {"name": column.name, "weight": settings.weight_of(column.name)}
+            {"name": column.name, "weight": settings.weighing.of(column.name)}
             for column in fit.prepared.rows.schema.detectors
         ],
+        "fields": [{"name": name, "weight": settings.weighing.named.get(name, 1.0)} for name in fields],
     }
 
 
@@ -35,10 +38,10 @@ def preview(project: OpenProject, changes: SettingChanges) -> Record:
     basis = _basis(project, changes)  # first, so that a change during the work below outdates it
     fit = project.fit()
     contents = fit.prepared.contents
-    settings = changes.settings(fit.settings, contents.rows.schema)
+    settings = changes.settings(fit.settings, contents.rows.schema, fit.prepared.line_schema)
     prepared = fit.prepared if fit.prepared.serves(contents, settings) else PreparedRows(contents, settings)
     before, old_labels = _outcome(fit)
-    after, new_labels = _outcome(Fit(prepared, settings, fit.revision, fit.verdicts))
+    after, new_labels = _outcome(Fit(prepared, settings, fit.revision, fit.verdicts, fit.run, fit.inherited))
     return {
         "before": before,
         "after": after,
@@ -66,11 +69,11 @@ def _basis(project: OpenProject, changes: SettingChanges) -> str:
 
 
 def _outcome(fit: Fit) -> tuple[Record, Ints]:
-    (labels, doubts), sifter = fit.scored().gathered("label", "doubt"), fit.sifter
+    (labels, doubts), active_learner = fit.scored().gathered("label", "doubt"), fit.active_learner
     return {
         "events": int((labels > 0).sum()),
         "ambiguous": int((doubts != Doubt.NONE).sum()),
         "set_aside": fit.set_aside,
-        "cards": sifter.patterns_among(sifter.waiting(fit.votes)),
+        "cards": active_learner.patterns_among(active_learner.waiting(fit.votes)),
         "tagged_events_under": int((tagged_events(fit)[1] < fit.threshold).sum()),
     }, labels

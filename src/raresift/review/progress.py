@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from statistics import median
 
-from raresift.review.dealer import Dealer
+from raresift.review.card_queue import CardQueue
 from raresift.review.records import Record, verdict_record
 from raresift.store.journal import Entry, Verdict
 
@@ -17,12 +17,12 @@ READING_SECONDS = (0.2, 300.0)
 GAPS_NEEDED, GAPS_USED = 5, 50
 
 
-def progress(dealer: Dealer, verdicts: Mapping[str, Verdict], classes: Sequence[str]) -> Record:
+def progress(card_queue: CardQueue, verdicts: Mapping[str, Verdict], classes: Sequence[str]) -> Record:
     """The counts are exact. A stretch is one card, and its other rows are counted apart.
 
     The rest is from the latest refit.
     """
-    status, found = dealer.status, [0, *dealer.status["found"]]
+    status, found = card_queue.status, [0, *card_queue.status["found"]]
     reads = sorted({*range(0, len(found), len(found) // CURVE_POINTS + 1), len(found) - 1})
     read = [verdict for verdict in verdicts.values() if verdict.read]
     along = [verdict for verdict in verdicts.values() if not verdict.read]
@@ -35,11 +35,11 @@ def progress(dealer: Dealer, verdicts: Mapping[str, Verdict], classes: Sequence[
         "curve": [[cards, found[cards]] for cards in reads],
         "doubted": len(status["doubted"]),
         **{name: status[name] for name in ("dried_up", "cards_waiting", "rows")},
-        "held_back": status["set_aside"] * dealer.deck.fit.sifter.filter_is_final,
+        "held_back": status["set_aside"] * card_queue.deck.fit.active_learner.filter_is_final,
     }
 
 
-def recent(dealer: Dealer, verdicts: Mapping[str, Verdict], reviewer: str) -> list[Record]:
+def recent(card_queue: CardQueue, verdicts: Mapping[str, Verdict], reviewer: str) -> list[Record]:
     """The latest first. A stretch is one line, whose `rows` have the entries from `seq` on."""
     own = (entry for verdict in verdicts.values() for entry in verdict.tags if entry.reviewer == reviewer)
     runs: list[list[Entry]] = []
@@ -50,7 +50,7 @@ def recent(dealer: Dealer, verdicts: Mapping[str, Verdict], reviewer: str) -> li
             runs.append([entry])
         else:
             break
-    headline = dealer.deck.likeness.headline
+    headline = card_queue.deck.likeness.headline
     return [
         {"id": e.id, "seq": e.seq, "rows": len(later) + 1}
         | {"tag": e.tag, "note": e.note, "headline": headline(e.id)}
@@ -58,18 +58,18 @@ def recent(dealer: Dealer, verdicts: Mapping[str, Verdict], reviewer: str) -> li
     ]
 
 
-def second_looks(dealer: Dealer) -> Record:
+def second_looks(card_queue: CardQueue) -> Record:
     """Disagreements, tags that the model doubts, and rows left unsure."""
-    verdicts = dealer.project.journal.snapshot()[1]
+    verdicts = card_queue.project.journal.snapshot()[1]
 
     def listed(id: str) -> Record:
-        return {"id": id, "headline": dealer.deck.likeness.headline(id), **verdict_record(verdicts[id])}
+        return {"id": id, "headline": card_queue.deck.likeness.headline(id), **verdict_record(verdicts[id])}
 
     return {
         "disagreements": [listed(id) for id, verdict in verdicts.items() if verdict.disputed],
         "doubted": [
             listed(doubt["id"]) | {"probability": doubt["probability"]}
-            for doubt in dealer.status["doubted"]
+            for doubt in card_queue.status["doubted"]
             if (verdict := verdicts.get(doubt["id"])) and verdict.agreed == doubt["tag"]
         ],
         "unsure": [listed(id) for id, verdict in verdicts.items() if not verdict.classes],

@@ -1,20 +1,24 @@
 """Cards, rows and verdicts as plain records. A user's cells become text here, so no digit is lost later."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
 from itertools import starmap
 from typing import Any
 
-from raresift.model.field_topics import Topic, topic_of
-from raresift.model.telling import Values
+from raresift.explain.telling_values import Values
+from raresift.logs.field_topics import Topic, is_address, topic_of
+from raresift.project.alert_cards import alerts_of
 from raresift.project.cards import Card, cards_for
 from raresift.project.fit import Fit
 from raresift.project.tagging import position_of
-from raresift.review.findings import gathered
+from raresift.review.findings import findings_by_detector
 from raresift.review.likeness import Likeness
 from raresift.store.journal import UNSURE, Verdict
 
 Record = dict[str, Any]
 TWINS_PER_PAGE = 50
+LONGEST_SOUGHT = 1000
 
 
 def cell_text(value: object) -> str:
@@ -33,6 +37,17 @@ def time_text(time: object) -> str:
     'step 2591'
     """
     return f"step {cell_text(time)}" if isinstance(time, int | float) else cell_text(time)
+
+
+def time_parts(time: object) -> Record:
+    """`time_text` in parts, so that the page can leave out what two times share.
+
+    >>> time_parts(2591)
+    {'day': 'step', 'clock': '2591', 'zone': ''}
+    """
+    if isinstance(time, datetime):
+        return {"day": str(time.date()), "clock": str(time.time()), "zone": "UTC"}
+    return {"day": "step", "clock": cell_text(time), "zone": ""}
 
 
 def version_of(verdict: Verdict | None) -> str:
@@ -58,7 +73,7 @@ def card_record(card: Card, fit: Fit, likeness: Likeness, verdicts: Mapping[str,
     similar = [near | verdict_record(verdicts[near["id"]]) for near in likeness.nearest(card.id, verdicts)]
     return (
         _row_record(card)
-        | gathered(card, fit.model("filter"))
+        | findings_by_detector(card, fit.model("filter"))
         | verdict_record(verdicts.get(card.id))
         | {"twins": card.twins, "similar": similar, "version": version_of(verdicts.get(card.id))}
     )
@@ -66,9 +81,11 @@ def card_record(card: Card, fit: Fit, likeness: Likeness, verdicts: Mapping[str,
 
 def blind_card_record(card: Card, fit: Fit) -> Record:
     """The row alone, for an audit: no score, no twins, and nothing of what others said."""
+    untaught = alerts_of(fit.prepared, fit.model("filter"), fit.prepared.rows.positions([card.id]), None)
+    card = replace(card, **vars(untaught[0]))
     unscored = {
         part: [line | {"novelty": None} for line in lines]
-        for part, lines in gathered(card, fit.model("filter")).items()
+        for part, lines in findings_by_detector(card, fit.model("filter")).items()
     }
     return _row_record(card) | unscored | verdict_record(None) | {"twins": 0, "similar": [], "blind": True}
 
@@ -79,12 +96,35 @@ def _row_record(card: Card) -> Record:
     return record | _alerts_record(card) if card.title else record
 
 
-def _alerts_record(card: Card) -> Record:
-    def field(name: str, values: Values) -> Record:
-        is_message = topic_of(name, values.commonest) == Topic.MESSAGE
-        return {"name": name, "values": values.shown(), "distinct": values.distinct, "is_message": is_message}
+def field_record(name: str, values: Values) -> Record:
+    def value_record(value: str, text: str) -> Record:
+        history = values.histories.get(value)
+        return {
+            "text": text,
+            "lines": values.counts[value],
+            "history": str(history or ""),
+            "is_marked": bool(history and (history.is_new or history.events)),
+            "query": _rows_with(values.inside or name, value, is_part=bool(values.inside)),
+        }
 
-    kinds = [vars(kind) | {"fields": list(starmap(field, kind.fields.items()))} for kind in card.kinds]
+    return {
+        "name": name,
+        "values": list(starmap(value_record, values.texts().items())),
+        "distinct": values.distinct,
+        "is_message": not values.inside and topic_of(name, values.commonest) == Topic.MESSAGE,
+    }
+
+
+def _rows_with(field: str, value: str, is_part: bool) -> Record:
+    """For Explore. An address is the same in whichever field it stands."""
+    if is_address(value):
+        return {"search": value}
+    test = "contains" if is_part or len(value) > LONGEST_SOUGHT else "is"
+    return {"filter": {"column": field, "test": test, "value": value[:LONGEST_SOUGHT]}}
+
+
+def _alerts_record(card: Card) -> Record:
+    kinds = [vars(kind) | {"fields": list(starmap(field_record, kind.fields.items()))} for kind in card.kinds]
     elsewhere = (around := card.elsewhere) and {
         "headline": around.headline,
         "entities": around.entities,
@@ -99,6 +139,7 @@ def _alerts_record(card: Card) -> Record:
         "title": card.title,
         "context": context,
         "kinds": kinds,
+        "held": card.held,
         "unusual": card.unusual,
         "elsewhere": elsewhere,
     }
@@ -113,7 +154,7 @@ def all_values(fit: Fit, id: str) -> list[Record]:
     """Every detector of a row: those that fired, then the rest."""
     card = card_of(fit, id)
     model = fit.model("filter")
-    findings = gathered(card, model)["findings"]
+    findings = findings_by_detector(card, model)["findings"]
     fired = {finding["detector"] for finding in findings}
     quiet = [
         {"detector": name, "value": wording.value(card.values[name]), "usual": wording.usual}
@@ -125,7 +166,7 @@ def all_values(fit: Fit, id: str) -> list[Record]:
 
 def twins(fit: Fit, id: str, page: int) -> Record:
     """One page of the other rows with this row's pattern."""
-    rows, index = fit.prepared.rows, fit.prepared.sifter.pool.index
+    rows, index = fit.prepared.rows, fit.prepared.active_learner.pool.index
     position = position_of(rows, id)
     others = index.rows_with(index.keys_at(rows.positions([id]))[0])
     others = others[others != position]

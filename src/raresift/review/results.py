@@ -10,13 +10,13 @@ import polars as pl
 from raresift.core.arrays import Ints, Mask
 from raresift.errors import InputError
 from raresift.messages import muted
-from raresift.model.labeller import FIELDS, NOVEL, RESULTS, notable
 from raresift.project.fit import Fit
 from raresift.review.explore.judgements import score_source, tag_sources
 from raresift.review.explore.row_data import RowData
 from raresift.review.explore.sources import Source, first_by, search
 from raresift.review.explore.terms import Term, terms_in
-from raresift.review.records import Record, cell_text, time_text
+from raresift.review.records import Record, cell_text, time_parts, time_text
+from raresift.scoring.labeller import FIELDS, NOVEL, RESULTS, notable
 
 ROWS_PER_PAGE = 25
 Kind = Literal["all", "events", "novel", "ambiguous", "unread", "episodes"]
@@ -125,5 +125,6 @@ def _episode_record(episode: Record) -> Record:
     return (
         episode
         | {name: time_text(episode[name]) for name in ("start", "end")}
+        | {"span": [time_parts(episode["start"]), time_parts(episode["end"])]}
         | {"peak_id": cell_text(episode["peak_id"])}
     )

@@ -27,15 +27,15 @@ def least_novelty_by_firing(fit: Fit) -> Floats:
 
 def tagged_events(fit: Fit) -> tuple[Ints, Floats]:
     """Their positions and their novelty, the least novel first."""
-    rows, sifter = fit.read_rows[fit.read_classes > 0], fit.sifter
-    novelty = sifter.pool.novelty[sifter.patterns_of(rows)]
+    rows, active_learner = fit.read_rows[fit.read_classes > 0], fit.active_learner
+    novelty = active_learner.pool.novelty[active_learner.patterns_of(rows)]
     order = np.argsort(novelty, kind="stable")
     return rows[order], novelty[order]
 
 
 def threshold_choices(fit: Fit, least_novelty: Floats, least_firing: int) -> Record:
     """The novelty ECDF as a few hundred stops, each a threshold with its consequences."""
-    sifter, pool = fit.sifter, fit.sifter.pool
+    active_learner, pool = fit.active_learner, fit.active_learner.pool
     event_rows, event_novelty = tagged_events(fit)
     firing = np.flatnonzero(np.isfinite(least_novelty))
     lower, upper = threshold_bounds(least_novelty[firing], firing, least_firing, event_novelty)
@@ -56,7 +56,7 @@ def threshold_choices(fit: Fit, least_novelty: Floats, least_firing: int) -> Rec
     return {
         "threshold": fit.threshold,
         "set_aside": fit.set_aside,
-        "binding": sifter.filter_is_final,
+        "binding": active_learner.filter_is_final,
         "lower": lower,
         "upper": upper,
         "rows": int(rows_below[-1]),

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from raresift.model.clock import EPOCH, SECOND
-from raresift.model.incidents import Grouping
+from raresift.rows.clock import EPOCH, SECOND
+from raresift.scoring.episodes import Grouping
 
 MOST_TICKS = 5
 # In seconds. Longer ones are whole multiples of the last.

@@ -3,30 +3,48 @@
 Each verdict is stored even if it says nothing new, so that undo always concerns the last key press.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from raresift.errors import InputError
+from raresift.io.tag_sheets import SheetTag
 from raresift.project import stretches, tagging
 from raresift.project.project import OpenProject
 from raresift.review.receipts import OutOfDateError, Request, once, receipt_for, receipts_of
 from raresift.review.records import Record, version_of
-from raresift.store.journal import Entry
-from raresift.tables.sheets import SheetTag
+from raresift.store.journal import Entry, Held
 
 
-def give(project: OpenProject, request: Request, ids: Sequence[str], tag: str, note: str | None) -> None:
-    """The first row is the one that was read. The others are tagged along with it."""
-    said = [SheetTag(id, tag, note, request.reviewer) for id in ids]
+def give(
+    project: OpenProject,
+    request: Request,
+    ids: Sequence[str],
+    tag: str,
+    note: str | None,
+    shown: Mapping[str, Held | None] = {},
+) -> None:
+    """The first row is the one that was read. The others are tagged along with it.
+
+    `shown` has what a card held on the screen, by its id. Its row may have grown since.
+    """
+    said = [SheetTag(id, tag, note, request.reviewer, held=shown.get(id)) for id in ids]
     with once(project, request) as entries:
         if entries is not None:
             read, *along = tagging.checked_entries(said, project.rows, project.settings, project.journal)
             entries += [read, *(replace(entry, kind="along") for entry in along)]
 
 
-def settle(project: OpenProject, request: Request, id: str, tag: str, note: str | None, seen: str) -> None:
+def settle(
+    project: OpenProject,
+    request: Request,
+    id: str,
+    tag: str,
+    note: str | None,
+    seen: str,
+    held: Held | None = None,
+) -> None:
     """Replace every tag on a row, if they are still those of the version that was `seen`."""
-    said = [SheetTag(id, tag, note, request.reviewer)]
+    said = [SheetTag(id, tag, note, request.reviewer, held=held)]
     with once(project, request) as entries:
         if entries is not None:
             if version_of(project.journal.verdict(id)) != seen:

@@ -11,12 +11,12 @@ from raresift.core.quality import Confusion, average_precision, ranking
 from raresift.core.time.episodes import runs
 from raresift.core.time.series import EPISODE_GAP, Series
 from raresift.errors import InputError
+from raresift.io.tag_sheets import SheetTag
+from raresift.io.values.texts import as_text
 from raresift.messages import progress
-from raresift.model.in_time import entity_names
 from raresift.project import logs
 from raresift.project.project import OpenProject
-from raresift.tables.sheets import SheetTag
-from raresift.tables.texts import as_text
+from raresift.scoring.series_stage import entity_names
 
 CARDS_PER_REFIT = 5
 SIMULATED_EXPERT = "simulation"  # the reviewer's name, by which a report knows its tags
@@ -46,7 +46,7 @@ def simulate(project: OpenProject, truth: Ints, tags: int, mistakes: float = 0, 
     rng, classes = np.random.default_rng(seed), project.settings.classes
     tags = min(tags, len(truth))
     wrong = rng.permutation(tags) < round(mistakes * tags)
-    by_novelty = project.fit().prepared.sifter.most_novel_rows(tags)
+    by_novelty = project.fit().prepared.active_learner.most_novel_rows(tags)
     read: list[int] = []
     for spent in progress(range(0, tags, CARDS_PER_REFIT), "Tagging", -(-tags // CARDS_PER_REFIT)):
         ids = [card.id for card in project.queue(min(CARDS_PER_REFIT, tags - spent))]

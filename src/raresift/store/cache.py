@@ -20,7 +20,7 @@ def digest(*sources: object) -> str:
     return hashlib.sha256(repr((__version__, *sources)).encode()).hexdigest()[:24]
 
 
-def shelf(project: Path, kind: str, name: str) -> Path:
+def folder_for(project: Path, kind: str, name: str) -> Path:
     """A folder for one result. A new one pushes out the oldest of its kind."""
     folder = project / FOLDER / f"{kind}-{name}"
     if not folder.is_dir():

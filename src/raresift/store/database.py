@@ -10,18 +10,32 @@ from pathlib import Path
 from typing import Any
 
 from raresift.errors import InputError, StorageError
-from raresift.store.waiting import ATTEMPT_SECONDS, patiently
+from raresift.store.waiting import ATTEMPT_SECONDS, retry_while_locked
 
 FILE_NAME = "project.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"RSFT")
 WAIT_SECONDS = 600
 
+INCIDENT_TABLES = (
+    """CREATE TABLE incidents (
+        id TEXT PRIMARY KEY, reason TEXT NOT NULL, first INTEGER, last INTEGER, entities TEXT NOT NULL,
+        merged_into TEXT)""",
+    "CREATE INDEX incidents_by_merger ON incidents (merged_into)",
+    "CREATE TABLE incident_rows (id TEXT PRIMARY KEY, incident TEXT NOT NULL)",
+    "CREATE INDEX rows_by_incident ON incident_rows (incident)",
+    """CREATE TABLE incident_revisions (
+        id TEXT NOT NULL, record TEXT NOT NULL, kinds TEXT NOT NULL, tags INTEGER NOT NULL)""",
+    "CREATE INDEX revisions_by_incident ON incident_revisions (id)",
+    "CREATE TABLE incident_verdicts (start INTEGER PRIMARY KEY, stop INTEGER NOT NULL)",
+)
 TABLES = (
+    *INCIDENT_TABLES,
     "CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL)",
     """CREATE TABLE tag_log (
         seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL, tag TEXT NOT NULL,
-        note TEXT NOT NULL, reviewer TEXT NOT NULL, time TEXT NOT NULL, undoes INTEGER)""",
+        note TEXT NOT NULL, reviewer TEXT NOT NULL, time TEXT NOT NULL, undoes INTEGER,
+        held TEXT, imported INTEGER)""",
 )
 
 
@@ -97,7 +111,7 @@ class Database:
             may_wait = not self._connection.in_transaction or sql.startswith(("SELECT", "PRAGMA", "COMMIT"))
             attempt = partial(self._connection.execute, sql, parameters)
             whom = f"another command that is using {self.folder}"
-            return patiently(attempt, whom, WAIT_SECONDS if may_wait else 0).fetchall()
+            return retry_while_locked(attempt, whom, WAIT_SECONDS if may_wait else 0).fetchall()
 
     def transaction(self) -> AbstractContextManager[None]:
         """Writers take turns. What is read inside cannot change before the commit."""

@@ -1,19 +1,34 @@
 """What people said, as an append-only log, and the tags that it leaves in force."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from raresift.store.database import Database
 
 UNSURE = "unsure"
 
 # tag: one reviewer's verdict. settle: a verdict that ends all earlier ones on its row. undo: takes back
-# the entry in `undoes`. changed: the row's values moved under its tags. rename: class `tag` is now `note`.
-# along: a tag given in one go with the entry before it.
+# the entry in `undoes`. changed: the row grew under tags that have no `held`. rename: class `tag` is now
+# `note`. along: a tag given in one go with the entry before it.
 Kind = Literal["tag", "along", "settle", "undo", "changed", "rename"]
+
+Held = dict[str, int]  # alerts by the name of their kind
+
+# A verdict on some alerts holds for up to so many times as many, or so many more.
+GROWTH, LEAST_GROWTH = 3, 10
+
+
+def outgrows(count: Any, seen: Any) -> Any:
+    """Whether a count of alerts is well past the one that a person saw. It takes arrays too.
+
+    >>> outgrows(9, 2), outgrows(60, 40), outgrows(2000, 2)
+    (False, False, True)
+    """
+    return (count > GROWTH * seen) & (count >= seen + LEAST_GROWTH)
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,8 @@ class Entry:
     kind: Kind = "tag"
     undoes: int | None = None
     seq: int = 0
+    held: Held | None = field(default=None, hash=False)  # by a log's row, when the person saw it
+    imported: bool = False  # from a sheet of known incidents
 
 
 @dataclass(frozen=True)
@@ -33,9 +50,18 @@ class Verdict:
     """All that is in force on one row: each reviewer's latest tag."""
 
     tags: tuple[Entry, ...]
-    outdated: bool  # the row has changed since it was last tagged
+    outdated: bool  # the row has outgrown its tags. The journal alone cannot tell: ask the project
     since: int  # when it was first read
     read: bool = True  # False if it was only ever tagged along in a stretch
+
+    @property
+    def held(self) -> Held | None:
+        """What a log's row held for its latest tag. Tags from before format 3 do not say."""
+        return max(self.tags, key=lambda entry: entry.seq).held
+
+    @property
+    def imported(self) -> bool:
+        return all(entry.imported for entry in self.tags)
 
     @property
     def classes(self) -> set[str]:
@@ -51,6 +77,11 @@ class Verdict:
 
     def by(self, reviewer: str) -> Entry | None:
         return next((entry for entry in self.tags if entry.reviewer == reviewer), None)
+
+
+def add_columns_of_format_3(database: Database) -> None:
+    database.run("ALTER TABLE tag_log ADD COLUMN held TEXT")
+    database.run("ALTER TABLE tag_log ADD COLUMN imported INTEGER")
 
 
 class Journal:
@@ -112,20 +143,22 @@ class Journal:
             entries: list[Entry] = []
             yield entries
             for e in entries:
+                time = e.time.astimezone(UTC).isoformat()
+                held = None if e.held is None else json.dumps(e.held)
                 self._database.run(
-                    "INSERT INTO tag_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                    [e.kind, e.id, e.tag, e.note, e.reviewer, e.time.astimezone(UTC).isoformat(), e.undoes],
+                    "INSERT INTO tag_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    [e.kind, e.id, e.tag, e.note, e.reviewer, time, e.undoes, held, e.imported],
                 )
 
     def _catch_up(self) -> None:
-        for seq, kind, id, tag, note, reviewer, time, undoes in self._database.run(
+        for seq, kind, id, tag, note, reviewer, time, undoes, held, imported in self._database.run(
             "SELECT * FROM tag_log WHERE seq > ? ORDER BY seq", [self._seen]
         ):
             try:
-                moment = datetime.fromisoformat(time)
+                moment, seen = datetime.fromisoformat(time), json.loads(held or "null")
             except (TypeError, ValueError) as error:
                 raise self._database.damaged(f"tag {seq} cannot be read") from error
-            self._replay(Entry(id, tag, note, reviewer, moment, kind, undoes, seq))
+            self._replay(Entry(id, tag, note, reviewer, moment, kind, undoes, seq, seen, bool(imported)))
             self._seen = seq
 
     def _replay(self, entry: Entry) -> None:

@@ -5,12 +5,10 @@ import io
 import os
 import re
 import secrets
-import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +16,7 @@ import polars as pl
 
 from raresift.disk import staged
 from raresift.errors import StorageError
-from raresift.store.waiting import ATTEMPT_SECONDS, patiently
+from raresift.store.locks import file_lock
 
 FOLDER = "rows"
 LOCK_NAME = "rows.lock"
@@ -115,21 +113,8 @@ class PartWriter:
 
 @contextmanager
 def sole_writer(project: Path) -> Iterator[PartWriter]:
-    """Writers of parts take turns, from the first write until their parts are listed. Tags do not wait.
-
-    The lock is that of an empty SQLite file: it works on every system, and ends with its process.
-    """
-    with ExitStack() as held:
-        try:
-            lock = sqlite3.connect(project / LOCK_NAME, timeout=ATTEMPT_SECONDS, isolation_level=None)
-            held.enter_context(closing(lock))
-            for sql in ("PRAGMA journal_mode = OFF", "BEGIN IMMEDIATE"):
-                patiently(partial(lock.execute, sql), f"another command that is adding to {project}")
-        except sqlite3.Error as error:
-            raise StorageError(
-                f"Cannot use {project / LOCK_NAME}: {error}. Check your permissions, or delete that file "
-                "while nothing runs. Nothing was changed."
-            ) from error
+    """Writers of parts take turns, from the first write until their parts are listed. Tags do not wait."""
+    with file_lock(project / LOCK_NAME):
         yield PartWriter(project)
 
 

@@ -1,19 +1,23 @@
 """Delivering records to a file. It ends up with each exactly once, wherever a run was cut short."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from raresift.errors import InputError, StorageError
 from raresift.store.overwriting import check_place
+from raresift.watch.content import Content
 from raresift.watch.records import OPENING
+
+_RECORD = re.compile(re.escape(OPENING) + rb'(incident|health)", "id": "\1:')
 
 
 def check_file(path: Path, inputs: Iterable[Path]) -> None:
     sources = list(inputs)
     check_place(path, sources)
-    if any(source.is_dir() and path.resolve().parent == source.resolve() for source in sources):
+    if any(source.is_dir() and source.resolve() == path.resolve().parent for source in sources):
         raise InputError(f"{path} lies in a folder that is watched. Choose another place.")
     if not path.parent.is_dir():
         raise StorageError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
@@ -23,6 +27,12 @@ def check_file(path: Path, inputs: Iterable[Path]) -> None:
                 raise InputError(
                     f"{path} holds something other than records of a watch. Choose another name."
                 )
+
+
+def holds_records(path: Path) -> bool:
+    """By its content, since a file of records may have been rotated too."""
+    with Content(path) as content:
+        return bool(_RECORD.match(content.read(0, 64)))
 
 
 def append(path: Path, lines: list[str]) -> None:

@@ -1,16 +1,15 @@
 """The bytes of a file that may be packed, half written or changing."""
 
-import gzip
 import hashlib
 import os
 import time
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from raresift.io.formats.packing import BrokenPackingError, packing_checked, unpacking
 from raresift.watch.listing import signature_of
 
 BLOCK = 1 << 20
@@ -32,11 +31,10 @@ class Content:
         self.path, self._raw = path, path.open("rb")
         status = os.fstat(self._raw.fileno())
         self.signature, self._size = signature_of(status), status.st_size
-        self.age = time.time() - status.st_mtime
-        self.is_packed = self._raw.read(2) == b"\x1f\x8b"
+        self.age, self.changed = time.time() - status.st_mtime, status.st_ctime
+        self._unpacked = unpacking(self._raw)
+        self.is_packed = self._unpacked is not self._raw
         self.is_broken = False  # packed, and cut short or damaged
-        self._raw.seek(0)
-        self._unpacked = gzip.GzipFile(fileobj=self._raw)
         self._at, self._last = 0, b""  # the latest read, since going back in a packed file is slow
 
     def __enter__(self) -> Self:
@@ -115,16 +113,17 @@ class Content:
             return self._raw.read(max(min(size, self._size - offset), 0))
         pieces = []
         try:
-            if self._at <= offset <= self._at + len(self._last):
-                pieces.append(self._last[offset - self._at :])
-            elif self._unpacked.seek(offset) < offset:
-                self._at, self._last = self._unpacked.tell(), b""
-                return b""
-            lacking = size - sum(map(len, pieces))
-            while lacking > 0 and (more := self._unpacked.read1(lacking)):
-                pieces.append(more)
-                lacking -= len(more)
-        except (EOFError, zlib.error, gzip.BadGzipFile):
+            with packing_checked():
+                if self._at <= offset <= self._at + len(self._last):
+                    pieces.append(self._last[offset - self._at :])
+                elif self._unpacked.seek(offset) < offset:
+                    self._at, self._last = self._unpacked.tell(), b""
+                    return b""
+                lacking = size - sum(map(len, pieces))
+                while lacking > 0 and (more := self._unpacked.read1(lacking)):
+                    pieces.append(more)
+                    lacking -= len(more)
+        except BrokenPackingError:
             self.is_broken = True
         self._at, self._last = offset, b"".join(pieces)
         return self._last[:size]

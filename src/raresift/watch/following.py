@@ -4,9 +4,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from raresift.tables.schema import Schema
+from raresift.io.columns import Schema
 from raresift.watch.content import BLOCK, LONGEST_LINE, Content, digest
-from raresift.watch.listing import Found, family_of, has_moved
+from raresift.watch.listing import Found
 from raresift.watch.parsing import finished_steps
 from raresift.watch.shapes import Shape, is_one_document, is_read_whole, shape_of
 from raresift.watch.streams import TAIL, Stream, Streams, file_before
@@ -15,6 +15,8 @@ CHUNK = 16 * BLOCK
 CONTEXT = BLOCK // 4
 SETTLED_SECONDS = 60  # a file that has not changed for so long is no longer being copied in
 CLOCK_SECONDS = 2
+HALF_LINE_SECONDS = 3_600  # after which the user is told that a line still lacks its end
+TELLING_LINES = 20  # Fewer may fit another text format than that of the log before it was rotated.
 LAST_BYTES = 20  # of a line, within which `init` may have found a table's last number cut short
 
 
@@ -48,9 +50,18 @@ class WholeFile:
 class Unreadable:
     path: Path
     why: str
+    is_foreign: bool = False  # it is sound, but holds something else
 
 
-Finding = Chunk | WholeFile | Unreadable
+@dataclass(frozen=True)
+class HalfLine:
+    """The file has long ended in it. Should its end yet come, it is taken."""
+
+    path: Path
+    line: int
+
+
+Finding = Chunk | WholeFile | Unreadable | HalfLine
 
 
 @dataclass(frozen=True)
@@ -62,8 +73,11 @@ class Inputs:
 
 
 class Follower:
-    def __init__(self, streams: Streams, schema: Schema, inputs: Inputs) -> None:
-        self._streams, self._schema, self._inputs = streams, schema, inputs
+    def __init__(
+        self, streams: Streams, schema: Schema, inputs: Inputs, has_moved: Callable[[list[Found]], bool]
+    ) -> None:
+        """`has_moved` tells whether a rotation has come between, since a family was listed."""
+        self._streams, self._schema, self._inputs, self._has_moved = streams, schema, inputs, has_moved
 
     def findings(self, family: list[Found], is_wanted: Callable[[Found], bool]) -> Iterator[Finding]:
         """A file that is not wanted is read only if it was begun under another name."""
@@ -75,7 +89,7 @@ class Follower:
                     yield from self._in_file(content, family, number, is_wanted(found))
                     if content.is_broken and content.age > SETTLED_SECONDS:
                         self._streams.pass_over(content.signature)
-                        yield Unreadable(found.path, "is a damaged or incomplete gzip file")
+                        yield Unreadable(found.path, "is packed, and is damaged or incomplete")
             except FileNotFoundError:
                 raise MovedError from None
             except OSError as error:
@@ -89,6 +103,7 @@ class Follower:
             self._finish(stream, content)
         elif stream:
             stream = replace(stream, has_grown=True) if content.read(stream.offset, 1) else stream
+            stream = _placed(stream, content, family[number])
             yield from self._from(content, stream, self._inputs.recent, is_alone=len(family) == 1)
         elif not is_wanted:
             self._streams.pass_over(content.signature)
@@ -96,15 +111,19 @@ class Follower:
             yield from self._from_start(content, family, number)
 
     def _from_start(self, content: Content, family: list[Found], number: int) -> Iterator[Finding]:
-        name = str(content.path.with_name(family_of(content.path.name)))
+        name = str(family[number].log)
         earlier = self._streams.latest_of(name)
         if is_read_whole(content, self._schema) or (not earlier and is_one_document(content)):
             yield WholeFile(content.path, content.signature, content.age > SETTLED_SECONDS)
             return
         own = shape_of(content, self._schema)
+        if own and own.layout and earlier and len(content.top) < TELLING_LINES:
+            # Even the rest of a torn JSON record or table row may begin with a time.
+            own = earlier.shape if earlier.shape.layout else None
         if (shape := own or (earlier.shape if earlier else None)) is None:
             if len(content.top) > 2 and (len(content.top) > 20 or content.age > SETTLED_SECONDS):
-                yield Unreadable(content.path, "is not JSON, and has no header with the project's columns")
+                why = "is not JSON or a known text log, and has no header with the project's columns"
+                yield Unreadable(content.path, why, is_foreign=True)
             return
         header_lines = own.header.count("\n") if own else 0
         body = content.top[header_lines:]
@@ -112,7 +131,7 @@ class Follower:
             return
         if not body[0].endswith(b"\n") and not shape.is_record(body[0]):
             return
-        if (earlier or number) and has_moved(family):
+        if (earlier or number) and self._has_moved(family):
             raise MovedError
         ending, half = yield from self._end_of(family[:number])
         first = body[0]
@@ -125,7 +144,9 @@ class Follower:
             (file_before(content, family[:number]) or "nothing") if is_joined or not first.strip() else ""
         )
         last = ending.stream.last if ending else None
-        stream = Stream(name, shape, header_lines, follows=follows, last=last)
+        stream = _placed(
+            Stream(name, shape, header_lines, follows=follows, last=last), content, family[number]
+        )
         header = b"".join(content.top[:header_lines])
         stream = stream.moved(content, len(header), header, header_lines)
         known = (*self._inputs.recent, *self._inputs.older)
@@ -162,7 +183,7 @@ class Follower:
         is_alone: bool,
         half: bytes = b"",
         ended: Stream | None = None,
-    ) -> Iterator[Chunk]:
+    ) -> Iterator[Chunk | HalfLine]:
         """`half` is the start of the first line, with which the file before has `ended`."""
         if known and content.read(stream.offset, 1) and (start := self._known_start(content, known)):
             sha256, length, lines = start
@@ -180,6 +201,8 @@ class Follower:
                 raise MovedError
             is_over = is_last and is_alone and not stream.has_grown and content.age > SETTLED_SECONDS
             length = self._ready(stream.shape, half + data, content.age * is_last, is_over) - len(half)
+            if not is_last and size < LONGEST_LINE:
+                length = stream.shape.closed(data[: max(length, 0)])
             if length <= 0 and not is_last:
                 if size < LONGEST_LINE:
                     size *= 2
@@ -191,11 +214,12 @@ class Follower:
                 stream, half, ended, size = self._streams[stream.key], b"", None, CHUNK
             if is_last:
                 # With time, what was held back may turn out to be all there is.
-                if (
-                    stream.marks
-                    and not content.is_broken
-                    and (length == len(data) or not stream.shape.separator)
-                ):
+                rest = data[max(length, 0) :]
+                is_cut = bool(rest.strip()) and b"\n" not in rest and content.age > HALF_LINE_SECONDS
+                if stream.marks and not content.is_broken and (is_cut or not rest.strip()):
+                    if is_cut and stream.half_told != stream.offset:
+                        yield HalfLine(content.path, stream.lines + 1)
+                        stream = replace(stream, half_told=stream.offset)
                     self._finish(stream, content)
                 return
 
@@ -213,12 +237,22 @@ class Follower:
     def _ready(self, shape: Shape, data: bytes, age: float, is_over: bool) -> int:
         """How many bytes can be taken. Half a line waits for its end, unless it is sure to be whole."""
         length = shape.whole(data)
-        if data[length:].strip() and (is_over or not shape.separator) and shape.is_record(data[length:]):
+        may_end = is_over or not shape.separator
+        if (is_over and shape.layout) or (
+            may_end and data[length:].strip() and shape.is_record(data[length:])
+        ):
             length = len(data)
         readings = self._schema.readings
         if readings and age < max(SETTLED_SECONDS, 2 * readings.step / 1e6):
             return finished_steps(shape, data[:length], self._schema)
         return length
+
+
+def _placed(stream: Stream, content: Content, found: Found) -> Stream:
+    """Under the log's own name, it may yet be written to and rotated."""
+    if found.path != found.log or stream.at not in ("", str(found.path)):
+        return stream
+    return replace(stream, at=str(found.path), target=str(found.path.resolve()), changed=content.changed)
 
 
 def _around(content: Content, stream: Stream, size: int) -> tuple[bytes, bytes]:

@@ -3,24 +3,27 @@
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from raresift.errors import InputError
-from raresift.project.intake import Intake
+from raresift.io.columns import NEAREST_YEAR, Schema
+from raresift.io.formats.files import ending
+from raresift.io.formats.folders import EVE, FAST, is_bare_log
+from raresift.io.overlap import can_overlap
+from raresift.io.schema.known_logs import FAST_ALERTS, SURICATA
+from raresift.io.schema.sources import sources_of
 from raresift.project.project import OpenProject
-from raresift.store.notes import Notes
 from raresift.store.parts import FOLDER
-from raresift.tables.overlap import can_overlap
-from raresift.tables.read import opened
-from raresift.tables.schema import ReadOptions
-from raresift.watch.following import Chunk, Follower, Inputs, MovedError, Unreadable, WholeFile
+from raresift.store.watch_state import WatchState
+from raresift.watch.appending import holds_records
+from raresift.watch.following import Chunk, Finding, Follower, HalfLine, Inputs, MovedError, Unreadable
 from raresift.watch.health import Health
-from raresift.watch.listing import Found, families, family_of
+from raresift.watch.listing import RESTING, Found, family_of, pattern_of
 from raresift.watch.streams import Stream, Streams
 from raresift.watch.taking import Taker
+from raresift.watch.tracing import Tracer
 
 MOST_TRIES = 5  # of one round, while files keep being rotated
 
@@ -29,23 +32,27 @@ class Gatherer:
     def __init__(
         self,
         project: OpenProject,
-        notes: Notes,
+        state: WatchState,
         health: Health,
         sources: Sequence[Path],
         reading: dict[str, Any],
     ) -> None:
-        self._project, self._notes, self._health = project, notes, health
-        self._sources, self._reading = sources, reading
-        self._streams = Streams(notes)
-        self._taker = Taker(project, notes, self._streams, health)
+        self._project, self._state, self._health = project, state, health
+        # Times with no year are near to now, unless the user says otherwise.
+        self._sources, self._reading = sources, {"year": NEAREST_YEAR} | reading
+        self._streams = Streams(state)
+        self._taker = Taker(project, state, self._streams, health, self._reading)
         self._heard: set[Path] = set()
         for source in sources:
             if not health.has_heard_of(source) and not source.is_dir() and not source.is_file():
                 problem = "is no plain file" if source.exists() else "does not exist"
                 raise InputError(f"{source} {problem}. Name files or folders to watch.")
-        if notes.get("since") is None:
+        if state.get("since") is None:
             parts = project.contents().taken.parts
-            notes.put("since", min((project.folder / FOLDER / part.name).stat().st_mtime for part in parts))
+            state.put("since", min((project.folder / FOLDER / part.name).stat().st_mtime for part in parts))
+        if state.get("watched") != (names := sorted(map(str, sources))):
+            state.put("watched", names)
+            state.put(RESTING, None)
 
     def gather(self) -> None:
         self._heard.clear()
@@ -59,41 +66,64 @@ class Gatherer:
 
     def _round(self) -> None:
         schema = self._project.contents().taken.schema
-        known = [file["sha256"] for file in self._project.database.get("inputs")]
+        files, seen = self._project.database.get("inputs"), self._state.get("inputs seen", 0)
+        known, recent = [file["sha256"] for file in files], {f["sha256"]: f["name"] for f in files[seen:]}
         is_plain = not schema.id and not can_overlap(schema)
-        inputs = Inputs(known[self._notes.get("inputs seen", 0) :], known if is_plain else ())
-        follower = Follower(self._streams, replace(schema, options=self._options()), inputs)
+        inputs = Inputs(known[seen:], known if is_plain else ())
+        tracer = Tracer(self._state, self._streams, recent, self._health.lost)
+        schema = replace(schema, options=schema.options.updated(**self._reading))
+        follower = Follower(self._streams, schema, inputs, tracer.has_moved)
         for source in self._sources:
             try:
-                listed = families(source)
+                listed = tracer.families(source)
             except OSError as error:
                 self._health.read(source, f"cannot be read: {error.strerror}")
                 continue
-            if source.is_dir():
+            if source.is_dir() and source not in tracer.folders.closed:
                 self._health.read(source, None)
             for family in listed:
-                for finding in follower.findings(family, partial(self._is_wanted, source)):
+                for finding in follower.findings(family, partial(self._is_wanted, source, schema)):
                     if self._take(finding, len(known)):
                         self._heard.add(source)
-        self._notes.put("inputs seen", len(known))
+        for folder, problem in tracer.folders.closed.items():
+            if self._is_watched(folder):
+                self._health.read(folder, f"cannot be read: {problem.strerror}")
+        tracer.settle(self._taker.continued)
+        self._state.put("inputs seen", len(known))
         self._streams.forget_stale()
 
-    def _is_wanted(self, source: Path, found: Found) -> bool:
-        """The rotated copies of a named log are, from when the project began."""
-        if found.path in self._sources or any(folder in self._sources for folder in found.path.parents):
-            return True
-        return source.name == family_of(source.name) and found.modified >= self._notes.get("since")
+    def _is_wanted(self, source: Path, schema: Schema, found: Found) -> bool:
+        """The rotated copies of a named log are, from when the project began. What --out wrote is not."""
+        if source in found.path.parent.parents and holds_records(found.path):
+            return False
+        if source.is_dir() and not _belongs(found, schema):
+            return False
+        is_followed = source.is_dir() or source.name == family_of(source.name)
+        return self._is_watched(found.path) or (is_followed and found.modified >= self._state.get("since"))
 
-    def _take(self, finding: Chunk | WholeFile | Unreadable, inputs: int) -> bool:
+    def _is_watched(self, path: Path) -> bool:
+        return any(place in self._sources for place in (path, *path.parents))
+
+    def _is_first_of_its_kind(self, path: Path) -> bool:
+        """Another log beside the project's may leave a dated file each hour."""
+        told, kind = self._state.get("foreign files", []), pattern_of(str(path))
+        self._state.put("foreign files", sorted({*told, kind}))
+        return kind not in told
+
+    def _take(self, finding: Finding, inputs: int) -> bool:
         if isinstance(finding, Unreadable):
-            self._health.read(finding.path, finding.why)
+            if not finding.is_foreign or self._is_first_of_its_kind(finding.path):
+                self._health.read(finding.path, finding.why)
+            if finding.is_foreign:  # such as stats.log. If nothing else comes, the silence is what lasts
+                self._health.read(finding.path, None)
+            return False
+        if isinstance(finding, HalfLine):
+            self._health.skip(finding.path, "damaged", 1, f"line {finding.line:,} is cut short")
             return False
         if isinstance(finding, Chunk):
-            self._taker.take(finding, self._options(), inputs)
-            return True
+            return self._taker.take(finding, inputs)
         try:
-            options = self._options()
-            self._project.take_in(Intake([opened(finding.path, options)], options), by_watch=True)
+            is_alive = self._taker.take_whole(finding.path)
         except InputError as error:
             if finding.is_settled:
                 self._health.read(finding.path, f"was left out: {error}")
@@ -101,9 +131,13 @@ class Gatherer:
             return False
         self._health.read(finding.path, None)
         self._streams.finish(Stream(), finding.signature)
-        return True
+        return is_alive
 
-    def _options(self) -> ReadOptions:
-        """Times with no year are of this one, unless the user says otherwise."""
-        stored = self._project.contents().taken.schema.options
-        return stored.updated(**{"year": datetime.now(UTC).year} | self._reading)
+
+def _belongs(found: Found, schema: Schema) -> bool:
+    """Of a folder's files. Suricata's alerts are taken from one of its two logs: the one the project has."""
+    if not ending(found.log):
+        return schema.log is not None and is_bare_log(found.path)
+    names = {source.name for source in sources_of(schema)} if schema.log else set()
+    kept, repeat = (FAST, EVE) if FAST_ALERTS in names and SURICATA not in names else (EVE, FAST)
+    return not (repeat.match(found.log.name) and any(map(kept.match, found.beside)))

@@ -1,103 +1,205 @@
 """Records of what keeps a watch from seeing well. Each says one change, once."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from raresift.core.drift import DriftCounts
+from raresift.core.time.series import HOUR
+from raresift.explain import drift_notices
 from raresift.messages import plural, silence_in_words, some
-from raresift.model import drift_notices
-from raresift.model.clock import SECOND, length_in_words, moment_in_words
-from raresift.store.notes import Notes
-from raresift.watch import pulse
+from raresift.model.pipeline import ScoredRows
+from raresift.project import reached
+from raresift.rows.clock import SECOND, length_in_words, moment, moment_in_words
+from raresift.rows.stored import Rows
+from raresift.scoring.in_time import RowsInTime
+from raresift.scoring.labeller import Labeller
+from raresift.store.watch_state import WatchState
+from raresift.store.watch_status import LAST_LINES, LAST_RUN, SKIPS
+from raresift.watch.failed_sensors import Failed, turns
+from raresift.watch.heartbeat import Heartbeat
 from raresift.watch.listing import family_of
-from raresift.watch.records import Sender, moment
-from raresift.watch.scouts import ABOUT_A_DAY, Look
+from raresift.watch.records import Sender
 
 LEAST_PATIENCE, MOST_PATIENCE = 3_600, 7 * 86_400  # seconds without a line
+RUN_NOTED_EVERY, DATES_TOLD_EVERY = 60, 86_400  # seconds
+MOST_ENTITIES_NAMED = 20
+ABOUT_A_DAY = 22 * HOUR
+FAILED_SENSORS = "failed sensors"  # a note
 
 
 class Health:
-    def __init__(self, notes: Notes, sender: Sender) -> None:
-        self._notes, self._sender = notes, sender
+    def __init__(self, state: WatchState, sender: Sender) -> None:
+        self._state, self._sender = state, sender
+        self._noted: tuple[float, object] = (0, None)
 
-    def skip(self, path: Path, lines: int, example: str) -> None:
+    def skip(self, path: Path, reason: str, lines: int, example: str) -> None:
+        """`reason` is a short code such as "damaged". Without an `example`, the lines are only counted."""
         if lines:
-            skipped, name = self._notes.get("skipped", {}), _source(path)
-            count, first = skipped.get(name, (0, example))
-            self._notes.put("skipped", skipped | {name: (count + lines, first)})
+            untold, name = self._state.get("skips untold", {}), _source(path)
+            count, first = untold.setdefault(name, {}).get(reason, (0, example))
+            untold[name][reason] = count + lines, first
+            self._state.put("skips untold", untold)
+            totals = self._state.get(SKIPS, {})
+            self._state.put(SKIPS, totals | {reason: totals.get(reason, 0) + lines})
 
     def tell_skipped(self) -> bool:
         """Whether there were any."""
-        skipped = self._notes.get("skipped", {})
-        for name, (count, example) in skipped.items():
-            message = f"Skipped {plural(count, 'line')} of {name}: {example}."
-            self._send("skipped", message, source=name, lines=count)
-        self._notes.put("skipped", None)
-        return bool(skipped)
+        untold, told = self._state.get("skips untold", {}), False
+        for name, reasons in untold.items():
+            for reason, (count, example) in reasons.items():
+                if example:
+                    message, told = f"Skipped {plural(count, 'line')} of {name}: {example}.", True
+                    self._send("skipped", message, source=name, lines=count, reason=reason)
+        self._state.put("skips untold", None)
+        return told
+
+    def lost(self, path: Path) -> None:
+        """The file was replaced, and the old one cannot be found."""
+        message = (
+            f"{path} was replaced, and the old file cannot be found. Its last lines may be lost. "
+            "Keep rotated files in its folder or below, or watch their folder too."
+        )
+        self._send("lost", message, source=_source(path))
+
+    def limit(self, name: str, message: str) -> None:
+        """Each limit is told once."""
+        if name not in (reached := self._state.get("limits", [])):
+            self._state.put("limits", [*reached, name])
+            self._send("limit", message, limit=name)
+
+    def new_columns(self, path: Path, names: list[str]) -> None:
+        """Each is told once. Some files make up keys as they go, so only so many are."""
+        told = self._state.get("new columns", [])
+        if new := [name for name in dict.fromkeys(names) if name not in told][: 1000 - len(told)]:
+            self._state.put("new columns", [*told, *new])
+            message = (
+                f"Found {plural(len(new), 'new column')} in {path}: {some(map(repr, new))}. "
+                "If a column was renamed, give it its old name or start a new project."
+            )
+            self._send("columns", message, source=_source(path), columns=new)
 
     def read(self, path: Path, problem: str | None) -> None:
         """`problem` follows the file's name."""
-        unreadable, name = self._notes.get("unreadable", []), _source(path)
+        unreadable, name = self._state.get("unreadable", []), _source(path)
         if problem and name not in unreadable:
-            self._notes.put("unreadable", [*unreadable, name])
+            self._state.put("unreadable", [*unreadable, name])
             self._send("unreadable", f"{path} {problem.rstrip('.')}.", source=name)
         elif not problem and name in unreadable:
-            self._notes.put("unreadable", [other for other in unreadable if other != name])
+            self._state.put("unreadable", [other for other in unreadable if other != name])
 
     def hear(self, source: Path, has_lines: bool) -> None:
         """By the clock: a source is silent after twice the longest wait that it or the data ever had."""
-        sources, now = self._notes.get("sources", {}), time.time()
+        sources, now = self._state.get("sources", {}), time.time()
         last, longest, is_silent = sources.get(name := str(source), (now, 0, False))
         if has_lines:
+            self._state.put(LAST_LINES, self._state.get(LAST_LINES, {}) | {name: now})
             if is_silent:
                 self._send("silent", f"{name} has new lines again.", over=True, source=name)
-            last, longest, is_silent = now, max(longest, now - last), False
+            waited = now - last if now - last <= MOST_PATIENCE else 0  # or else the clock has jumped
+            last, longest, is_silent = now, max(longest, waited), False
         elif not is_silent:
-            longest_ever = max(longest, self._notes.get("longest wait", 0))
+            longest_ever = max(longest, self._state.get("longest wait", 0))
             if is_silent := now - last > min(max(2 * longest_ever, LEAST_PATIENCE), MOST_PATIENCE):
                 wait = length_in_words(int((now - last) * SECOND), False)
                 self._send("silent", f"{name} has had no new line for {wait}.", source=name)
-        self._notes.put("sources", sources | {name: (last, longest, is_silent)})
+        self._state.put("sources", sources | {name: (min(last, now), longest, is_silent)})
 
     def has_heard_of(self, source: Path) -> bool:
-        return str(source) in self._notes.get("sources", {})
+        return str(source) in self._state.get("sources", {})
 
-    def judge(self, look: Look, is_history: bool) -> None:
-        if look.model.time:
-            self._judge_entities(look, is_history)
-        if look.drift:
-            self._judge_drift(look)
+    def ran(self, sources: Sequence[Path]) -> None:
+        """Note for `status` that a round is over, and which problems last."""
+        heard, now = self._state.get("sources", {}), time.time()
+        names = list(map(str, sources))
+        lasting = [("silent", name) for name in names if name in heard and heard[name][2]]
+        unreadable = self._state.get("unreadable", [])
+        lasting += [("unreadable", name) for name in unreadable if _is_watched(Path(name), sources)]
+        problems: list[dict[str, Any]] = [{"problem": problem, "source": name} for problem, name in lasting]
+        problems += [
+            {"problem": problem, "entity": entity or None, "detector": sensor}
+            for entity, own in sorted(self._state.get(FAILED_SENSORS, {}).items())
+            for sensor, problem in sorted(own.items())
+            if entity not in self._state.get("silent entities", {})  # it may be gone for good
+        ]
+        if abs(now - self._noted[0]) >= RUN_NOTED_EVERY or problems != self._noted[1]:
+            self._state.put(LAST_RUN, {"time": now, "sources": names, "problems": problems})
+            self._noted = now, problems
 
-    def _judge_entities(self, look: Look, is_history: bool) -> None:
-        timing, before = look.model.time, self._notes.get("silent entities", {})
+    def judge_dates(self, new: Rows, latest: int, step: int) -> None:
+        """`latest` is the time that the rows before had reached. A wrong clock is told once a day."""
+        firsts = [part.first or 0 for part in new.parts]
+        lasts = [part.last or 0 for part in new.parts]
+        if not np.any(reached.far_off(np.array([latest, *firsts, *lasts]), latest, step)):
+            return
+        times, told, now = reached.times_of(new), self._state.get("dates told", {}), time.time()
+        for way, is_off in zip(("behind", "ahead"), reached.far_off(times, latest, step), strict=True):
+            if not is_off.any() or abs(now - told.get(way, 0)) < DATES_TOLD_EVERY:
+                continue
+            rows, name = new.take(np.flatnonzero(is_off)), new.schema.entity
+            entities = sorted(set(rows[name].drop_nulls() if name else ()) - {""})[:MOST_ENTITIES_NAMED]
+            count, whose = int(is_off.sum()), f" of {some(entities)}" if entities else ""
+            message = (
+                f"Stored {plural(count, 'line')}{whose} with a date that is far {way}, such as "
+                f"{moment_in_words(int(times[is_off][0]), False)}. The others had reached "
+                f"{moment_in_words(latest, False)}. Check the clock of their source."
+            )
+            self._send("dates", message, direction=way, lines=count, entities=entities)
+            self._state.put("dates told", told := told | {way: now})
+
+    def judge_entities(self, heartbeat: Heartbeat, model: Labeller, is_history: bool) -> None:
+        timing, before, is_log = model.time, self._state.get("silent entities", {}), bool(model.line_schema)
         assert timing
-        gaps = look.pulse["longest_gap"]
-        longest = timing.past.window.longest_silence if look.lines else min(gaps.filter(gaps > 0), default=0)
-        self._notes.put("longest wait", longest / SECOND)
-        last = dict(look.pulse.select("entity", "last").rows())
+        entities = heartbeat.entities
+        gaps = entities["longest_gap"]
+        longest = heartbeat.longest_pause if is_log else min(gaps.filter(gaps > 0), default=0)
+        if longest <= max(reached.FAR_OFF, timing.pace[0] * 2):  # a longer one comes of a wrong date
+            self._state.put("longest wait", longest / SECOND)
+        last = dict(entities.filter(pl.col("entity").is_in(list(before))).select("entity", "last").rows())
         back = sorted(name for name, time in before.items() if last.get(name, time) > time)
         still = {name: time for name, time in before.items() if name in last and name not in back}
-        stopped = pulse.stopped(look.pulse, timing.pace[0], look.now, bool(look.lines))
-        self._notes.put("silent entities", still | stopped)
+        stopped = heartbeat.stopped(timing.pace[0], is_log)
+        self._state.put("silent entities", still | stopped)
         if back:
             self._send("silent", f"Reporting again: {some(back)}.", over=True, entities=back)
         if (new := sorted(stopped.keys() - still.keys())) and not is_history:
             since = {name: moment_in_words(stopped[name], timing.counts_steps) for name in new}
             self._send("silent", silence_in_words(since), entities=new)
 
-    def _judge_drift(self, look: Look) -> None:
+    def judge_sensors(self, scored: ScoredRows, total: int, heartbeat: Heartbeat) -> None:
+        """Of a series, by the rows after the first `total`. Sensors that fail together share a record."""
+        model, failed = scored.model, Failed()
+        assert model.time and isinstance(scored.rows, RowsInTime)
+        if model.follows_values:
+            heard = {column.name for column in model.schema.detectors if model.weights.of(column.name)}
+            for entity, own in self._state.get(FAILED_SENSORS, {}).items():
+                failed[entity] = {sensor: problem for sensor, problem in own.items() if sensor in heard}
+            for turn, sensors in turns(scored.rows, total, heartbeat.now, failed).items():
+                whose = f" of {model.schema.entity_noun} {turn.entity}" if turn.entity else ""
+                state = {"stuck": "stuck at one value", "blank": "blank"}[turn.problem]
+                message = (
+                    f"{some(sensors)}{whose} {'are' if sensors[1:] else 'is'} "
+                    f"{'' if turn.goes_on else 'no longer '}{state}, "
+                    f"as of {moment_in_words(turn.time, model.time.counts_steps)}."
+                )
+                entities = [turn.entity] if turn.entity else []
+                self._send(turn.problem, message, not turn.goes_on, entities=entities, detectors=sensors)
+        self._state.put(FAILED_SENSORS, {entity: own for entity, own in failed.items() if own})
+
+    def judge_drift(self, model: Labeller, counts: DriftCounts, now: int = 0) -> None:
         """With time, a drift is over only after a day without it, so a daily rhythm is not news every day."""
-        assert look.drift
-        detectors, before = look.model.detectors, self._notes.get("drifts", {})
+        detectors, before = model.detectors, self._state.get("drifts", {})
         found = {
             f"{drift.kind}:{'' if drift.detector is None else detectors[drift.detector].name}": drift
-            for drift in drift_notices.found_in(look.drift, detectors, look.model.schema.time is not None)
+            for drift in drift_notices.found_in(counts, detectors, model.schema.time is not None)
         }
-        lasting = {
-            key: seen for key, seen in before.items() if look.model.time and look.now - seen < ABOUT_A_DAY
-        }
-        self._notes.put("drifts", drifts := lasting | dict.fromkeys(found, int(look.now)))
+        lasting = {key: seen for key, seen in before.items() if model.time and now - seen < ABOUT_A_DAY}
+        self._state.put("drifts", drifts := lasting | dict.fromkeys(found, now))
         if new := [key for key in found if key not in before]:
             message = " ".join(drift_notices.in_words([found[key] for key in new], detectors, are_added=True))
             self._send("drift", message, detectors=_detectors(new))
@@ -106,7 +208,7 @@ class Health:
             self._send("drift", f"No longer drifting: {names}.", over=True, detectors=_detectors(over))
 
     def _send(self, problem: str, message: str, over: bool = False, **facts: Any) -> None:
-        self._notes.put("health records", number := self._notes.get("health records", 0) + 1)
+        self._state.put("health records", number := self._state.get("health records", 0) + 1)
         now = moment(datetime.now(UTC).replace(microsecond=0))
         said = {"id": f"health:{number}", "time": now, "problem": problem, "over": over, "message": message}
         self._sender.send("health", **said, **facts)
@@ -114,6 +216,14 @@ class Health:
 
 def _source(path: Path) -> str:
     return str(path.with_name(family_of(path.name)))
+
+
+def _is_watched(name: Path, sources: Sequence[Path]) -> bool:
+    """A file that has been taken out of a watched folder is no problem any more."""
+    if name in sources or str(name) in map(_source, sources):
+        return True
+    is_inside = any(source in name.parents for source in sources)
+    return is_inside and any(_source(path) == str(name) for path in name.parent.glob("*"))
 
 
 def _detectors(keys: list[str]) -> list[str]:

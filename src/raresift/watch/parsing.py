@@ -1,98 +1,118 @@
 """From a chunk of a file to rows. Whatever keeps a line from being read costs only that line."""
 
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
 
 import polars as pl
 
 from raresift.errors import InputError
+from raresift.io.columns import Schema, find_name
+from raresift.io.formats.read import opened, read
+from raresift.io.schema.intake import converted
+from raresift.io.schema.readings import readings_in
+from raresift.io.skips import LineError, NewColumns, Skip
+from raresift.io.table import Lookout
+from raresift.io.values.times import to_times
 from raresift.messages import muted
-from raresift.model.rows import Rows
 from raresift.project.intake import has_new_id
-from raresift.tables.intake import converted
-from raresift.tables.read import opened, read
-from raresift.tables.schema import Schema, find_name
-from raresift.tables.times import to_times
+from raresift.rows.stored import Rows
 from raresift.watch.shapes import Shape
 
 # Each try takes milliseconds. After so many, a stretch is given up if a few spread lines all fail.
 MOST_TRIES, PROBES = 400, 8
-_SKIPPED = re.compile(
-    r"skipped ([\d,]+) (?:damaged )?lines? (?:\(.*?\)\. (?P<why>.*)|above the first|below(?!.*'#))"
-)
-_HALF_A_LINE = re.compile(r"ends in half a line, line (\d+)")
-_LINE = re.compile(r"[Ll]ine (\d+)")
 _NAME = "chunk"
 
 
 @dataclass
 class Parsed:
     frames: list[pl.DataFrame] = field(default_factory=list)
-    skipped: int = 0
-    example: str = ""  # what was wrong with one of those lines
+    skips: list[Skip] = field(default_factory=list)  # their lines are numbered as in the user's file
+    new_columns: list[str] = field(default_factory=list)
+    readings: list[pl.DataFrame] = field(default_factory=list)  # behind the frames, if a line holds one
 
-    def skip(self, count: int, why: str, shift: int) -> None:
-        """`shift` turns the number of a line in `why` into that in the user's file."""
-        self.skipped += count
-        if not self.example:
-            why = re.sub(rf"^{_NAME}\.\w+(, | is mostly damaged.*?: )?", "", why).strip().split(". ")[0]
-            self.example = _LINE.sub(lambda line: f"line {int(line[1]) + shift:,}", why, 1).rstrip(".")
+    def __add__(self, later: "Parsed") -> "Parsed":
+        return Parsed(**{name: own + getattr(later, name) for name, own in vars(self).items()})
 
 
-def parse(shape: Shape, data: bytes, line: int, schema: Schema, stored: Rows) -> Parsed:
+def parse(
+    shape: Shape, data: bytes, line: int, schema: Schema, stored: Rows, lookout: Lookout | None = None
+) -> Parsed:
     """`line` is the number of the first. Rows whose id is among the `stored` are left out."""
-    parsed, tries = Parsed(), 0
-    header_lines = shape.header.count("\n")
+    tries, sound = 0, list[bytes]()
 
-    def attempt(piece: bytes, line: int, into: Parsed) -> str:
-        """Gives what went wrong, if it could not be read."""
+    def attempt(piece: bytes, line: int) -> Parsed | str:
         nonlocal tries
         tries += 1
-        try:
-            with _as_file(shape, piece) as path, muted() as notices:
-                frames = [
-                    frame.filter(has_new_id(table, frame, stored)) if schema.id else frame
-                    for table, frame in converted(opened(path, schema.options), schema)
-                ]
-        except InputError as error:
-            return str(error)
-        into.frames += [frame for frame in frames if frame.height]
-        for text in dict.fromkeys(notices):
-            if found := _SKIPPED.search(text):
-                why = found["why"] or f"line {header_lines + 1} or one near it is no record"
-                into.skip(int(found[1].replace(",", "")), why, line - header_lines - 1)
-            elif found := _HALF_A_LINE.search(text):
-                into.skip(1, f"line {found[1]} is cut short", line - header_lines - 1)
-        return ""
+        return _parsed(shape, piece, line, schema, stored, lookout)
 
-    def halve(start: int, end: int, why: str) -> None:
-        probes = range(start, end, max((end - start) // PROBES, 1))
+    def halved(start: int, end: int, problem: str) -> Parsed:
+        probes = (*range(start, end, max((end - start) // PROBES, 1)), end - 1)
         if end - start == 1 or (
-            tries > MOST_TRIES and all(attempt(records[at], 0, Parsed()) for at in (*probes, end - 1))
+            tries > MOST_TRIES and all(isinstance(attempt(records[at], 0), str) for at in probes)
         ):
-            count = sum(bool(record.strip()) for record in records[start:end])
-            parsed.skip(count, why, numbers[start] - header_lines - 1)
-            return
+            if end - start > 1:
+                problem = str(attempt(records[start], 0))
+            count = sum(bool(each.strip()) for each in b"".join(records[start:end]).split(b"\n"))
+            return Parsed(skips=[Skip("damaged", count, problem, numbers[start])])
+        parsed = Parsed()
         for a, b in ((start, (start + end) // 2), ((start + end) // 2, end)):
-            if problem := attempt(b"".join(records[a:b]), numbers[a], parsed):
-                halve(a, b, problem)
+            if isinstance(found := attempt(b"".join(records[a:b]), numbers[a]), str):
+                found = halved(a, b, found)
+            else:
+                sound.extend(records[a:b])
+            parsed += found
+        return parsed
 
-    if data.strip() and (problem := attempt(data, line, parsed)):
-        records = list(shape.records(data))
-        numbers = list(accumulate((record.count(b"\n") for record in records), initial=line))
-        halve(0, len(records), problem)
+    if isinstance(found := attempt(data, line), Parsed):
+        return found
+    records = list(shape.records(data))
+    numbers = list(accumulate((record.count(b"\n") for record in records), initial=line))
+    parsed = halved(0, len(records), found)
+    # The readings of one step may lie on both sides of a damaged line.
+    if schema.readings and isinstance(together := attempt(b"".join(sound), line), Parsed):
+        return replace(together, skips=parsed.skips)
     return parsed
+
+
+def _parsed(
+    shape: Shape, data: bytes, line: int, schema: Schema, stored: Rows, lookout: Lookout | None
+) -> Parsed | str:
+    """Or else what is wrong, in words that follow "line 7"."""
+    parsed, shift = Parsed(), line - shape.header.count("\n") - 1
+    if not data.strip():
+        return parsed
+    with as_file(shape, data) as path, muted() as notices:
+        source = opened(path, schema.options).reopen(lookout=lookout, layout=shape.layout)
+        try:
+            for table, frame in converted(source, schema):
+                new = frame.filter(has_new_id(table, frame, stored)) if schema.id else frame
+                parsed.skips.append(Skip("known", frame.height - new.height))
+                parsed.frames += [new] if new.height else []
+            if schema.readings:
+                parsed.readings.append(readings_in(source, schema.readings, schema.options))
+        except LineError as error:
+            return error.problem
+        except InputError as error:
+            return f"cannot be read: {str(error).replace(path.name, 'it')}"
+    return parsed + left_out(notices.facts, shift)
+
+
+def left_out(facts: list[object], shift: int = 0) -> Parsed:
+    """What a reader's notices say that it left out. Line numbers are moved by `shift`."""
+    return Parsed(
+        skips=[replace(f, line=f.line and f.line + shift) for f in facts if isinstance(f, Skip)],
+        new_columns=[name for fact in facts if isinstance(fact, NewColumns) for name in fact.names],
+    )
 
 
 def finished_steps(shape: Shape, data: bytes, schema: Schema) -> int:
     """Of one reading a line: the bytes before the latest step, to which more readings may yet come."""
     assert schema.readings
-    with suppress(InputError), muted(), _as_file(shape, data) as path:
+    with suppress(InputError), muted(), as_file(shape, data) as path:
         table = read(path, schema.options)
         times = to_times(table.cells(find_name(schema.readings.time, table.frame.columns)), schema.options)
         if len(steps := times.to_physical() // schema.readings.step):
@@ -102,7 +122,7 @@ def finished_steps(shape: Shape, data: bytes, schema: Schema) -> int:
 
 
 @contextmanager
-def _as_file(shape: Shape, data: bytes) -> Iterator[Path]:
+def as_file(shape: Shape, data: bytes) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="raresift-") as scratch:
         path = Path(scratch, _NAME + (".csv" if shape.separator else ".jsonl"))
         path.write_bytes(shape.header.encode("latin-1") + data)

@@ -4,25 +4,42 @@ import hashlib
 import http.client
 import ipaddress
 import os
+import ssl
 import threading
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from email.message import Message
+from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import urlsplit
 
 from raresift.errors import InputError, RaresiftError
 from raresift.messages import logger, plural
-from raresift.store.notes import Outbox
+from raresift.store.watch_state import Outbox
 from raresift.version import __version__
 
 TOKEN = "RARESIFT_POST_TOKEN"  # in the environment
 TIMEOUT_SECONDS = 10.0
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 300.0
 LAST_TRIES, LAST_SECONDS = 3, 20.0  # of a run that is ending: in a row, and with nothing delivered
-_OF_THIS_RECORD = (400, 413, 422)  # answers that need not hold up other records
+LONGEST_PAUSE_SECONDS = 86_400  # that a receiver can ask for
+_BUSY = (408, 429, 502, 503, 504)  # answers that say nothing of the record
 _BATCH = 100
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int  # 0 if none came
+    fault: str = ""  # in words, which are never the server's
+    pause: float = 0  # the seconds that it asks for
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether another record may fare better."""
+        return self.status >= 400 and self.status not in _BUSY and not self.pause
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -54,24 +71,46 @@ class Receiver:
             _NoRedirects, urllib.request.ProxyHandler({} if is_local else None)
         )
 
-    def post(self, line: str) -> tuple[int, str]:
-        """The answer's status, or 0 if none came; and a fault in words, which are never the server's."""
+    def post(self, line: str) -> Answer:
         body = line.encode()
         headers = self._headers | {"Idempotency-Key": hashlib.sha256(body).hexdigest()[:32]}
         try:
             with self._opener.open(
                 urllib.request.Request(self._url, body, headers), timeout=TIMEOUT_SECONDS
             ) as answer:
-                return answer.status, ""
+                return Answer(answer.status)
         except urllib.error.HTTPError as error:
             error.close()
             redirect = ", a redirect, which is not followed" * (300 <= error.code < 400)
-            return error.code, f"it answered {error.code}{redirect}"
+            return Answer(error.code, f"it answered {error.code}{redirect}", _pause_in(error.headers))
         except (OSError, http.client.HTTPException, UnicodeError) as error:
             cause = error.reason if isinstance(error, urllib.error.URLError) else error
-            return 0, "it timed out" if isinstance(cause, TimeoutError) else getattr(
-                cause, "strerror", None
-            ) or "no valid answer"
+            return Answer(0, _in_words(cause))
+
+
+def _in_words(cause: object) -> str:
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"its certificate is not trusted ({cause.verify_message}). "
+            "Name a private authority's certificate in SSL_CERT_FILE"
+        )
+    if isinstance(cause, TimeoutError):
+        return "it timed out"
+    return getattr(cause, "strerror", None) or "no valid answer"
+
+
+def _pause_in(headers: Message) -> float:
+    """Retry-After holds seconds or a date. A date is by the server's own clock."""
+    asked = headers.get("Retry-After", "").strip()
+    try:
+        if until := parsedate_tz(asked):
+            sent = parsedate_tz(headers.get("Date", ""))
+            seconds = mktime_tz(until) - (mktime_tz(sent) if sent else time.time())
+        else:
+            seconds = float(asked)
+    except (ValueError, OverflowError):
+        return 0
+    return min(seconds, LONGEST_PAUSE_SECONDS) if seconds > 0 else 0
 
 
 def _is_loopback(host: str) -> bool:
@@ -89,6 +128,8 @@ class Poster:
         self._wake, self._ending, self._stopped = threading.Event(), threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="post", daemon=True)
         self._problem, self._progress_at = "", time.monotonic()
+        self._refused = 0  # the latest record that was
+        self._host = hashlib.sha256(receiver.host.encode()).hexdigest()[:8]
         self.posted: list[str] = []
 
     @contextmanager
@@ -112,40 +153,67 @@ class Poster:
         self._wake.set()
 
     def _run(self) -> None:
-        wait, last_tries = FIRST_WAIT_SECONDS, 0
-        while self._wake.wait() and not self._stopped.is_set():
+        """After a fault it waits. Only records that are new go meanwhile, if the fault was a refusal."""
+        wait, last_tries, is_down = FIRST_WAIT_SECONDS, 0, False
+        retry_at: float | None = None
+        while True:
+            self._wake.wait(None if retry_at is None else max(retry_at - time.monotonic(), 0))
             self._wake.clear()
-            is_ending = self._ending.is_set()
-            try:
-                problem = self._post_all()
-            except RaresiftError as error:
-                problem = str(error)
+            is_ending, posted = self._ending.is_set(), len(self.posted)
+            is_due = is_ending or retry_at is None or time.monotonic() >= retry_at
             if self._stopped.is_set():
                 return
+            if is_down and not is_due:
+                continue
+            try:
+                if pause := self._pause_left():
+                    if is_ending and pause >= LAST_SECONDS - (time.monotonic() - self._progress_at):
+                        return self._tell(f"it asks to wait for {plural(round(pause), 'second')}")
+                    (self._stopped if is_ending else self._ending).wait(pause)
+                    retry_at = 0
+                    continue
+                problem, is_down = self._post_all(0 if is_due else self._refused)
+            except RaresiftError as error:
+                problem, is_down = str(error), True
+            if self._stopped.is_set():
+                return
+            if not is_due:
+                continue
             self._tell(problem)
-            last_tries += is_ending
+            last_tries = last_tries + is_ending if len(self.posted) == posted else 0
             if is_ending and (not problem or last_tries == LAST_TRIES):
                 return
-            if problem:
-                (self._stopped if is_ending else self._ending).wait(
-                    FIRST_WAIT_SECONDS * last_tries if is_ending else wait
-                )
-                self.wake()
+            if is_ending:
+                self._stopped.wait(FIRST_WAIT_SECONDS * last_tries)
+            retry_at = time.monotonic() + wait * (not is_ending) if problem else None
             wait = min(2 * wait, LONGEST_WAIT_SECONDS) if problem else FIRST_WAIT_SECONDS
 
-    def _post_all(self) -> str:
-        problem, seq = "", 0
+    def _post_all(self, seq: int) -> tuple[str, bool]:
+        """The records after `seq`. Gives a fault, and whether it is one that holds up all of them."""
+        problem = ""
         while waiting := self._outbox.waiting(_BATCH, seq):
             for seq, line in waiting:
-                status, said = self._receiver.post(line)
-                if self._stopped.is_set() or (said and status not in _OF_THIS_RECORD):
-                    return said
-                if not said:
+                answer = self._receiver.post(line)
+                if self._stopped.is_set():
+                    return answer.fault, True
+                if answer.pause:
+                    self._outbox.note_pause([self._host, time.time(), answer.pause])
+                if not answer.fault:
                     self._outbox.delivered(seq, seq)
                     self.posted.append(line)
+                elif not answer.is_refusal:
+                    return answer.fault, True
+                if not answer.fault or seq > self._refused:
                     self._progress_at = time.monotonic()
-                problem = problem or said
-        return problem
+                if answer.fault:
+                    self._refused, problem = max(seq, self._refused), problem or answer.fault
+        return problem, False
+
+    def _pause_left(self) -> float:
+        """A pause outlasts the run that was told of it, but not a clock that has been set back."""
+        host, since, seconds = self._outbox.pause or ("", 0, 0)
+        passed = time.time() - since
+        return float(seconds - passed) if host == self._host and 0 <= passed < seconds else 0
 
     def _tell(self, problem: str) -> None:
         if problem and problem != self._problem:

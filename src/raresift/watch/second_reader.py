@@ -1,6 +1,8 @@
 """A second process that parses half of each chunk while there is a backlog.
 
 JSON is parsed in Python, so a thread would not help. The process ends with its input, even after a kill.
+No pool does this job: the standard one needs a `__main__` guard in the user's script, and loky's worker
+outlives a killed parent and imports modules from the current folder.
 """
 
 import os
@@ -10,9 +12,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from raresift.model.rows import Rows
+from raresift.io.columns import Schema
+from raresift.io.table import Lookout
+from raresift.rows.stored import Rows
 from raresift.runner import thread_count
-from raresift.tables.schema import Schema
 from raresift.watch.parsing import Parsed, parse
 from raresift.watch.shapes import Shape
 
@@ -23,23 +26,24 @@ class SecondReader:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
-    def parse(self, shape: Shape, data: bytes, line: int, schema: Schema, stored: Rows) -> Parsed:
+    def parse(
+        self, shape: Shape, data: bytes, line: int, schema: Schema, stored: Rows, lookout: Lookout | None
+    ) -> Parsed:
         """The same as `parsing.parse`."""
-        if shape.separator or schema.id or len(data) < LEAST_BYTES:
-            return parse(shape, data, line, schema, stored)
+        if shape.separator or schema.id or schema.readings or len(data) < LEAST_BYTES:
+            return parse(shape, data, line, schema, stored, lookout)
         if not self._process:
             if len(data) >= BACKLOG_BYTES and thread_count() > 1:
                 self._start()  # It is ready by the next chunk.
-            return parse(shape, data, line, schema, stored)
+            return parse(shape, data, line, schema, stored, lookout)
         cut = data.find(b"\n", len(data) // 2) + 1
-        rest = shape, data[cut:], line + data.count(b"\n", 0, cut), schema, Rows(stored.folder, schema, [])
+        none = Rows(stored.folder, schema, [])
+        rest = shape, data[cut:], line + data.count(b"\n", 0, cut), schema, none, lookout
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(self._ask, rest)
-            first = parse(shape, data[:cut], line, schema, stored)
+            first = parse(shape, data[:cut], line, schema, stored, lookout)
             second = answer.result() or parse(*rest)
-        return Parsed(
-            first.frames + second.frames, first.skipped + second.skipped, first.example or second.example
-        )
+        return first + second
 
     def close(self) -> None:
         if process := self._process:

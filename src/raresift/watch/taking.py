@@ -3,101 +3,197 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints
 from raresift.core.time.series import NEVER
-from raresift.model.arrival import Arrival, shelved
-from raresift.model.rows import Rows
-from raresift.model.windows import kinds_of
-from raresift.project import logs
+from raresift.io.columns import LogSource, Schema
+from raresift.io.formats.read import opened
+from raresift.io.overlap import Export, StoredRange, can_overlap, new_rows, time_span
+from raresift.io.schema.recognition import HOW_TO_JOIN, Options, OtherShapeError, later_sources
+from raresift.io.schema.renaming import AlertSigns
+from raresift.io.schema.sources import in_one_shape, read_by, with_sources
+from raresift.io.skips import Skip
+from raresift.logs.windows import kinds_of
+from raresift.messages import muted
 from raresift.project.contents import Contents
 from raresift.project.intake import Intake, earlier_exports
 from raresift.project.project import OpenProject
-from raresift.store.journal import Entry
-from raresift.store.notes import Notes
-from raresift.store.parts import Part
-from raresift.tables.overlap import Export, Shelved, can_overlap, new_rows, time_span
-from raresift.tables.schema import ReadOptions, Schema
+from raresift.rows.arrival import Arrival, stored_ranges
+from raresift.rows.stored import Rows
+from raresift.store.watch_state import WatchState
+from raresift.watch.crowding import limits_passed
 from raresift.watch.following import Chunk, MovedError
 from raresift.watch.health import Health
-from raresift.watch.parsing import parse
+from raresift.watch.late_readings import new_steps
+from raresift.watch.parsing import Parsed, left_out, parse
+from raresift.watch.recognising import Recognised, recognise
 from raresift.watch.second_reader import SecondReader
 from raresift.watch.streams import Stream, Streams
 
-# Among a project's exports, one of this name stands for all that a watch brought. No file has such a name.
+# An export of this name stands for all that a watch brought of one source. No file has such a name.
 WATCHED = "/"
 DISORDER = 60_000_000  # microseconds by which a rotated log may begin before the end of the last
 
 
 class Taker:
-    def __init__(self, project: OpenProject, notes: Notes, streams: Streams, health: Health) -> None:
-        self._project, self._notes, self._streams, self._health = project, notes, streams, health
+    def __init__(
+        self, project: OpenProject, state: WatchState, streams: Streams, health: Health, reading: Options
+    ) -> None:
+        self._reading = reading
+        self._project, self._state, self._streams, self._health = project, state, streams, health
         self.reader = SecondReader()
+        self.continued: set[str] = set()  # logs that were seen to begin with lines that the project has
 
-    def take(self, chunk: Chunk, options: ReadOptions, inputs: int) -> None:
-        """`inputs` is how many files `init` and `add` had taken when the chunk's was compared to them."""
+    def take(self, chunk: Chunk, inputs: int) -> bool:
+        """Whether it was a sign of life. Bytes that give no rows are none.
+
+        `inputs` is how many files `init` and `add` had taken when the chunk's was compared to them.
+        """
         project = self._project
         with project.writing_parts() as writer:
             now = project.contents()
             held = {name: project.database.get(name) for name in ("inputs", "exports", "categories")}
             if len(held["inputs"]) != inputs:
                 raise MovedError
-            stored, stream, schema = now.taken, chunk.stream, replace(now.taken.schema, options=options)
-            frame = self._rows_of(chunk, schema, now)
+            stored, stream, source = now.taken, chunk.stream, None
+            options = stored.schema.options.updated(**self._reading)
+            if stored.schema.log:
+                frame, source = self._lines_of(chunk, now)
+                if source:
+                    stored = Rows(stored.folder, with_sources(stored.schema, [source]), stored.parts)
+                    stream = replace(stream, source=source.name)
+                    frame = in_one_shape(frame, source, stored.schema)
+                schema = stored.schema
+            else:
+                schema = replace(stored.schema, options=options)
+                frame = self._rows_of(chunk, self._parsed(chunk, schema, now), schema, now)
+            is_alive = bool(frame.height or chunk.taken_as)
+            if chunk.taken_as:
+                self.continued.add(stream.family)
             if can_overlap(schema):
                 exports = earlier_exports(held["exports"], stored)
-                own = sum((export for export in exports if export.name == WATCHED), Export(WATCHED))
+                watched = {export.source: export for export in exports if export.name == WATCHED}
+                mark = source.mark if source else ""
+                own = watched.get(mark, Export(WATCHED, source=mark))
                 others = [export for export in exports if export.name != WATCHED]
                 if chunk.taken_as:
                     stream = _past_export(stream, others, chunk.taken_as)
                 elif frame.height:
                     span, last = time_span(frame, schema.time), int(_times(frame, schema)[-1])
                     stream = replace(_allowing_for(stream, own, others, span[0] or 0), last=last)
-                    frame = _unknown(frame, chunk, stream, schema, stored)
-                    own += Export(WATCHED, "", frame.height, *span)
-                held["exports"] = [asdict(export) for export in (own, *others)]
+                    if not schema.readings:  # whose steps are known to be new
+                        read, frame = frame.height, _unknown(frame, chunk, stream, schema, stored, source)
+                        self._count(chunk, Skip("known", read - frame.height))
+                    watched[mark] = own + Export(WATCHED, "", frame.height, *span)
+                held["exports"] = [asdict(export) for export in (*watched.values(), *others)]
             parts = writer.write(frame, partial(time_span, time=schema.time)) if frame.height else []
-            documents = parts and Intake([], options).documents(
+            documents = parts and Intake([], options, may_refuse=False).documents(
                 stored, now.rows, Arrival(parts), held, writer
             )
             for each in filter(None, (chunk.ended, stream)):
                 self._streams.put(each)
-            with self._notes.saving(), project.journal.writing() as entries:
+            with self._state.saving(), project.database.transaction():
                 if documents:
                     project.list_parts(documents)
-                    entries += [Entry(id, kind="changed") for id in self._with_new_kinds(now, parts)]
+                    self._tell_limits()
+        return is_alive
 
-    def _rows_of(self, chunk: Chunk, schema: Schema, now: Contents) -> pl.DataFrame:
-        parsed = self.reader.parse(chunk.stream.shape, chunk.data, chunk.line, schema, now.taken)
-        self._health.skip(chunk.path, parsed.skipped, parsed.example)
+    def take_whole(self, path: Path) -> bool:
+        """A file that cannot be cut into chunks. Gives whether it was a sign of life."""
+        before = self._project.contents()
+        schema = before.taken.schema
+        misfit = None
+        try:
+            with muted():
+                found = later_sources(path, schema, self._reading)
+        except OtherShapeError as error:
+            misfit, found = error, [replace(opened(path, error.nearest.schema.options), origin=error.nearest)]
+        sources = [replace(s.reopen(lookout=_lookout(before, s.origin)), origin=s.origin) for s in found]
+        self.continued.add(str(path))  # It is no log that grows, so it has no rest to lose.
+        with muted() as notices:
+            self._project.take_in(Intake(sources, schema.options.updated(**self._reading)), by_watch=True)
+        parsed = left_out(notices.facts)
+        if misfit and self._project.contents().total == before.total and not _tells_of_renaming(parsed):
+            raise misfit
+        for skip in parsed.skips:
+            self._health.skip(path, skip.reason, skip.lines, skip.example)
+        self._tell_columns(path, parsed.new_columns, before.taken.schema)
+        self._tell_limits()
+        return self._project.contents().total > before.total
+
+    def _tell_columns(self, path: Path, names: list[str], schema: Schema) -> None:
+        if not schema.readings:  # whose columns are sensors, and counted by their lines
+            self._health.new_columns(path, names)
+
+    def _tell_limits(self) -> None:
+        for name, message in limits_passed(self._project).items():
+            self._health.limit(name, message)
+
+    def _count(self, chunk: Chunk, *skips: Skip) -> None:
+        for skip in skips:
+            self._health.skip(chunk.path, skip.reason, skip.lines, skip.example)
+            if skip.reason == "known" and skip.lines:
+                self.continued.add(chunk.stream.family)
+
+    def _lines_of(self, chunk: Chunk, now: Contents) -> tuple[pl.DataFrame, LogSource | None]:
+        """A log's new lines, as their source has them. It is given only if there are some."""
+        lines = now.taken.schema
+        found = recognise(chunk, lines, self._reading) if chunk.data.strip() else Recognised(None)
+        if not (source := found.source):
+            self._count(chunk, Skip("no alert", len(chunk.data.strip().splitlines())))
+            return pl.DataFrame(), None
+        schema = read_by(source, lines)
+        parsed = self._parsed(chunk, schema, now, source)
+        if not found.fits and not parsed.frames and not _tells_of_renaming(parsed):
+            self._health.read(chunk.path, f"has the shape of none of the project's logs. {HOW_TO_JOIN}")
+            parsed = Parsed(skips=[Skip("other shape", sum(skip.lines for skip in parsed.skips))])
+        elif parsed.frames and not chunk.stream.source:
+            self._health.read(chunk.path, None)
+        frame = self._rows_of(chunk, parsed, schema, now)
+        return frame, source if frame.height else None
+
+    def _parsed(self, chunk: Chunk, schema: Schema, now: Contents, source: LogSource | None = None) -> Parsed:
+        signs = _lookout(now, source)
+        parsed = self.reader.parse(chunk.stream.shape, chunk.data, chunk.line, schema, now.taken, signs)
+        moved = [name for each in parsed.frames for name in signs.moved_in(each, schema)] if signs else []
+        return parsed + Parsed(new_columns=moved)
+
+    def _rows_of(self, chunk: Chunk, parsed: Parsed, schema: Schema, now: Contents) -> pl.DataFrame:
+        self._count(chunk, *parsed.skips)
+        self._tell_columns(chunk.path, parsed.new_columns, schema)
         if not parsed.frames:
             return pl.DataFrame()
         frame = pl.concat(parsed.frames, how="diagonal_relaxed")
+        if schema.readings:
+            frame, skips = new_steps(frame, pl.concat(parsed.readings), now.taken)
+            self._count(chunk, *skips)
         if schema.id:
-            frame = frame.filter(frame.get_column(schema.id).is_first_distinct())
-        if now.remains and now.remains.holds_for(schema):
+            distinct = frame.unique(maintain_order=True)
+            self._count(chunk, Skip("known", frame.height - distinct.height))
+            frame = distinct.filter(distinct.get_column(schema.id).is_first_distinct())
+            self._count(chunk, Skip("damaged", distinct.height - frame.height, "two rows have the same id"))
+        if now.remains and now.remains.holds_for(now.taken.schema):
             is_kept = _times(frame, schema) >= now.remains.cut
-            self._health.skip(chunk.path, int((~is_kept).sum()), "they are older than the project keeps")
+            old = int((~is_kept).sum())
+            self._health.skip(chunk.path, "too old", old, "they are older than the project keeps")
             frame = frame.filter(is_kept)
         return frame
 
-    def _with_new_kinds(self, before: Contents, parts: Sequence[Part]) -> list[str]:
-        """A window may be judged while it is still open. More of the same does not undo the verdict."""
-        if not before.lines:
-            return []
-        judged = (id for id, verdict in self._project.journal.snapshot()[1].items() if not verdict.outdated)
-        if not (ids := logs.windows_among(judged, before.lines, parts)):
-            return []
-        earlier, now = (_kinds_in(rows, ids) for rows in (before.rows, self._project.rows))
-        return [id for id, has_more in zip(ids, now > earlier, strict=True) if has_more]
+
+def _tells_of_renaming(parsed: Parsed) -> bool:
+    """Then the lines are of a known source after all, and the user is told just what has changed."""
+    return bool(parsed.new_columns) or any(skip.lines for skip in parsed.skips if skip.reason == "renamed")
 
 
-def _kinds_in(rows: Rows, ids: list[str]) -> Ints:
-    frame = rows.take(rows.positions(ids))
-    return np.asarray(sum(frame.get_column(kind.name).to_numpy() > 0 for kind in kinds_of(rows.schema)))
+def _lookout(now: Contents, source: LogSource | None) -> AlertSigns | None:
+    if not now.lines or not source:
+        return None
+    own = (kind for kind in kinds_of(now.rows.schema) if kind.source == source.mark)
+    kinds = frozenset(kind.key or kind.own_name or kind.name for kind in own)
+    return AlertSigns.of(read_by(source, now.lines.schema), kinds)
 
 
 def _times(frame: pl.DataFrame, schema: Schema) -> Ints:
@@ -123,20 +219,27 @@ def _allowing_for(stream: Stream, own: Export, others: Sequence[Export], first: 
     return replace(stream, exports=len(others), shared_until=until)
 
 
-def _unknown(frame: pl.DataFrame, chunk: Chunk, stream: Stream, schema: Schema, stored: Rows) -> pl.DataFrame:
+def _unknown(
+    frame: pl.DataFrame, chunk: Chunk, stream: Stream, schema: Schema, stored: Rows, source: LogSource | None
+) -> pl.DataFrame:
     """Repeats within a file are real, so the lines before the chunk are counted along with it."""
     if stream.shared_until is None or _times(frame, schema).min() > stream.shared_until:
         return frame
-    context = parse(stream.shape, chunk.context, 1, schema, stored).frames
-    names = [column.name for column in schema.columns]  # stored lines lack the fields that are new
-    both = pl.concat([each.select(names) for each in (*context, frame)], how="vertical_relaxed")
+    context = parse(
+        stream.shape, chunk.context, 1, read_by(source, schema) if source else schema, stored
+    ).frames
+    context = [in_one_shape(each, source, schema) for each in context] if source else context
+    both = pl.concat([*context, frame], how="diagonal_relaxed")
+    # Stored lines lack the fields that are new.
+    both = pl.DataFrame([both.get_column(column.name) for column in schema.columns if column.name in both])
+    mark = source.mark if source else ""
     first, last = time_span(both, schema.time)
-    earlier = Export(rows=1, first=int(NEVER), last=stream.shared_until)
+    earlier = Export(rows=1, first=int(NEVER), last=stream.shared_until, source=mark)
     (is_new,) = new_rows(
         schema,
-        [Export(rows=both.height, first=first, last=last)],
-        [Shelved(both.height, first, last, lambda: both)],
+        [Export(rows=both.height, first=first, last=last, source=mark)],
+        [StoredRange(both.height, first, last, lambda: both)],
         [earlier],
-        shelved(stored.folder, schema, stored.parts),
+        stored_ranges(stored.folder, schema, stored.parts),
     )
     return frame.filter(is_new[both.height - frame.height :])

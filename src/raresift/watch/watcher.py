@@ -3,33 +3,28 @@
 import json
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from raresift.core.time.series import DAY, HOUR
 from raresift.errors import InputError
 from raresift.messages import muted, quoted
-from raresift.project import thinning
-from raresift.project.choice import SENT
+from raresift.project import reached, retention
 from raresift.project.contents import Contents
 from raresift.project.project import OpenProject
-from raresift.store.journal import Verdict
-from raresift.store.notes import Notes, Outbox, Way
-from raresift.store.presence import sole_watch
-from raresift.watch import frozen
+from raresift.project.reopening import reopen
+from raresift.store.locks import sole_watch
+from raresift.store.watch_state import Outbox, WatchState, Way
 from raresift.watch.appending import append, check_file
 from raresift.watch.gathering import Gatherer
 from raresift.watch.health import Health
-from raresift.watch.ledger import Ledger
 from raresift.watch.posting import Poster, Receiver
 from raresift.watch.records import Record, Sender
-from raresift.watch.scouts import RowScout, Scout, Standing, TimeScout
+from raresift.watch.reporting import Reporter
 
 POLL_SECONDS = 1.0
-PATIENCE = 4  # times as long as a refit took, before further tags bring another
 SKIPPED_EVERY_SECONDS = 600
 RECORDS_AT_ONCE = 1000
 _UNITS = {"h": HOUR, "d": DAY, "w": 7 * DAY}
@@ -107,83 +102,50 @@ class Watcher:
     def __init__(
         self, project: OpenProject, sources: Sequence[Path], ways: Sequence[Way], reading: dict[str, Any]
     ) -> None:
-        self._project, self._notes = project, Notes(project.database)
-        self.sender = Sender(self._notes, ways)
-        self._health, self._ledger = Health(self._notes, self.sender), Ledger(self._notes, self.sender)
-        self._gatherer = Gatherer(project, self._notes, self._health, sources, reading)
-        self._scout: Scout | None = None
-        self._refit_at = self._tell_skipped_at = 0.0
+        self._project, self._state = project, WatchState(project.database)
+        self._sources = sources
+        with project.writing_parts():
+            reopen(project.database, project.contents())
+        self.sender = Sender(self._state, ways)
+        self._health = Health(self._state, self.sender)
+        self._reporter = Reporter(project, self._state, self._health, self.sender)
+        self._gatherer = Gatherer(project, self._state, self._health, sources, reading)
+        self._tell_skipped_at = 0.0
         self._tidied: int | None = None
 
     def step(self) -> None:
-        # The model comes first, so that it does not depend on how much is read at a time.
-        self._report(refit=time.monotonic() >= self._refit_at)
+        self._reporter.begin()
         self._gatherer.gather()
-        self._report(refit=False)
+        self._reporter.report()
         if time.monotonic() >= self._tell_skipped_at and self._health.tell_skipped():
             self._tell_skipped_at = time.monotonic() + SKIPPED_EVERY_SECONDS
-        self._notes.save()
+        self._health.ran(self._sources)
+        self._state.save()
 
     def tidy(self, keep: int | None) -> None:
-        project, total = self._project, (standing := self._standing).scored
+        project, total = self._project, self._reporter.checkpoint.total
         if self._tidied == total:
             return
         now = project.contents()
-        if keep and now.total == total and frozen.setup_of(now, project.settings) == standing.setup:
-            scout, firsts = self._thawed(), (part.first or 0 for part in now.rows.parts)
-            oldest = (
-                now.remains.cut if now.remains and now.remains.holds_for(now.taken.schema) else min(firsts)
-            )
-            if isinstance(scout, TimeScout) and oldest < standing.latest - keep - min(keep // 10, DAY):
-                cut = (standing.latest - keep) // scout.grain * scout.grain
-                scout.advance(now, cut)
-                self._notes.save()
-                thinning.drop_before(project, cut, scout.model.including(now.rows.schema), total)
-        thinning.merge_small_parts(project, total)
+        if keep and now.total == total and self._reporter.heartbeat.has_begun:
+            self._drop_old(now, keep)
+        retention.merge_small_parts(project, total)
         with project.writing_parts():  # which sweeps away the parts that were replaced
             self._tidied = total
 
-    @property
-    def _standing(self) -> Standing:
-        return Standing(**self._notes.get("standing", {}))
-
-    def _thawed(self) -> Scout:
-        if not self._scout:
-            model = frozen.thaw(self._notes)
-            self._scout = (TimeScout if model.time else RowScout)(self._notes, model, self._standing)
-        return self._scout
-
-    def _report(self, refit: bool) -> None:
-        """Verdicts hold at once, even while a refit has to wait."""
-        project, standing = self._project, self._standing
-        verdicts: Mapping[str, Verdict]
-        with project.database.reading():
-            now, settings, verdicts = project.contents(), project.settings, project.journal.snapshot()[1]
-        lessons, is_first = frozen.lessons_of(verdicts), not standing.setup
-        if frozen.setup_of(now, settings) != standing.setup or (refit and lessons != standing.lessons):
-            now, verdicts = self._refit()
-        elif now.total == standing.scored and lessons == self._notes.get("verdicts seen"):
+    def _drop_old(self, now: Contents, keep: int) -> None:
+        """Telling the rows' age takes all their times, so it is done in steps."""
+        latest, step = self._reporter.heartbeat.latest, min(keep // 10, DAY)
+        oldest = min(part.first or 0 for part in now.rows.parts)
+        if now.remains and now.remains.holds_for(now.taken.schema):
+            oldest = now.remains.cut
+        weighed_keep, weighed_at = self._state.get("ages weighed", (0, 0))
+        is_due = oldest < latest - keep - step and (keep != weighed_keep or abs(latest - weighed_at) > step)
+        if not is_due:
             return
-        look = self._thawed().look(now, verdicts)
-        to_review = self._ledger.update(look, verdicts, is_first)
-        self._health.judge(look, is_first)
-        self._notes.put("verdicts seen", frozen.lessons_of(verdicts))
-        with self._notes.saving():
-            project.database.put(SENT, to_review)
-
-    def _refit(self) -> tuple[Contents, Mapping[str, Verdict]]:
-        began, fit, standing = time.monotonic(), self._project.fit(catch_up=True), self._standing
-        model, now = frozen.freeze(fit, self._notes), fit.prepared.contents
-        clock = [now.taken.schema.time, now.taken.schema.entity, bool(model.time)]
-        starts_anew = clock != self._notes.get("clock")
-        standing = replace(
-            Standing(scored=standing.scored if standing.setup else now.total) if starts_anew else standing,
-            setup=frozen.setup_of(now, fit.settings),
-            lessons=frozen.lessons_of(fit.verdicts),
-        )
-        self._notes.put("clock", clock)
-        self._scout = (TimeScout if model.time else RowScout)(self._notes, model, standing)
-        self._scout.begin(fit, starts_anew)
-        self._project.forget_fit()
-        self._refit_at = began + (1 + PATIENCE) * (time.monotonic() - began)
-        return now, fit.verdicts
+        last = reached.last_older_than(reached.times_of(now.rows), keep)
+        if last is not None and last >= oldest:
+            cut = last + (log.window if (log := now.taken.schema.log) else 1)
+            retention.drop_before(self._project, cut, now.total)
+        self._state.put("ages weighed", (keep, latest))
+        self._state.save()

@@ -9,9 +9,9 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from raresift.errors import InputError, RaresiftError
-from raresift.report.drawing import Painter
-from raresift.review.desk import Desk
+from raresift.report.drawing import ChartRenderer
 from raresift.review.receipts import OutOfDateError
+from raresift.review.session import ReviewSession
 from raresift.web import (
     audit_routes,
     explore_routes,
@@ -21,7 +21,7 @@ from raresift.web import (
     rule_routes,
     tune_routes,
 )
-from raresift.web.guard import Guard
+from raresift.web.guard import RequestGuard
 from raresift.web.replies import Reply
 
 STATIC = Path(__file__).with_name("static")
@@ -38,12 +38,14 @@ NEEDS = {
 }
 
 
-def create_app(desk: Desk, painter: Painter, token: str, reviewer: str = "") -> Guard:
+def create_app(
+    session: ReviewSession, renderer: ChartRenderer, token: str, reviewer: str = ""
+) -> RequestGuard:
     # Some Windows registries call .js plain text, and browsers then refuse the modules.
     mimetypes.add_type("text/javascript", ".js")
     # Telemetry would record addresses, the first of which holds the token.
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
-    app.state.desk, app.state.painter, app.state.reviewer = desk, painter, reviewer
+    app.state.session, app.state.renderer, app.state.reviewer = session, renderer, reviewer
     app.state.claimant = None  # the one browser that goes by that name
     for routes in (
         review_routes,
@@ -75,4 +77,4 @@ def create_app(desk: Desk, painter: Painter, token: str, reviewer: str = "") -> 
         needs = NEEDS.get(fault["type"], "has a value that cannot be used").format_map(fault.get("ctx", {}))
         return Reply({"error": f"The field {fault['loc'][-1]!a} {needs}."}, 422)
 
-    return Guard(app, token)
+    return RequestGuard(app, token)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, StringConstraints
 
 from raresift.review.explore.explorer import AnyTest, Filter, Query
-from raresift.web.replies import Reply, Search, TheDesk, table_file
+from raresift.web.replies import Reply, Search, SessionDep, table_file
 
 router = APIRouter(prefix="/explore")
 Name = Annotated[str, StringConstraints(max_length=100_000)]
@@ -18,7 +18,7 @@ class Condition(BaseModel):
     value: Search = ""
 
 
-class Asked(BaseModel):
+class ExploreRequest(BaseModel):
     search: Search = ""
     filters: list[Condition] = Field(default=[], max_length=50)
     like: Name | None = None
@@ -31,36 +31,36 @@ class Asked(BaseModel):
         return Query(self.search, filters, self.like, self.sort, self.descending)
 
 
-class PageAsked(Asked):
+class PageRequest(ExploreRequest):
     page: int = Field(default=0, ge=0, le=10**9)
     rescore: bool = False
 
 
-class FileAsked(Asked):
+class DownloadRequest(ExploreRequest):
     ending: Literal["csv", "xlsx"] = "csv"
 
 
 @router.post("/rows")
-def rows(desk: TheDesk, asked: PageAsked) -> Reply:
-    return Reply(desk.explorer(asked.rescore).page(asked.query, asked.page, desk.verdicts))
+def rows(session: SessionDep, asked: PageRequest) -> Reply:
+    return Reply(session.explorer(asked.rescore).page(asked.query, asked.page, session.verdicts))
 
 
 @router.post("/download")
-def download(desk: TheDesk, asked: FileAsked) -> Response:
-    return table_file(desk.explorer().frames(asked.query, desk.verdicts), f"rows.{asked.ending}")
+def download(session: SessionDep, asked: DownloadRequest) -> Response:
+    return table_file(session.explorer().frames(asked.query, session.verdicts), f"rows.{asked.ending}")
 
 
 @router.get("/choices")
-def choices(desk: TheDesk) -> Reply:
-    return Reply(desk.explorer().choices())
+def choices(session: SessionDep) -> Reply:
+    return Reply(session.explorer().choices())
 
 
 @router.get("/values")
-def values(desk: TheDesk, column: str) -> Reply:
-    return Reply(desk.explorer().commonest(column, desk.verdicts))
+def values(session: SessionDep, column: str) -> Reply:
+    return Reply(session.explorer().commonest(column, session.verdicts))
 
 
 @router.get("/ready")
-def ready(desk: TheDesk) -> Reply:
-    desk.explorer().read_ahead()
+def ready(session: SessionDep) -> Reply:
+    session.explorer().read_ahead()
     return Reply({})

@@ -20,7 +20,7 @@ SAFETY_HEADERS = {
 }
 
 
-class Guard:
+class RequestGuard:
     """Only the empty page and its files come without the token, so a new route is closed by default."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from raresift.review import incident_pages
 from raresift.review.incident_pages import Status
-from raresift.web.replies import Reply, TheDesk, committed
+from raresift.web.replies import Reply, SessionDep, committed
 from raresift.web.review_routes import Page, Settlement
 
 router = APIRouter()
@@ -12,22 +12,22 @@ router = APIRouter()
 
 @router.get("/incidents")
 def incidents(
-    desk: TheDesk, status: Status = "all", search: str = "", page: Page = 0, showing: str | None = None
+    session: SessionDep, status: Status = "all", search: str = "", page: Page = 0, showing: str | None = None
 ) -> Reply:
-    return Reply(incident_pages.list_of(desk.with_stories(), status, search, page, showing))
+    return Reply(incident_pages.list_of(session.with_stories(), status, search, page, showing))
 
 
 @router.get("/incident")
-def incident(desk: TheDesk, id: str) -> Reply:
-    return Reply(incident_pages.account_of(desk.with_stories(), id))
+def incident(session: SessionDep, id: str) -> Reply:
+    return Reply(incident_pages.account_of(session.with_stories(), id))
 
 
 @router.get("/incident-rows")
-def incident_rows(desk: TheDesk, id: str, page: Page = 0) -> Reply:
-    return Reply(incident_pages.rows_of(desk.with_stories(), id, page))
+def incident_rows(session: SessionDep, id: str, page: Page = 0) -> Reply:
+    return Reply(incident_pages.rows_of(session.with_stories(), id, page))
 
 
 @router.post("/incident-verdict")
-def incident_verdict(desk: TheDesk, said: Settlement) -> Reply:
-    disputed = incident_pages.give(desk.project, said.request, said.id, said.tag, said.note, said.seen)
-    return committed(desk, said, disputed=disputed)
+def incident_verdict(session: SessionDep, said: Settlement) -> Reply:
+    disputed = incident_pages.give(session.project, said.request, said.id, said.tag, said.note, said.seen)
+    return committed(session, said, disputed=disputed)

@@ -1,4 +1,4 @@
-"""What all routes share: the desk, the painter, who asks, and replies in strict JSON."""
+"""What all routes share: the review session, the chart renderer, the reviewer, and replies in strict JSON."""
 
 import math
 import secrets
@@ -12,38 +12,38 @@ from fastapi import Depends, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field, StringConstraints
 
+from raresift.io.formats.write import write_parts
 from raresift.messages import logger
 from raresift.project.audit import Subject
 from raresift.project.tagging import LONGEST_NAME
-from raresift.report.drawing import Painter
+from raresift.report.drawing import ChartRenderer
 from raresift.review import receipts
-from raresift.review.desk import Desk
-from raresift.tables.write import write_parts
+from raresift.review.session import ReviewSession
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _session(request: Request) -> ReviewSession:
+    session: ReviewSession = request.app.state.session
+    return session
 
 
-async def _painter(request: Request) -> Painter:
-    painter: Painter = request.app.state.painter
-    return painter
+async def _renderer(request: Request) -> ChartRenderer:
+    renderer: ChartRenderer = request.app.state.renderer
+    return renderer
 
 
-ThePainter = Annotated[Painter, Depends(_painter)]
-TheDesk = Annotated[Desk, Depends(_desk)]
+RendererDep = Annotated[ChartRenderer, Depends(_renderer)]
+SessionDep = Annotated[ReviewSession, Depends(_session)]
 Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_NAME)]
 Search = Annotated[str, StringConstraints(max_length=1000)]
 Key = Annotated[str, StringConstraints(max_length=64)]
 
 
-class Someone(BaseModel):
+class ReviewerRequest(BaseModel):
     reviewer: Reviewer = ""
     audit: Subject | None = None  # the one that they are reading
 
 
-class Change(Someone):
+class ChangeRequest(ReviewerRequest):
     """Sent again with the same `key`, it is not made again."""
 
     key: Key = Field(default_factory=secrets.token_hex)
@@ -58,10 +58,10 @@ class Reply(JSONResponse):
         return super().render(_finite(content))
 
 
-def committed(desk: Desk, who: Someone, **outcome: Any) -> Reply:
+def committed(session: ReviewSession, who: ReviewerRequest, **outcome: Any) -> Reply:
     """The answer to a change. It has the next card, so a key press is one request."""
     try:
-        return Reply(desk.state(who.reviewer, who.audit) | outcome)
+        return Reply(session.state(who.reviewer, who.audit) | outcome)
     except Exception:  # An error would say that the change failed. The page's next poll reports this one.
         logger.debug("No state follows a change.", exc_info=True)
         return Reply(outcome)

@@ -4,13 +4,13 @@ import hashlib
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, NonNegativeInt, StringConstraints
 
 from raresift.project.audit import Subject
-from raresift.project.story_tags import LARGEST_STORY
+from raresift.project.incident_tags import LARGEST_STORY
 from raresift.review import line_pages, progress, receipts, records, timelines, verdicts
 from raresift.web.guard import LARGEST_BODY
-from raresift.web.replies import Change, Key, Reply, Reviewer, Someone, TheDesk, committed
+from raresift.web.replies import ChangeRequest, Key, Reply, Reviewer, ReviewerRequest, SessionDep, committed
 
 router = APIRouter()
 # Any constraint makes Pydantic refuse half a surrogate pair, which JSON allows and SQLite does not.
@@ -18,10 +18,11 @@ Text = Annotated[str, StringConstraints(max_length=LARGEST_BODY)]
 Page = Annotated[int, Query(ge=0, le=10**9)]
 
 
-class Tag(Change):
+class Tag(ChangeRequest):
     id: Text  # of the card
     tag: Text
     note: Text | None = None
+    held: dict[Text, NonNegativeInt] | None = None  # the alerts that the card showed
 
 
 class Settlement(Tag):
@@ -38,7 +39,7 @@ class EarlierStretch(Tag):
     rows: int = Field(ge=1, le=LARGEST_STORY)
 
 
-class Undo(Someone):
+class Undo(ReviewerRequest):
     key: Key  # of the change to take back
 
 
@@ -47,9 +48,9 @@ class Claim(BaseModel):
 
 
 @router.get("/session")
-def session(desk: TheDesk, request: Request) -> Reply:
+def current_session(session: SessionDep, request: Request) -> Reply:
     """`place` keeps apart what a browser remembers of projects that are served at one address."""
-    project, reviewer = desk.project, request.app.state.reviewer
+    project, reviewer = session.project, request.app.state.reviewer
     place = hashlib.sha256(bytes(project.folder)).hexdigest()[:16]
     facts = {"project": project.folder.name, "place": place, "has_lines": bool(project.line_rows)}
     return Reply(facts | {"reviewer": reviewer})
@@ -64,80 +65,80 @@ async def claim(request: Request, asking: Claim) -> Reply:
 
 @router.get("/state")
 def state(
-    desk: TheDesk, reviewer: Reviewer = "", audit: Subject | None = None, keep: str | None = None
+    session: SessionDep, reviewer: Reviewer = "", audit: Subject | None = None, keep: str | None = None
 ) -> Reply:
-    desk.dealer.keep(reviewer, keep)
-    return Reply(desk.state(reviewer, audit))
+    session.card_queue.keep(reviewer, keep)
+    return Reply(session.state(reviewer, audit))
 
 
 @router.post("/tag")
-def tag(desk: TheDesk, said: Tag) -> Reply:
-    verdicts.give(desk.project, said.request, [said.id], said.tag, said.note)
-    verdict = desk.project.journal.verdict(said.id)
-    return committed(desk, said, disputed=bool(verdict and verdict.disputed))
+def tag(session: SessionDep, said: Tag) -> Reply:
+    verdicts.give(session.project, said.request, [said.id], said.tag, said.note, {said.id: said.held})
+    verdict = session.project.journal.verdict(said.id)
+    return committed(session, said, disputed=bool(verdict and verdict.disputed))
 
 
 @router.post("/settle")
-def settle(desk: TheDesk, said: Settlement) -> Reply:
-    verdicts.settle(desk.project, said.request, said.id, said.tag, said.note, said.seen)
-    return committed(desk, said)
+def settle(session: SessionDep, said: Settlement) -> Reply:
+    verdicts.settle(session.project, said.request, said.id, said.tag, said.note, said.seen, said.held)
+    return committed(session, said)
 
 
 @router.post("/stretch")
-def stretch(desk: TheDesk, said: Stretch) -> Reply:
-    ids = verdicts.selected_rows(desk.project, said.id, said.first, said.last)
-    verdicts.give(desk.project, said.request, ids, said.tag, said.note)
-    return committed(desk, said)
+def stretch(session: SessionDep, said: Stretch) -> Reply:
+    ids = verdicts.selected_rows(session.project, said.id, said.first, said.last)
+    verdicts.give(session.project, said.request, ids, said.tag, said.note, {said.id: said.held})
+    return committed(session, said)
 
 
 @router.post("/earlier-stretch")
-def earlier_stretch(desk: TheDesk, said: EarlierStretch) -> Reply:
-    ids = verdicts.rows_tagged_by(desk.project, range(said.seq, said.seq + said.rows))
-    verdicts.give(desk.project, said.request, ids, said.tag, said.note)
-    return committed(desk, said)
+def earlier_stretch(session: SessionDep, said: EarlierStretch) -> Reply:
+    ids = verdicts.rows_tagged_by(session.project, range(said.seq, said.seq + said.rows))
+    verdicts.give(session.project, said.request, ids, said.tag, said.note, {said.id: said.held})
+    return committed(session, said)
 
 
 @router.post("/undo")
-def undo(desk: TheDesk, asked: Undo) -> Reply:
-    return committed(desk, asked, undone=desk.undo(receipts.Request(asked.reviewer, asked.key)))
+def undo(session: SessionDep, asked: Undo) -> Reply:
+    return committed(session, asked, undone=session.undo(receipts.Request(asked.reviewer, asked.key)))
 
 
 @router.get("/outcome")
-def outcome(desk: TheDesk, key: Key, reviewer: Reviewer = "") -> Reply:
-    return Reply(verdicts.outcome(desk.project, receipts.Request(reviewer, key)))
+def outcome(session: SessionDep, key: Key, reviewer: Reviewer = "") -> Reply:
+    return Reply(verdicts.outcome(session.project, receipts.Request(reviewer, key)))
 
 
 @router.post("/leave")
-def leave(desk: TheDesk, who: Someone) -> Reply:
-    desk.dealer.leave(who.reviewer)
+def leave(session: SessionDep, who: ReviewerRequest) -> Reply:
+    session.card_queue.leave(who.reviewer)
     return Reply({})
 
 
 @router.get("/row")
-def row(desk: TheDesk, id: str) -> Reply:
-    return Reply(desk.row(id))
+def row(session: SessionDep, id: str) -> Reply:
+    return Reply(session.row(id))
 
 
 @router.get("/values")
-def values(desk: TheDesk, id: str) -> Reply:
-    return Reply(records.all_values(desk.project.fit(), id))
+def values(session: SessionDep, id: str) -> Reply:
+    return Reply(records.all_values(session.project.fit(), id))
 
 
 @router.get("/twins")
-def twins(desk: TheDesk, id: str, page: Page = 0) -> Reply:
-    return Reply(records.twins(desk.project.fit(), id, page))
+def twins(session: SessionDep, id: str, page: Page = 0) -> Reply:
+    return Reply(records.twins(session.project.fit(), id, page))
 
 
 @router.get("/timeline")
-def timeline(desk: TheDesk, id: str) -> Reply:
-    return Reply(timelines.timeline_record(desk.project, id))
+def timeline(session: SessionDep, id: str) -> Reply:
+    return Reply(timelines.timeline_record(session.project, id))
 
 
 @router.get("/lines")
-def lines(desk: TheDesk, id: str, page: Page = 0, kind: str | None = None, find: str = "") -> Reply:
-    return Reply(line_pages.page_of_lines(desk.project, id, page, kind, find))
+def lines(session: SessionDep, id: str, page: Page = 0, kind: str | None = None, find: str = "") -> Reply:
+    return Reply(line_pages.page_of_lines(session.project, id, page, kind, find))
 
 
 @router.get("/second-looks")
-def second_looks(desk: TheDesk) -> Reply:
-    return Reply(progress.second_looks(desk.dealer))
+def second_looks(session: SessionDep) -> Reply:
+    return Reply(progress.second_looks(session.card_queue))

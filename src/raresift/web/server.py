@@ -11,8 +11,8 @@ import uvicorn
 
 from raresift.errors import InputError
 from raresift.project.project import OpenProject
-from raresift.report.drawing import Painter
-from raresift.review.desk import Desk
+from raresift.report.drawing import ChartRenderer
+from raresift.review.session import ReviewSession
 from raresift.web.app import create_app
 
 HOST = "127.0.0.1"
@@ -38,12 +38,14 @@ def listen(port: int | None) -> socket.socket:
 class PageServer:
     """Its socket already listens, so `url` may be opened before `run` is called."""
 
-    def __init__(self, desk: Desk, painter: Painter, listener: socket.socket, reviewer: str) -> None:
+    def __init__(
+        self, session: ReviewSession, renderer: ChartRenderer, listener: socket.socket, reviewer: str
+    ) -> None:
         token = secrets.token_urlsafe(32)
         self.url = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         self._listener = listener
         config = uvicorn.Config(
-            create_app(desk, painter, token, reviewer),
+            create_app(session, renderer, token, reviewer),
             access_log=False,  # it would hold the token
             log_level="error",
             lifespan="off",
@@ -70,5 +72,9 @@ class PageServer:
 
 @contextmanager
 def page_server(project: OpenProject, port: int | None = None, reviewer: str = "") -> Iterator[PageServer]:
-    with listen(port) as listener, closing(Desk(project)) as desk, closing(Painter()) as painter:
-        yield PageServer(desk, painter, listener, reviewer)
+    with (
+        listen(port) as listener,
+        closing(ReviewSession(project)) as session,
+        closing(ChartRenderer()) as renderer,
+    ):
+        yield PageServer(session, renderer, listener, reviewer)

@@ -10,12 +10,12 @@ from raresift.project.tuning import SettingChanges
 from raresift.report import charts
 from raresift.report.chart_records import NoveltyAxis
 from raresift.review import previews
-from raresift.web.replies import Change, Key, Reply, Reviewer, TheDesk, ThePainter, committed
+from raresift.web.replies import ChangeRequest, Key, RendererDep, Reply, Reviewer, SessionDep, committed
 
 router = APIRouter()
 
 
-class Wanted(BaseModel):
+class SettingsChanges(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     threshold: float | str | None = None
@@ -24,40 +24,42 @@ class Wanted(BaseModel):
     weights: dict[str, float | str] = {}
 
 
-class Previewed(Change):
-    changes: Wanted
+class SettingsRequest(ChangeRequest):
+    changes: SettingsChanges
     basis: Key
 
 
 @router.get("/settings")
-def settings(desk: TheDesk) -> Reply:
-    return Reply(previews.settings_record(desk.project.fit()))
+def settings(session: SessionDep) -> Reply:
+    return Reply(previews.settings_record(session.project.fit()))
 
 
 @router.get("/thresholds")
 def thresholds(
-    desk: TheDesk,
-    painter: ThePainter,
+    session: SessionDep,
+    renderer: RendererDep,
     reviewer: Reviewer = "",
     firing: Annotated[int, Query(ge=1, le=10**6)] = 2,
 ) -> Reply:
-    choices = desk.thresholds(reviewer, firing)
+    choices = session.thresholds(reviewer, firing)
     stops = choices["stops"]
     axis = NoveltyAxis.over([stop["novelty"] for stop in stops])
     bounds = {f"{side} bound": choices[side] for side in ("lower", "upper") if not math.isnan(choices[side])}
     chart = charts.novelty_ecdf(stops, axis, [event["novelty"] for event in choices["events"]], bounds)
     placed = [stop | {"place": axis.place(stop["novelty"])} for stop in stops]
     return Reply(
-        choices | {"stops": placed, "chart": painter.draw(charts.styled(chart)), "frame": charts.ECDF_FRAME}
+        choices | {"stops": placed, "chart": renderer.draw(charts.styled(chart)), "frame": charts.ECDF_FRAME}
     )
 
 
 @router.post("/preview")
-def preview(desk: TheDesk, wanted: Wanted) -> Reply:
-    return Reply(previews.preview(desk.project, SettingChanges(**wanted.model_dump())))
+def preview(session: SessionDep, wanted: SettingsChanges) -> Reply:
+    return Reply(previews.preview(session.project, SettingChanges(**wanted.model_dump())))
 
 
 @router.post("/tune")
-def tune(desk: TheDesk, wanted: Previewed) -> Reply:
-    previews.save(desk.project, wanted.request, SettingChanges(**wanted.changes.model_dump()), wanted.basis)
-    return committed(desk, wanted)
+def tune(session: SessionDep, wanted: SettingsRequest) -> Reply:
+    previews.save(
+        session.project, wanted.request, SettingChanges(**wanted.changes.model_dump()), wanted.basis
+    )
+    return committed(session, wanted)

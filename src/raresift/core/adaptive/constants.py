@@ -1,4 +1,7 @@
-"""Every number that the adaptive method depends on. docs/method.md says how they work together."""
+"""The adaptive method's own numbers. docs/method.md says how they work together.
+
+Those that both methods share are in `core/constants.py`.
+"""
 
 # Conditions
 INNERMOST_DISCOUNT = 0.4  # taken off the gain of the condition nearest the median
@@ -45,28 +48,13 @@ PATTERNS_FOR_ECHOES = 4000
 
 # Time. Neighbouring rows are alike, so each says less.
 TIMED_PENALTY_FACTOR = 4.0
-LOG_ODD_UNTIL_CLEARED = 0.5  # A series has none: there it cost precision.
 TIMED_PRESUMED_WEIGHT = 0.01
 SUMMARY_WEIGHT = 4.0
-FIELD_WEIGHT = 3.0  # of an alert log's unusual field
 SPACING = 2.0  # the log-odds by which a card lowers its own moment in the queue
 SPACING_HALF_LIFE = 300  # steps, times the persistence of events, and at least 1
 STRETCH_CARDS = 5  # a run of neighbouring rows with one tag counts as at most this many cards
 
-# Leads, in an alert log
-NEAR = 5.0  # the merit of a row at the very time of a confirmed event
-NEAR_HALF_LIFE = 1.0  # hours
-LEAST_NEAR = 0.125  # from which a card is called a lead
-TIED = 1.0  # the nearness of a row that shares a rare value with a confirmed event
-NOVEL = 3.0  # the merit of a row that shows something new
-CROWD = 5.0  # taken off for each card of the same entity within three windows
-DISMISSED = 0.25  # what a dismissed card leaves of the weights of its kinds
-FIELD_SURPRISE = 0.2
-LEAST_RARITY = 1e-6
-ROWS_AROUND = 10  # of a large log, so many rows of its entity on either side of an event can be leads
-FIRST_RECORD = (1, 2)  # incidents and cards with which either source starts
-RECORD_DECAY = 0.05
-
 # Network and labels
 PATTERNS_FOR_TREE = 20_000
 DEFAULT_LEVEL = 0.33
+LOG_LEVEL = 0.2  # the rows of an intrusion vary, so each is only partly like a confirmed one

@@ -29,11 +29,13 @@ class Design:
         self.shuffle: Ints = sampled[np.argsort(waits[sampled] / pool.weights[sampled], kind="stable")]
 
     def widened(self, pool: Pool) -> "Design":
-        self.among_landmarks  # noqa: B018  worked out once, for all copies
+        if gives_cards := not isinstance(pool.states, Sparse):  # a log ranks its own rows
+            self.among_landmarks  # noqa: B018  worked out once, for all copies
         wider = copy(self)
         wider.pool = pool
         wider.x = sparse.vstack([self.x, self.conditions.matrix(pool.states[len(self.pool) :])], format="csr")
-        wider.loudness = np.r_[self.loudness, wider.x[len(self.pool) :] @ self.gain]
+        if gives_cards:
+            wider.loudness = np.r_[self.loudness, wider.x[len(self.pool) :] @ self.gain]
         return wider
 
     @cached_property
@@ -52,7 +54,7 @@ class Design:
             (len(conditions), len(firsts)),
         )
         scores = self.x[self.shuffle[:PATTERNS_FOR_ECHOES]] @ by_tail
-        echoes = _echoes(scores, conditions.detector[firsts], isinstance(self.pool.states, Sparse))
+        echoes = _echoes(scores, conditions.detector[firsts])
         return np.asarray(conditions.gain / np.sqrt(1 + echoes[tail]), np.float32)
 
     @cached_property
@@ -104,17 +106,9 @@ class Design:
         return np.ascontiguousarray((self.x[self.landmarks].toarray() * self.gain).T, np.float32)
 
 
-def _echoes(scores: sparse.csr_array, owners: Ints, few_meet: bool) -> Floats:
+def _echoes(scores: sparse.csr_array, owners: Ints) -> Floats:
     """Per column, its squared positive correlations with the columns of other owners, summed."""
-    if not few_meet:
-        centred = scores.toarray()
-        centred -= centred.mean(axis=0)
-        centred /= np.linalg.norm(centred, axis=0) + 1e-9
-        return np.asarray((np.maximum(centred.T @ centred, 0) ** 2 * (owners[:, None] != owners)).sum(axis=1))
-    products, sums = (scores.T.astype(float) @ scores).tocoo(), scores.sum(axis=0)
-    one, other = products.coords
-    norms = np.sqrt(np.maximum(products.diagonal() - sums**2 / scores.shape[0], 0)) + 1e-9
-    shared = (products.data - sums[one] * sums[other] / scores.shape[0]) / (norms[one] * norms[other])
-    return np.bincount(one, shared.clip(0, 1) ** 2 * (owners[one] != owners[other]), len(owners)).astype(
-        float
-    )
+    centred = scores.toarray()
+    centred -= centred.mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=0) + 1e-9
+    return np.asarray((np.maximum(centred.T @ centred, 0) ** 2 * (owners[:, None] != owners)).sum(axis=1))

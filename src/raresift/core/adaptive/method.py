@@ -7,7 +7,7 @@ import numpy as np
 
 from raresift.core.adaptive import turns
 from raresift.core.adaptive.conditions import Conditions
-from raresift.core.adaptive.constants import DEFAULT_LEVEL
+from raresift.core.adaptive.constants import DEFAULT_LEVEL, LOG_LEVEL
 from raresift.core.adaptive.design import Design
 from raresift.core.adaptive.odds import Odds, fit_odds
 from raresift.core.adaptive.tilting import Background
@@ -20,10 +20,10 @@ from raresift.core.states import Tally, fit_scales
 
 
 class AdaptiveMethod:
-    default_level = DEFAULT_LEVEL
     filter_is_final = False
 
     def __init__(self, tallies: Sequence[Tally], tuning: Tuning, is_sparse: bool) -> None:
+        self.default_level = LOG_LEVEL if is_sparse else DEFAULT_LEVEL
         self.scales = fit_scales(tallies, tuning.weights, budgeted=not is_sparse)
         self.conditions = Conditions.of(self.scales, tuning)
         self.filter = self.conditions.novelty_filter(tuning.weights)
@@ -37,6 +37,12 @@ class AdaptiveLearner:
         self.design = design
         self._background = Background(design)
         self._latest: tuple[Votes, Odds] | None = None
+
+    def given(self, votes: Votes, odds: Odds) -> "AdaptiveLearner":
+        """With log-odds for these votes that were fitted elsewhere."""
+        other = copy(self)
+        other._latest = votes, odds
+        return other
 
     def odds(self, votes: Votes) -> Odds:
         latest = self._latest

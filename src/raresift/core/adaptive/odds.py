@@ -13,7 +13,7 @@ from raresift.core.adaptive.regression import regress, with_normal
 from raresift.core.arrays import Floats, Ints, Mask, softmax
 from raresift.core.evidence import Evidence
 from raresift.core.pool import Votes
-from raresift.core.sparse import Matrix, Sparse
+from raresift.core.sparse import Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +76,7 @@ def fit_odds(design: Design, votes: Votes) -> Odds:
     # Where rows meet many conditions, each one says less.
     breadth = min(1, constants.USUAL_NOVELTY / design.typical_novelty) ** constants.BREADTH_POWER
     x, scale = design.x[patterns], conditions.gain**constants.GAIN_POWER * breadth / np.sqrt(caution)
-    oddness = constants.ODD_UNTIL_CLEARED
-    if design.pool.series:
-        oddness = constants.LOG_ODD_UNTIL_CLEARED if isinstance(design.pool.states, Sparse) else 0
+    oddness = 0 if design.pool.series else constants.ODD_UNTIL_CLEARED  # in a series it cost precision
     mean = oddness * conditions.gain / design.typical_novelty
     bias, coefficients = regress(x, mean, scale, rows)
     # Where events are common, so are they among the untagged rows, which must then not count against them.

@@ -17,7 +17,14 @@ def with_normal(log_odds: Floats) -> Floats:
     return np.c_[np.zeros(len(log_odds)), log_odds]  # type: ignore[no-any-return]
 
 
-def regress(x: sparse.csr_array, mean: Floats, scale: Floats, rows: Floats) -> tuple[Floats, Floats]:
+def regress(
+    x: sparse.csr_array,
+    mean: Floats,
+    scale: Floats,
+    rows: Floats,
+    offset: Floats | float = 0.0,
+    bias_penalty: float = BIAS_PENALTY,
+) -> tuple[Floats, Floats]:
     """Biases, and coefficients by [feature, event class], from weights by [pattern, class].
 
     A feature's `mean` and `scale` are the centre and the spread of its coefficient before any tag. The start
@@ -29,15 +36,15 @@ def regress(x: sparse.csr_array, mean: Floats, scale: Floats, rows: Floats) -> t
     scaled = sparse.csr_array(x[:, active].astype(float) * scale[active])
     transposed, totals, events = scaled.T, rows.sum(axis=1), rows.shape[1] - 1
     mixing, prior_bias = _mixing(events), PRIOR_BIAS - np.log(events)
-    before = prior_bias + (x @ mean)[:, None]
+    before = prior_bias + (x @ mean + offset)[:, None]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         shift, w = flat[:events], flat[events:].reshape(-1, events)
         logits = with_normal(before + shift + scaled @ (w @ mixing))
         misfit = (totals * log_sum_exp(logits)).sum() - (rows * logits).sum()
         residual = (totals[:, None] * softmax(logits) - rows)[:, 1:]
-        slopes = residual.sum(axis=0) + BIAS_PENALTY * shift, transposed @ residual @ mixing + PENALTY * w
-        penalty = BIAS_PENALTY * (shift**2).sum() + PENALTY * (w**2).sum()
+        slopes = residual.sum(axis=0) + bias_penalty * shift, transposed @ residual @ mixing + PENALTY * w
+        penalty = bias_penalty * (shift**2).sum() + PENALTY * (w**2).sum()
         return misfit + penalty / 2, np.concatenate(slopes, axis=None)
 
     start = np.zeros((len(active) + 1) * events)

@@ -1,7 +1,5 @@
 """Log-odds for millions of patterns at once. Only large tables need this, and with it Numba."""
 
-from functools import cached_property, reduce
-
 import numpy as np
 
 from raresift.core.adaptive.conditions import Conditions
@@ -27,8 +25,7 @@ class Scan:
 
     def __call__(self, states: Matrix) -> Floats:
         """Of being any kind of event."""
-        if isinstance(states, Sparse):
-            return self._of_stored(states)
+        assert not isinstance(states, Sparse)  # a log ranks its own rows
         columns = np.ascontiguousarray(states.T).view(np.uint8)
         by_class = [
             bias
@@ -38,45 +35,6 @@ class Scan:
             )
         ]
         return np.asarray(np.logaddexp.reduce(by_class))
-
-    def _of_stored(self, states: Sparse) -> Floats:
-        cells = states.starts, states.columns, states.cells, self._sides
-        by_class = [
-            np.float32(bias) + _stored_sums(*cells, tables, of_pairs.astype(np.float32))
-            for bias, tables, of_pairs in zip(
-                self._odds.bias, self._tables, self._odds.of_pairs.T, strict=True
-            )
-        ]
-        return np.asarray(reduce(np.logaddexp, by_class))
-
-    @cached_property
-    def _sides(self) -> Ints:
-        """By [detector, state]: a bit for each side of each pair that it meets."""
-        bits = np.zeros(self._tables.shape[1:], np.int64)
-        for side, (i, first, last) in enumerate(
-            zip(self._detectors.flat, self._first.flat, self._last.flat, strict=True)
-        ):
-            bits[i, first : last + 1] |= 1 << side
-        return bits
-
-
-@compiled()
-def _stored_sums(
-    starts: Ints, columns: Ints, states: Ints, sides: Ints, tables: Floats, of_pairs: Floats
-) -> Floats:
-    sums = np.zeros(len(starts) - 1, np.float32)
-    for r in range(len(sums)):
-        total = np.float32(0)
-        met = 0
-        for cell in range(starts[r], starts[r + 1]):
-            total += tables[columns[cell], np.uint8(states[cell])]
-            met |= sides[columns[cell], np.uint8(states[cell])]
-        both = met & (met >> 1) & 0x5555555555555555
-        if both:
-            for pair in range(len(of_pairs)):
-                total += of_pairs[pair] * np.float32(both >> 2 * pair & 1)
-        sums[r] = total
-    return sums
 
 
 @compiled()

@@ -48,7 +48,7 @@ class Background:
             together = amounts[:, None, None] * np.outer(conditions.covers(above), conditions.covers(below))
             tilts[conditions.detector[below]] = tilts[conditions.detector[below]] + together
         counts = list(zip(self._normal_counts(parents, votes), self._smoothing, strict=True))
-        network = _tilted(parents, [log_shares(table + extra) for table, extra in counts], tilts, odds.bias)
+        network = tilted(parents, [log_shares(table + extra) for table, extra in counts], tilts, odds.bias)
         fewer = tuple(
             whole - whole[0] + log_shares_without_one(table, extra)
             for whole, (table, extra) in zip(network.log_tables, counts, strict=True)
@@ -84,7 +84,7 @@ class Background:
         return tables
 
 
-def _tilted(parents: Ints, normal: list[Floats], tilts: list[Floats], bias: Floats) -> Network:
+def tilted(parents: Ints, normal: list[Floats], tilts: list[Floats], bias: Floats) -> Network:
     """`tilts` are by [event class, parent state, state]."""
     tables = [table + tilt for table, tilt in zip(normal, tilts, strict=True)]
     for i in reversed(top_down(parents)):

@@ -1,6 +1,6 @@
 """The loops over every cell, compiled. Numba is slow to import, so callers import these when they run.
 
-The loops check no bounds. Each has one caller in `core`, which shapes and checks its arguments.
+The loops check no bounds. Each has one caller, which shapes and checks its arguments.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""Numba's cache of compiled loops, made to survive damage and to say when it cannot be written."""
+"""Numba's cache of compiled loops, made to survive damage and to say when it cannot be written.
+
+With plain `cache=True`, one damaged file makes every later command fail. So does the lack of a
+folder to write to.
+"""
 
 import pickle
 import zlib

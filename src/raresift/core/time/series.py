@@ -35,13 +35,17 @@ class Series:
             order = np.argsort(entity, kind="stable")
         else:
             order = np.lexsort((*reversed(tie_breaks), time, entity))
-        order, ranks = order.astype(np.int32), np.empty(len(order), np.int32)
-        ranks[order] = np.arange(len(order), dtype=np.int32)
         if pace is None:
             waits = np.diff(time[order])[np.diff(entity[order]) == 0]
             step, longest = np.quantile(waits[waits > 0], [0.5, ORDINARY_WAITS]) if waits.any() else (1, 1)
             pace = int(step), int(EPISODE_GAP * longest)
-        return cls(entity, time, order, ranks, *pace)
+        return cls.in_order(entity, time, order, pace)
+
+    @classmethod
+    def in_order(cls, entity: Ints, time: Ints, order: Ints, pace: tuple[int, int]) -> "Series":
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order), dtype=np.int32)
+        return cls(entity, time, order.astype(np.int32), ranks, *pace)
 
     def rows_of_entity(self, row: int) -> Ints:
         """In order of time."""

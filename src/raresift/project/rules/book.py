@@ -7,9 +7,9 @@ import polars as pl
 
 from raresift.core.arrays import Ints
 from raresift.errors import InputError
+from raresift.export.rule import Rule, TableRule
+from raresift.export.sigma import sigma_of
 from raresift.messages import plural
-from raresift.model.rules.rule import Rule, TableRule
-from raresift.model.rules.sigma import sigma_of
 from raresift.project.fit import Fit
 from raresift.project.rules.log_flags import log_flags
 from raresift.project.rules.noise import noise_rules
@@ -118,8 +118,8 @@ class RuleBook:
             return ""
         if prepared.lines is not None:
             return (
-                "A flag rule only counts one entity's alerts in one window. It cannot express change over "
-                "time, an unusual field or a new kind of alert."
+                "A flag rule looks for kinds and values in one entity's alerts in one window. It cannot "
+                "add up many weak signs, or notice what is new."
             )
         if prepared.in_time and self.fit.settings.method == "adaptive":
             return (

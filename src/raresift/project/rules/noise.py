@@ -8,21 +8,23 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Floats, Ints, Mask
-from raresift.model.counting import numbered_keys
-from raresift.model.field_topics import NOISE, Topic, is_roundabout, topic_of
-from raresift.model.field_values import HeardLines, fields_of
-from raresift.model.rules.rule import Among, NoiseRule
-from raresift.model.rules.sigma import can_name
-from raresift.model.rules.sql_text import can_hold
-from raresift.model.windows import WindowRows, kinds_of
+from raresift.export.rule import Among, NoiseRule
+from raresift.export.sigma import can_name
+from raresift.export.sql_text import can_hold
+from raresift.io.values.free_text import USER
+from raresift.io.values.texts import as_text
+from raresift.logs.counting import numbered_keys
+from raresift.logs.field_topics import NOISE, Topic, is_roundabout, topic_of
+from raresift.logs.terms import fields_of
+from raresift.logs.windows import WindowRows, kinds_of
+from raresift.project.constants import LONGEST_RULE_VALUE
 from raresift.project.fit import Fit
 from raresift.project.rules.marks import kinds_in
+from raresift.rows.stored import Rows
 from raresift.store.parts import Part
-from raresift.tables.texts import as_text
 
 MOST_RULES = 12
 LEAST_LINES, LEAST_SHARE = 20, 0.005  # of the lines outside events, whose floods may dwarf all else
-LONGEST_VALUE = 200
 VALUES_TRIED = 200  # of one kind and field, from each part
 # A field must save this much more than the entity, which is easier to judge and to mute.
 FIELD_MUST_SAVE = 1.25
@@ -43,7 +45,7 @@ def noise_rules(fit: Fit, is_kept: Mask) -> list[tuple[NoiseRule, Ints, int]]:
     loud = [n for n, kind in enumerate(kinds_of(rows.schema)) if by_kind[n] >= least and can_hold(kind.name)]
     if not len(dismissed) or not loud:
         return []
-    log = _Log(HeardLines(rows, lines.schema, lines.parts, (), ()), loud)
+    log = _Log(rows, lines, loud)
     starts = fit.prepared.batches.batch_at(dismissed).frame.get_column(rows.schema.time or "").cast(pl.Int64)
     window = lines.schema.log.window if lines.schema.log else 0
     near = [p for p in lines.parts if starts.is_between((p.first or 0) - window, p.last or 0).any()]
@@ -60,6 +62,7 @@ def noise_rules(fit: Fit, is_kept: Mask) -> list[tuple[NoiseRule, Ints, int]]:
             saved,
         )
         for field, kind, key, value, saved in chosen.select(*_KEY, "value", "lines").rows()
+        if kind in kinds
     ]
 
 
@@ -88,13 +91,15 @@ def _chosen(tallies: pl.DataFrame, least: float, entity: str | None) -> pl.DataF
 class _Log:
     """Work on one part of the lines. A value's `key` is its lower case."""
 
-    lines: HeardLines
+    rows: WindowRows
+    lines: Rows
     kinds: Sequence[int]
 
     def values_in(self, rows: Ints, part: Part) -> pl.DataFrame:
         """Those in these rows that a rule could name."""
         entity, found = self.lines.schema.entity, []
         fields = [name for name in fields_of(self.lines.schema) if can_name(name) and can_hold(name)]
+        fields = [name for name in fields if name != USER]  # which the user's own log lacks
         for field, lines in self._by_field(part, [*fields, *filter(None, [entity])], rows):
             counts = lines.drop_nulls().group_by("kind", "key").agg(pl.len(), pl.min("value"))
             top = counts.sort("len", "key", descending=True).group_by("kind").head(VALUES_TRIED)
@@ -126,18 +131,18 @@ class _Log:
         self, part: Part, fields: Sequence[str], rows: Ints | None = None
     ) -> Iterator[tuple[str, pl.DataFrame]]:
         """The `kind`, `row`, `value` and `key` of the lines of the loud kinds, in all rows or in these."""
-        keys = numbered_keys(self.lines.rows, self.lines.schema, part).with_row_index("offset")
+        keys = numbered_keys(self.rows, self.lines.schema, part).with_row_index("offset")
         keys = keys.filter(pl.col("kind").is_in(self.kinds))
-        keys = keys.select("offset", "kind", row=self.lines.positions(keys))
+        keys = keys.select("offset", "kind", row=self.rows.positions_of(keys))
         if rows is not None:
             keys = keys.filter(pl.col("row").is_in(rows.tolist()))
         yield WHOLE, keys.with_columns(value=pl.lit(""), key=pl.lit(""))
-        for column in part.columns(self.lines.rows.folder, fields):
+        for column in part.columns(self.rows.folder, fields):
             values = as_text(column.gather(keys["offset"]))
             yield column.name, keys.with_columns(value=values, key=values.str.to_lowercase())
 
 
 def _is_telling(field: str, value: str) -> bool:
     """Who, from or to where, which program or which file. Other values may be shared by chance."""
-    topic = topic_of(field, value) if len(value) <= LONGEST_VALUE else None
+    topic = topic_of(field, value) if len(value) <= LONGEST_RULE_VALUE else None
     return topic is not None and topic < Topic.OTHER and not is_roundabout(field, value)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints
+from raresift.core.arrays import Floats, Ints, chunks
+from raresift.project import constants
 from raresift.project.fit import Fit
 
-MOST_ROWS, MOST_CELLS = 60_000, 12_000_000
-FULL_TWINS = 5  # further twins count ever less, so that one flood does not decide the rules
-TAG_WEIGHT = 2.0  # one confirmed event is then enough for a rule
+ROWS_AT_ONCE = 2_000  # of a log, each with all of its terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,10 @@ class Sample:
 
     @classmethod
     def of(cls, fit: Fit, labels: Ints, novelty: Floats, cells_per_row: int) -> "Sample":
-        room, rng = min(MOST_ROWS, MOST_CELLS // cells_per_row), np.random.default_rng(0)
+        room, rng = (
+            min(constants.MOST_RULE_ROWS, constants.MOST_RULE_CELLS // cells_per_row),
+            np.random.default_rng(0),
+        )
         chance, is_event = np.ones(len(labels)), labels > 0
         if len(labels) > room:
             chance[is_event] = min(1, room / 4 / max(is_event.sum(), 1))
@@ -29,12 +31,24 @@ class Sample:
             chance[fit.read_rows] = 1
         positions = np.flatnonzero(rng.random(len(labels)) < chance)
         rows, label = 1 / chance[positions], labels[positions]
-        index = fit.sifter.pool.index
-        keys, pattern = np.unique(index.keys_at(positions), return_inverse=True)
-        worth = rows * np.minimum(1, np.sqrt(FULL_TWINS / index.census(keys)[0][pattern]))
+        worth = rows * np.minimum(1, np.sqrt(constants.FULL_TWINS / _twins(fit, positions, rows)))
         cards = fit.prepared.rows.positions(id for id, verdict in fit.verdicts.items() if verdict.read)
-        worth[np.isin(positions, cards)] *= TAG_WEIGHT
+        worth[np.isin(positions, cards)] *= constants.TAG_WEIGHT
         return cls(positions, rows, worth * (label > 0), worth * (label == 0))
+
+
+def _twins(fit: Fit, positions: Ints, rows: Floats) -> Floats:
+    """How many rows are just like each. In a log they must have the same terms, and not only equal counts."""
+    index = fit.active_learner.pool.index
+    keys = index.keys_at(positions).copy()
+    if not fit.prepared.log:
+        distinct, pattern = np.unique(keys, return_inverse=True)
+        return np.asarray(index.census(distinct)[0][pattern], float)
+    for some in chunks(len(keys), 1, ROWS_AT_ONCE):
+        terms = fit.prepared.batches.batch_at(positions[some]).log.terms
+        np.add.at(keys[some], terms.rows, terms.cells["key"])
+    pattern = np.unique(keys, return_inverse=True)[1]
+    return np.asarray(np.bincount(pattern, rows)[pattern])
 
 
 def _by_rank(novelty: Floats, room: float) -> Floats:

@@ -11,14 +11,13 @@ import numpy as np
 from raresift.core.arrays import Floats, Ints
 from raresift.core.cover import Candidates, cover
 from raresift.core.states import BELOW_ZERO, Scale
-from raresift.model.detectors import Detector
-from raresift.model.rows import Rows
-from raresift.model.rules.rule import Among, Bound, Condition, Switch, TableRule
-from raresift.model.rules.sql_text import can_hold
+from raresift.export.rule import Among, Bound, Condition, Switch, TableRule
+from raresift.export.sql_text import can_hold
+from raresift.project import constants
 from raresift.project.fit import Fit
 from raresift.project.rules.sample import Sample
-
-ROUNDING_MOVES = 0.1  # at most this share of the rows on a cut's rarer side
+from raresift.rows.detectors import Detector
+from raresift.rows.stored import Rows
 
 Ranged = tuple[Condition, int, int]  # with the first and the last state in which it holds
 
@@ -28,8 +27,9 @@ def table_flags(fit: Fit, labels: Ints, novelty: Floats) -> list[tuple[TableRule
     model, rows = fit.model("filter"), fit.prepared.rows
     own = [
         (detector, scale)
-        for detector, scale in zip(model.detectors, model.scorer.gauge.scales, strict=True)
+        for detector, scale in zip(model.detectors, model.scorer.row_encoder.scales, strict=True)
         if not detector.is_derived and scale.size > 1 and can_hold(detector.name)
+        if detector.kind != "counter"  # a rule sees one row, which has the total and not the rate
     ]
     if not own:
         return []
@@ -94,7 +94,7 @@ def _rounded(ordered: Floats, rows_below: Floats, threshold: float, includes: bo
         return float(rows_below[np.searchsorted(ordered, value, "left" if includes else "right")])
 
     before = below(threshold)
-    allowed = ROUNDING_MOVES * min(before, rows_below[-1] - before)
+    allowed = constants.ROUNDING_MOVES * min(before, rows_below[-1] - before)
     ways = ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING
     shorter = (float(Context(n, way).create_decimal(repr(threshold))) for n in range(1, 18) for way in ways)
     return next(value for value in shorter if abs(below(value) - before) <= allowed)

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from raresift.io.values.texts import stacked
 from raresift.project.fit import Fit
 from raresift.report.facts.plain_reasons import Reason, plain_reasons
 from raresift.report.phrases import Time
 from raresift.review.records import cell_text
-from raresift.tables.texts import stacked
 
 MOST_SHOWN = {"confirmed": 40, "suspected": 20, "novel": 20}
 MOST_CONTEXT, MOST_NOTES, MOST_KINDS = 4, 3, 4

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from raresift.model.stories import STATUSES, Incident, Stories
-from raresift.model.telling import Telling
+from raresift.explain.telling_values import Telling
+from raresift.incidents.accounts import STATUSES, Incident, IncidentAccounts
 from raresift.project.fit import Fit
 from raresift.report.facts.findings import MOST_CONTEXT, MOST_KINDS, Basis, notes_on
-from raresift.review.records import cell_text
+from raresift.review.records import Record, cell_text
+from raresift.review.sensor_plots import sensor_plots
+from raresift.review.time_axis import Axis
 
 MOST_TOLD = {"confirmed": 40, "suspected": 10, "novel": 10}
 ON_FIRST_PAGE = 8
@@ -16,7 +18,16 @@ MOST_EPISODES = 12
 
 
 @dataclass(frozen=True)
-class Told:
+class IncidentPlots:
+    """Places are shares of the time axis."""
+
+    sensors: list[Record]  # from `sensor_plots`
+    episodes: list[tuple[float, float]]
+    ticks: list[tuple[float, str]]
+
+
+@dataclass(frozen=True)
+class IncidentSummary:
     number: int
     incident: Incident
     basis: Basis
@@ -25,13 +36,14 @@ class Told:
     context: dict[str, str]  # of its clearest row
     notes: list[str]
     fields: Telling
+    plots: IncidentPlots | None
 
 
 @dataclass(frozen=True)
 class Incidents:
     totals: dict[str, int]  # by status
-    told: list[Told]  # in the order of `raresift incidents`
-    first_page: list[Told]  # the weightiest, by status and then in order of time
+    told: list[IncidentSummary]  # in the order of `raresift incidents`
+    first_page: list[IncidentSummary]  # the weightiest, by status and then in order of time
     short_runs: int
     most_episodes: int = MOST_EPISODES
 
@@ -51,13 +63,15 @@ def incidents_of(fit: Fit) -> Incidents:
     return Incidents(totals, told, told[:ON_FIRST_PAGE], stories.short_runs)
 
 
-def _told(fit: Fit, stories: Stories, number: int, incident: Incident, fields: Telling) -> Told:
+def _told(
+    fit: Fit, stories: IncidentAccounts, number: int, incident: Incident, fields: Telling
+) -> IncidentSummary:
     clearest, rows = max(incident.episodes, key=lambda episode: episode.peak or 0), fit.prepared.rows
     shown = rows.schema.context[:MOST_CONTEXT]
     frame = rows.take(rows.positions([clearest.peak_id])) if shown else pl.DataFrame()
     own = stories.rows_of(incident)
     named = {move.name for episode in incident.episodes for move in episode.moves}
-    return Told(
+    return IncidentSummary(
         number,
         incident,
         Basis.of(own["label"].count(), incident.rows_tagged, incident.rows_read),
@@ -66,4 +80,13 @@ def _told(fit: Fit, stories: Stories, number: int, incident: Incident, fields: T
         {name: text for name in shown if (text := cell_text(frame[0, name]))},
         notes_on(fit, incident.row_ids),
         dict(sorted(fields.items(), key=lambda pair: pair[0] not in named)[:MOST_KINDS]),
+        None if fit.prepared.lines or number > ON_FIRST_PAGE else _plots(fit, stories, incident),
     )
+
+
+def _plots(fit: Fit, stories: IncidentAccounts, incident: Incident) -> IncidentPlots:
+    times = stories.rows_of(incident).group_by("episode", maintain_order=True)
+    spans = times.agg(first=pl.min("time"), last=pl.max("time") + stories.grouping.step).drop("episode")
+    first, last = spans.select(pl.min("first"), pl.max("last")).row(0)
+    axis, sensors = sensor_plots(fit, incident, Axis.around(first, last, stories.grouping, False))
+    return IncidentPlots(sensors, [(axis.place(a), axis.place(b)) for a, b in spans.rows()], axis.ticks())

@@ -59,8 +59,8 @@ def write_report(
         precision=project.precision(),
         known=known,
         level=fit.model().scorer.level,
-        filter_is_final=fit.sifter.filter_is_final,
-        sampled=fit.sifter.pool.index.is_sampled,
+        filter_is_final=fit.active_learner.filter_is_final,
+        sampled=fit.active_learner.pool.index.is_sampled,
         novelty=_novelty(fit),
         quality=QualityExhibit.of({"": known.unread}) if known and known.unread.confusion.rows else None,
         network=_network(fit),
@@ -78,7 +78,7 @@ def _network(fit: Fit) -> NetworkExhibit | None:
 
 
 def _novelty(fit: Fit) -> NoveltyExhibit:
-    pool = fit.sifter.pool
+    pool = fit.active_learner.pool
     events = tagged_events(fit)[1]
     least = least_novelty_by_firing(fit)
     bounds = threshold_bounds(least, np.arange(len(least)), LEAST_FIRING, events)

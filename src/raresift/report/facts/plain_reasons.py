@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from raresift.core.sparse import Matrix, dense
-from raresift.model.labeller import Labeller
-from raresift.model.reasons import FAINT, MOST_TERMS, TableReasons
+from raresift.explain.reasons import FAINT, MOST_TERMS, TableReasons
 from raresift.project.fit import Fit
+from raresift.scoring.labeller import Labeller
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from raresift.io.columns import KEY_ROLES, ROLES, Column, ReadOptions, Schema
 from raresift.messages import some
 from raresift.project.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.report.phrases import brief, window
-from raresift.tables.schema import KEY_ROLES, ROLES, Column, ReadOptions, Schema
 
 COLUMNS_LISTED = 10
 
@@ -60,9 +60,11 @@ def _tuning(fit: Fit) -> list[tuple[str, str]]:
 
 def _reading(source: Schema, in_steps: bool) -> list[tuple[str, str]]:
     usual = asdict(ReadOptions())
+    several = source.log.sources if source.log else ()
     lines = [
-        (name.replace("_", " "), ", ".join(given) if isinstance(given, tuple) else str(given))
-        for name, given in asdict(source.options).items()
+        (name.replace("_", " ") + whose, ", ".join(given) if isinstance(given, tuple) else str(given))
+        for whose, schema in ({f" of {each.name}": each.schema for each in several} or {"": source}).items()
+        for name, given in asdict(schema.options).items()
         if given != usual[name]
     ]
     lines += [
@@ -70,6 +72,8 @@ def _reading(source: Schema, in_steps: bool) -> list[tuple[str, str]]:
     ]
     if source.time:
         lines.append(("time", "rows are series" if source.timed else "only shown"))
+    if several:
+        lines.append(("sources", ", ".join(each.name for each in several)))
     if source.log:
         length = window(source.log.window_seconds, in_steps)
         lines.append(("alert log", f"counted by {source.log.detector} in windows of {length}"))

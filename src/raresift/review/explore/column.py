@@ -10,9 +10,9 @@ import polars as pl
 
 from raresift.core.arrays import Floats, Ints, Mask
 from raresift.errors import InputError
+from raresift.io.values.texts import as_text
 from raresift.messages import quoted, some
 from raresift.review.explore.terms import DAY, Span, Term
-from raresift.tables.texts import as_text
 
 Test = Literal["is", "contains", "from", "to", "is filled"]
 SAMPLE = 2_000

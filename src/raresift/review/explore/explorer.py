@@ -11,7 +11,6 @@ import polars as pl
 from raresift.core.arrays import Ints, Mask, chunks
 from raresift.errors import InputError
 from raresift.messages import muted, quoted
-from raresift.model.labeller import FIELDS, NOVEL, set_apart
 from raresift.project.fit import Fit
 from raresift.project.tagging import position_of
 from raresift.review.explore.column import Column, Test
@@ -20,6 +19,7 @@ from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, R
 from raresift.review.explore.sources import Source, first_by, held, search
 from raresift.review.explore.terms import terms_in
 from raresift.review.records import Record, cell_text, verdict_record
+from raresift.scoring.labeller import FIELDS, NOVEL, set_apart
 from raresift.store.journal import Verdict
 
 ROWS_PER_PAGE = 25

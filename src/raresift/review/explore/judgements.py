@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Mask
-from raresift.model.labeller import NOVEL
-from raresift.model.rows import Rows
 from raresift.review.explore.column import Column
 from raresift.review.explore.sources import Source
 from raresift.review.explore.terms import Term
+from raresift.rows.stored import Rows
+from raresift.scoring.labeller import NOVEL
 from raresift.store.journal import Verdict
 
 SCORES, TAGS = "Scores", "Tags"

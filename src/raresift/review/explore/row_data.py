@@ -10,17 +10,22 @@ import polars as pl
 
 from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.sparse import stacked
-from raresift.model.clock import step_numbers
-from raresift.model.lines import lines_behind, texts_of
-from raresift.model.rows import Rows
-from raresift.model.windows import WindowRows, kinds_of
+from raresift.explain.reading_wording import ReadingWording
+from raresift.explain.wording import DIGITS
+from raresift.io.columns import NUMBER_ROLES
+from raresift.io.values.times import INSTANT
+from raresift.logs.lines import lines_behind, texts_of
+from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.prepared import PreparedRows
 from raresift.review.explore.column import Column
 from raresift.review.explore.sources import Source
 from raresift.review.explore.terms import Term
 from raresift.review.likeness import Likeness
-from raresift.tables.schema import NUMBER_ROLES
-from raresift.tables.times import INSTANT
+from raresift.rows.clock import step_numbers
+from raresift.rows.detectors import Detector
+from raresift.rows.encoder import TableEncoder
+from raresift.rows.stored import Rows
+from raresift.scoring.labeller import set_apart
 
 BYTES_KEPT = 500_000_000
 ALERTS = "alerts"
@@ -115,6 +120,16 @@ class RowData:
                     is_number=column.role in NUMBER_ROLES,
                     is_alarm=column.role in ("flag", "count"),
                 )
+        time, names = self.prepared.time, [column.name for column in schema.columns]
+        unit = ReadingWording(schema, bool(time and time.counts_steps)).unit
+        for detector in (each for each in self.prepared.detectors if each.kind == "counter"):
+            (name,) = set_apart([detector.name + unit(detector.name)], names)
+            yield self._source(name, DETECTORS, partial(self._rates, detector), is_number=True)
+
+    def _rates(self, counter: Detector) -> Column:
+        encoder, batches = TableEncoder(self._rows.schema, [counter]), self.prepared.batches
+        rates = [encoder.values(batches.batch(number))[:, 0] for number in range(len(self._rows.parts))]
+        return Column.of(pl.Series(np.concatenate(rates), nan_to_null=True).round_sig_figs(DIGITS))
 
     def _own(self, name: str, levels: tuple[str, ...]) -> Column:
         return Column.of(self._rows.column(name), levels=levels)
@@ -122,7 +137,8 @@ class RowData:
     def _of_log(self) -> Iterator[Source]:
         lines, length = self.prepared.lines, len(self._rows)
         assert lines and lines.schema.log
-        for name in (lines.schema.log.detector, *lines.schema.context):
+        naming = () if lines.schema.message or lines.schema.log.sources else (lines.schema.log.detector,)
+        for name in (*naming, *lines.schema.context):
             yield Source(name, length, partial(self._field, lines, name), LINE_FIELDS, is_sortable=False)
         for kind in sorted(kinds_of(self._rows.schema), key=lambda kind: kind.name.lower()):
             yield Source(kind.name, length, partial(self._counts, kind.name), KINDS, is_searched=False)

@@ -8,10 +8,10 @@ import polars as pl
 
 from raresift.core.arrays import Floats, Ints, Mask
 from raresift.errors import InputError
+from raresift.io.values.texts import as_text
 from raresift.messages import quoted
 from raresift.review.explore.column import Column
 from raresift.review.explore.terms import Term
-from raresift.tables.texts import as_text
 
 MOST_SUGGESTED = 50
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from raresift.model.clock import EPOCH, SECOND
+from raresift.rows.clock import EPOCH, SECOND
 
 Span = tuple[float, float]  # with both ends
 DAY = 86_400 * SECOND

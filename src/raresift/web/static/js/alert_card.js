@@ -6,16 +6,22 @@ import { count, plural } from "./format.js";
 // With more kinds than this, fields share lines and messages are folded, so that more kinds are in view.
 const FEW_KINDS = 2;
 
+/** The event that asks Explore for the rows that have a value. */
+export const ROWS_WITH = "rows-with";
+
 export function firedKinds({ kinds, unusual, elsewhere, blind }, open) {
+  const told = new Set();
+  const element = (kind, i) => kindElement(kind, kinds[i - 1], blind, told);
   return [
-    h(kinds.length > FEW_KINDS ? "div.crowded" : "div", kinds.map((kind, i) => kindElement(kind, kinds[i - 1]))),
+    h(kinds.length > FEW_KINDS ? "div.crowded" : "div", kinds.map(element)),
     unusual ? h("p.odd.small", unusual) : null,
     !kinds.length && h("p.soft.after", "Only kinds that are no detectors fired. See Alert lines."),
     elsewhere && elsewhereElement(elsewhere, !blind && open),
   ];
 }
 
-function kindElement({ name, count: alerts, severity, rarity, history, is_first, also_on, fields }, above) {
+function kindElement(kind, above, blind, told) {
+  const { name, count: alerts, source, severity, rarity, history, is_first, also_on, fields } = kind;
   const repeats = fields.length > 1 && JSON.stringify(fields) === JSON.stringify(above?.fields);
   return h(
     "section.kind",
@@ -23,6 +29,7 @@ function kindElement({ name, count: alerts, severity, rarity, history, is_first,
       "div.about",
       h("h2", name),
       h("b", plural(alerts, "alert")),
+      source ? h("span.chip", `from ${source}`) : null,
       severity ? h("span.chip", `severity ${severity}`) : null,
       h(is_first ? "span.first" : "span.soft", history),
       h("span.soft", rarity),
@@ -30,15 +37,35 @@ function kindElement({ name, count: alerts, severity, rarity, history, is_first,
     ),
     repeats
       ? h("p.soft.small", "The same values as the kind above.")
-      : fields.length > 0 && h("dl.fields", fields.map(fieldElement)),
+      : fields.length > 0 && h("dl.fields", fields.map((field) => fieldElement(field, blind, told))),
   );
 }
 
-function fieldElement({ name, values, distinct, is_message }) {
-  const listed = values.map(([text, lines]) => [
-    h("span.value", h("bdi", text), distinct > 1 && h("span.soft", ` (${count(lines)})`)),
-    " ",
-  ]);
+/** A click on a value lists the rows that have it, unless the card is an audit's or text was being selected. */
+function valueElement({ text, lines, history, is_marked, query }, isOneOfMany, blind) {
+  function onclick(event) {
+    event.preventDefault();
+    if (event.detail && !getSelection().isCollapsed) return;
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    dispatchEvent(new CustomEvent(ROWS_WITH, { detail: query }));
+  }
+  const link = { href: "#explore", draggable: "false", title: "List the rows that have it", onclick };
+  return h(
+    "span.value",
+    blind ? h("bdi", text) : h("a", link, h("bdi", text)),
+    isOneOfMany && h("span.soft", ` (${count(lines)})`),
+    history ? [" ", h(is_marked ? "span.history.first" : "span.history.soft", history)] : null,
+  );
+}
+
+/** A value that stands under several kinds has its history once. `told` gathers those that had it. */
+export function fieldElement({ name, values, distinct, is_message }, blind, told) {
+  const listed = values.map((value) => {
+    const key = JSON.stringify([name, value.text, value.history]);
+    const history = told.has(key) ? "" : value.history;
+    told.add(key);
+    return [valueElement({ ...value, history }, distinct > 1, blind), " "];
+  });
   const more = distinct - values.length;
   const cell = h("dd", listed, more > 0 && h("span.soft", `and ${count(more)} more`));
   // The focus unfolds a message, so a click or Tab does.

@@ -13,7 +13,7 @@ import { load, tagChip, verdictChip } from "./widgets.js";
 const WHYS = {
   "likely event": "Of the unread rows, it is among the most like an event.",
   unusual: "It is among the rarest rows still unread.",
-  exploring: "It stands for a group that no card has covered.",
+  exploring: "It stands for rows that no card has covered.",
   "second twin": "A check, since one event tag labels all these twins.",
   lead: "It is near a confirmed event.",
   "many twins": "It is unlike earlier cards, and one tag labels all its twins.",

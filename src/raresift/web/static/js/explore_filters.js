@@ -144,9 +144,9 @@ export function exploreFilters(changed) {
     element: [usual, adder, chips],
     offer,
     filters: () => [...fields.map(({ filter }) => filter()).filter(Boolean), ...added],
-    clear() {
+    clear(only) {
       for (const { clear } of fields) clear();
-      added = [];
+      added = only ? [only] : [];
       drawChips();
     },
   };

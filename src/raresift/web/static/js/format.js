@@ -24,9 +24,11 @@ export const DECIDERS = { tag: "a tag", twin: "a twin's tag", filter: "the filte
 
 export const amount = (number) => (Math.abs(number) < 1000 ? score(number) : count(Math.round(number)));
 
-/** Two times as the server writes them, with the date, or the word "step", once if they share it. */
+/** Two times in the server's parts, with the date, or the word "step", once if they share it. */
 export function timeSpan(first, last) {
-  if (first === last) return first;
-  const day = `${first.split(" ")[0]} `;
-  return `${first.replace(" UTC", "")} to ${last.startsWith(day) ? last.slice(day.length) : last}`;
+  const start = `${first.day} ${first.clock}`;
+  const end = first.day === last.day ? last.clock : `${last.day} ${last.clock}`;
+  return [start, first.day === last.day && first.clock === last.clock ? "" : `to ${end}`, last.zone]
+    .filter(Boolean)
+    .join(" ");
 }

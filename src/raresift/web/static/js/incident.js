@@ -1,5 +1,6 @@
 // One incident: its lanes, its account, and one verdict for all of it or for one episode.
 
+import { fieldElement } from "./alert_card.js";
 import { get } from "./api.js";
 import { openRow } from "./card.js";
 import { clipped, closeButton, h, openDialog, table } from "./dom.js";
@@ -88,8 +89,7 @@ export function incidentElement(incident, { extra, outdated, committed, saved })
 }
 
 function episodeElement(episode, incident, select) {
-  const { id, number, status, entity, when, moves, rows, rows_read, links, peak_id } = episode;
-  const day = incident.when.match(/^([\d-]+ )[\d:]+( to [\d:]+)? UTC$/)?.[1] ?? ""; // the heading has it
+  const { id, number, status, entity, brief_when, moves, rows, rows_read, links, peak_id } = episode;
   const choose = { "aria-label": `Choose episode ${number}`, onclick: () => select(episode) };
   return h(
     "li",
@@ -99,7 +99,7 @@ function episodeElement(episode, incident, select) {
       "div",
       h(
         "div.bar",
-        h("span.soft", when.slice(day.length)),
+        h("span.soft", brief_when),
         entity !== null && h("b", entity),
         status !== incident.status && statusChip(status),
       ),
@@ -118,15 +118,15 @@ function episodeElement(episode, incident, select) {
   );
 }
 
-const fieldsElement = (fields) =>
+const fieldsElement = (fields, told = new Set()) =>
   h(
     "section.telling-values",
     h("h2", "Telling values"),
-    fields.map(({ kind, values }) =>
+    fields.map(({ kind, fields }) =>
       h(
         "div.small",
         h("b", kind),
-        values.map(([name, text]) => h("p", h("span.soft", `${name} `), text)),
+        h("dl.fields", fields.map((field) => fieldElement(field, false, told))),
       ),
     ),
   );

@@ -36,13 +36,12 @@ export function lanesOf({ episodes, marks, plots, ticks }, select, openRow) {
     ];
   }
 
-  function plot({ name, low, high, points }) {
-    const move = ([at, height, stretch], i) =>
-      `${stretch === points[i - 1]?.[2] ? "L" : "M"}${SIZE * at},${SIZE * (1 - height)}h0`;
-    const line = svg(
+  function plot({ name, low, high, points, line, band: expected }) {
+    const picture = svg(
       "svg",
       { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", role: "img", "aria-label": name },
-      svg("path", { d: points.map(move).join("") }),
+      svg("path", { class: "expected", d: expected }),
+      svg("path", { class: "reading", d: line }),
     );
     function nearest({ clientX }) {
       const { left, width } = track.getBoundingClientRect();
@@ -50,11 +49,11 @@ export function lanesOf({ episodes, marks, plots, ticks }, select, openRow) {
       return points.reduce((best, point) => (away(point) < away(best) ? point : best));
     }
     function onmousemove(event) {
-      const [, , , id, value] = nearest(event);
+      const [, id, value] = nearest(event);
       track.title = `Row ${id}: ${value}`;
     }
     const shaded = episodes.map((episode) => band(episode));
-    const track = h("div.track.sensor", { onmousemove, onclick: (e) => openRow(nearest(e)[3]) }, grid(), shaded, line);
+    const track = h("div.track.sensor", { onmousemove, onclick: (e) => openRow(nearest(e)[1]) }, grid(), shaded, picture);
     return [clipped("div.sensor-name", name), h("div.range.soft", h("span", high), h("span", low)), track];
   }
 
@@ -72,6 +71,7 @@ export function lanesOf({ episodes, marks, plots, ticks }, select, openRow) {
     h(
       "p.legend.soft",
       kinds.map((how) => h("span", h(`i.row-mark.${how.replace(" ", "-")}`), how)),
+      plots.some(({ band }) => band) && h("span", h("i.row-mark.expected"), "expected band"),
       h("span", plots.length ? "Click a plot to open that row." : "Click a mark to open its row."),
     ),
   );

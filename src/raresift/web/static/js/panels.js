@@ -33,14 +33,14 @@ function findingsTable(findings, largest, brief = false) {
   const changed = findings.some(({ changes }) => changes?.length);
   const weight = (novelty) =>
     h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } });
-  const rows = findings.map(({ detector, value, usual, fired, changes = [], rarity, novelty }) =>
+  const rows = findings.map(({ detector, value, usual, fired, changes = [], rarity, brief_rarity, novelty }) =>
     h(
       fired ? "tr.fired" : "tr",
       h("td.name", expandable(detector)),
       h("td.value", expandable(value)),
       h("td.usual.soft", { title: usual }, usual),
       changed && h("td.change", { title: changes.join("; ") }, brief ? changes[0] : changes.join("; ")),
-      h("td.rarity.soft", { title: rarity }, brief ? rarity.split("; ").at(-1) : rarity),
+      h("td.rarity.soft", { title: rarity }, brief ? brief_rarity : rarity),
       largest > 0 && h("td.novelty", novelty > 0 && weight(novelty)),
     ),
   );
@@ -55,7 +55,7 @@ const largestNovelty = (findings) => findings.reduce((most, { novelty }) => Math
 
 function fired({ findings, summaries }) {
   const more = findings.length - FINDINGS_SHOWN;
-  const together = summaries.map(({ detector, rarity }) => `${detector} (${rarity.split("; ").at(-1)})`);
+  const together = summaries.map(({ detector, brief_rarity }) => `${detector} (${brief_rarity})`);
   return [
     findings.length
       ? findingsTable(findings.slice(0, FINDINGS_SHOWN), largestNovelty(findings), true)

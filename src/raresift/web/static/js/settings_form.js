@@ -59,13 +59,14 @@ function form(settings, reload) {
   const weights = h("div.weights");
   function listWeights(words) {
     const weightOf = ({ name, weight }) => changes.weights[name] ?? weight;
-    const found = settings.detectors
+    const found = [...settings.detectors, ...settings.fields.map((each) => ({ ...each, isField: true }))]
       .filter(({ name }) => name.toLowerCase().includes(words.trim().toLowerCase()))
       .sort((a, b) => (Number(weightOf(a)) === 1) - (Number(weightOf(b)) === 1));
     const line = (d) =>
       h(
         "label.setting",
         clipped("span", d.name),
+        d.isField && h("span.chip.push", "field"),
         field(`Weight of ${d.name}`, changes.weights, d.name, weightOf(d), { min: 0 }),
       );
     const more = found.length - WEIGHTS_SHOWN;
@@ -78,6 +79,7 @@ function form(settings, reload) {
   listWeights("");
 
   const named = (name, meaning) => h("span", h("b", name), h("span.soft.small", meaning));
+  const sought = settings.fields.length ? "Find a kind or a field" : "Find a detector";
   const paper = settings.method === "paper";
   const level = field("Level", changes, "level", settings.level, { min: 0, max: 1 });
   function resetLevel() {
@@ -104,8 +106,8 @@ function form(settings, reload) {
       named("Weights", "1 is neutral, 0 mutes."),
       h("input", {
         type: "search",
-        placeholder: "Find a detector",
-        "aria-label": "Find a detector",
+        placeholder: sought,
+        "aria-label": sought,
         oninput: (e) => listWeights(e.target.value),
       }),
     ),

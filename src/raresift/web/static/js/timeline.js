@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { afterPaint, fill, h } from "./dom.js";
 import { plural, timeSpan } from "./format.js";
-import { subscribe } from "./session.js";
+import { session, subscribe } from "./session.js";
 import { lane, slots } from "./timeline_lanes.js";
 import { load } from "./widgets.js";
 
@@ -23,7 +23,7 @@ export const stretchIn = (element) => stretches.get(element.querySelector(".time
 
 /** `selected()` gives the stretch, if there is one. `carried` is the one to start with. */
 export function timeline(card, selectable, carried) {
-  const element = h("section.timeline", { "aria-label": "Timeline" });
+  const element = h(`section.timeline.${session.has_lines ? "" : "tall"}`, { "aria-label": "Timeline" });
 
   const reload = (stretch) =>
     load(element, async () => {
@@ -38,7 +38,7 @@ export function timeline(card, selectable, carried) {
 function drawn({ rows, novelty, detectors }, card, selectable, stretch) {
   const own = rows.findIndex(({ id }) => id === card.id);
   const shown = card.blind
-    ? detectors
+    ? detectors.map((series) => ({ ...series, band: null }))
     : [{ name: "Novelty", values: novelty, derived: true }, ...detectors.slice(0, DETECTOR_LANES)];
   const lanes = shown.map((series) => lane(series, own));
   const band = h("div.band", { hidden: true });
@@ -61,15 +61,16 @@ function drawn({ rows, novelty, detectors }, card, selectable, stretch) {
       fill(
         caption,
         h("b", `Your verdict tags ${plural(chosen.length, "row")}`),
-        `: ${timeSpan(chosen[0].time, chosen.at(-1).time)}`,
+        `: ${timeSpan(chosen[0].parts, chosen.at(-1).parts)}`,
         gaps > 0 && `, across ${plural(gaps, "gap")}`,
         tagged > 0 && `; ${tagged} tagged before`,
         (own < span[0] || own > span[1]) && "; not this card's row",
       );
     } else if (pointed === undefined) {
-      const whole = `${plural(rows.length, "row")}, ${timeSpan(rows[0].time, rows.at(-1).time)}`;
-      const dots = rows.some(({ after_gap }) => after_gap) && ". Dotted lines are gaps.";
-      fill(caption, h("span.soft", whole, dots));
+      const whole = `${plural(rows.length, "row")}, ${timeSpan(rows[0].parts, rows.at(-1).parts)}`;
+      const dots = rows.some(({ after_gap }) => after_gap) && ". Dotted lines are gaps";
+      const shading = shown.some(({ band }) => band) && ". Shaded: expected";
+      fill(caption, h("span.soft", whole, shading, dots, (shading || dots) && "."));
     } else {
       const { id, time, tag } = rows[pointed];
       fill(caption, h("span.soft", `Row ${id}, ${time}`, tag && !card.blind && `, tagged ${tag}`));

@@ -67,7 +67,7 @@ export function verdictBar(card, options) {
     lock(true);
     try {
       const stretch = selected?.();
-      const said = { id: card.id, tag, note: note.value };
+      const said = { id: card.id, tag, note: note.value, held: card.held };
       const reply = await write(...requestFor(said, stretch), (answer) => {
         committed?.(answer);
         if (note.value !== said.note) return; // more was typed while the verdict was on its way

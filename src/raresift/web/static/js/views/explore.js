@@ -1,5 +1,6 @@
 // Every row: to search, filter, sort, tag and download.
 
+import { ROWS_WITH } from "../alert_card.js";
 import { get, post } from "../api.js";
 import { MORE_LIKE, openRow } from "../card.js";
 import { clipped, fill, h } from "../dom.js";
@@ -76,14 +77,15 @@ export function exploreView() {
     fill(sorter, h("option", { value: "" }, "Sort by…"), columnOptions(sortable));
   }
 
-  function startAnew(like) {
-    filters.clear();
-    search.input.value = "";
-    Object.assign(asked, { search: "", like, sort: "", descending: false });
+  function startAnew(like, { search: words = "", filter } = {}) {
+    filters.clear(filter);
+    search.input.value = words;
+    Object.assign(asked, { search: words, like, sort: "", descending: false });
     if (location.hash === "#explore") reload(0);
     else [page, location.hash] = [0, "#explore"];
   }
   addEventListener(MORE_LIKE, ({ detail }) => startAnew(detail));
+  addEventListener(ROWS_WITH, ({ detail }) => startAnew(null, detail));
 
   return {
     element: h(

@@ -98,7 +98,7 @@ export function resultsView() {
         episode.peak_id,
         openRow,
         named && clipped("td", episode.entity),
-        h("td", timeSpan(episode.start, episode.end)),
+        h("td", timeSpan(...episode.span)),
         h("td.number", count(episode.rows)),
         h("td", episode.label ? tagChip(episode.label) : novelChip()),
         h("td.number", episode.peak !== null && chance(episode.peak)),

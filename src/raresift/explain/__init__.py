@@ -1,0 +1,1 @@
+"""Reasons as records, and their wording."""

@@ -1,0 +1,1 @@
+"""A model for other systems: rules, SQL, Sigma and XMLBIF."""

@@ -1,0 +1,1 @@
+"""Grouping flagged rows into incidents, and the account of each."""

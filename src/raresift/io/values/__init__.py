@@ -1,0 +1,1 @@
+"""Times, numbers and text, as people and tools write them."""

@@ -1,0 +1,1 @@
+"""All that only alert logs need: kinds, windows, terms and their history."""

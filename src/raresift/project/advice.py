@@ -1,0 +1,31 @@
+"""What to do next, in words. It imports nothing heavy, so that a saved status prints at once."""
+
+from typing import Literal
+
+from raresift.project import constants
+
+NextStep = Literal["settle", "results", "lower_threshold", "audit", "report", "find_event", "keep_tagging"]
+
+
+def advice(step: NextStep, project: str = "PROJECT") -> str:
+    """`project` is the folder as it is typed in a shell.
+
+    >>> advice("results", "alerts")
+    'No cards are left. See the results with `raresift score alerts --events`.'
+    """
+    tag_more = (
+        f"`raresift queue {project} --out cards.xlsx`, fill in the tags, "
+        f"then `raresift tag {project} cards.xlsx`"
+    )
+    results = f"See the results with `raresift score {project} --events`"
+    dry = f"The last {constants.DRY_CARDS} cards held no event: more tagging is unlikely to pay. {results}"
+    return {
+        "settle": f"Settle the disagreements: `raresift tag {project} ID TAG --settle`. "
+        "Until then they train nothing.",
+        "results": f"No cards are left. {results}.",
+        "lower_threshold": f"No cards are left. {results}, or lower the threshold with `raresift tune`.",
+        "audit": f"{dry}, and bound what was missed with `raresift audit {project}`.",
+        "report": f"{dry}, and hand them on with `raresift report {project} --out report.html`.",
+        "find_event": f"Tag cards until you find an event: {tag_more}.",
+        "keep_tagging": f"Keep tagging while events turn up: {tag_more}. {results}.",
+    }[step]

@@ -1,0 +1,104 @@
+"""How much a log's tagged rows hold, and which of them have outgrown what the person saw."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+
+from raresift.logs.windows import ID_TIME, WindowRows, kinds_of
+from raresift.rows.clock import EPOCH
+from raresift.rows.stored import Rows
+from raresift.rows.wildcards import renamed_in
+from raresift.store.journal import Held, Journal, Verdict, outgrows
+
+
+def alerts_in(rows: Rows, ids: Collection[str]) -> dict[str, Held]:
+    """Alerts by kind, for those of the ids that are rows of a log."""
+    if not isinstance(rows, WindowRows) or not ids:
+        return {}
+    asked, names = list(ids), [kind.name for kind in kinds_of(rows.schema)]
+    positions, found = rows.positions(asked), {}
+    homes = np.searchsorted(rows.starts, positions, side="right") - 1
+    for number in np.unique(homes[positions >= 0]).tolist():
+        counts = rows.stored(number)[1]
+        for at in np.flatnonzero(homes == number).tolist():
+            offset = positions[at] - rows.starts[number]
+            own = slice(counts.starts[offset], counts.starts[offset + 1])
+            kinds, cells = counts.columns[own].tolist(), counts.cells[own].tolist()
+            found[asked[at]] = {names[kind]: int(count) for kind, count in zip(kinds, cells, strict=True)}
+    return found
+
+
+def has_outgrown(now: Held, seen: Held) -> bool:
+    """Whether a row has gained a kind, or far more alerts of one kind or in all.
+
+    >>> [has_outgrown(now, {"ping": 2}) for now in ({"ping": 9}, {"ping": 2000}, {"ping": 2, "sudo": 1})]
+    [False, True, True]
+    """
+    before = [seen.get(kind, 0) for kind in now]
+    pairs = [*zip(now.values(), before, strict=True), (sum(now.values()), sum(before))]
+    return not all(before) or any(outgrows(count, earlier) for count, earlier in pairs)
+
+
+def outgrown(rows: Rows, seen: Mapping[str, Held]) -> set[str]:
+    """Kinds that are ignored or only shown are no reason to ask again."""
+    judged = {column.name for column in rows.schema.detectors}
+    names = rows.schema.renamed
+    return {
+        id
+        for id, now in alerts_in(rows, seen).items()
+        if has_outgrown({kind: n for kind, n in now.items() if kind in judged}, renamed_in(seen[id], names))
+    }
+
+
+def recounted(ids: Iterable[str], before: Rows, now: Rows) -> list[str]:
+    """Those of a log's rows that may differ. Parts are in order of time, and an id ends in its time."""
+    if not (firsts := [part.first or 0 for part in set(before.parts) ^ set(now.parts)]):
+        return []
+    since = f"{EPOCH + min(firsts) * timedelta(microseconds=1):{ID_TIME}}"
+    return [id for id in ids if id[-len(since) :] >= since]
+
+
+def changed_under_old_tags(verdicts: Mapping[str, Verdict], before: Rows, now: Rows) -> set[str]:
+    """Tags from before format 3 do not say what their row held, so each arrival is judged alone."""
+    old = (id for id, verdict in verdicts.items() if verdict.held is None and not verdict.outdated)
+    return outgrown(now, alerts_in(before, recounted(old, before, now)))
+
+
+@dataclass(frozen=True)
+class _Checked:
+    rows: Rows
+    revision: int
+    outdated: set[str]
+
+
+class OutdatedRows:
+    """Looks again only at rows that were tagged or counted anew since it was last asked."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._checked: _Checked | None = None  # replaced in one step, so threads need no lock
+
+    def marked(self, rows: Rows, revision: int, verdicts: dict[str, Verdict]) -> dict[str, Verdict]:
+        """A snapshot of the journal, with `outdated` set as these rows require."""
+        if not isinstance(rows, WindowRows):
+            return verdicts
+        last = self._checked
+        if last and _same_roles(last.rows, rows):
+            first, end = sorted((last.revision, revision))
+            due = {entry.id for entry in self._journal.entries(range(first + 1, end + 1))}
+            due.update(recounted(verdicts, last.rows, rows))
+            outdated = last.outdated - due
+        else:
+            due, outdated = set(verdicts), set()
+        seen = {id: held for id in due if id in verdicts and (held := verdicts[id].held) is not None}
+        outdated |= outgrown(rows, seen)
+        self._checked = _Checked(rows, revision, outdated)
+        return verdicts | {id: replace(verdicts[id], outdated=True) for id in outdated}
+
+
+def _same_roles(one: Rows, other: Rows) -> bool:
+    """Of the kinds that both have."""
+    pairs = zip(one.schema.columns, other.schema.columns, strict=False)
+    return one is other or all((a.key or a.name, a.role) == (b.key or b.name, b.role) for a, b in pairs)

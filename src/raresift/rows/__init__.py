@@ -1,0 +1,1 @@
+"""Stored rows, their detectors, and the batches in which they are scored."""

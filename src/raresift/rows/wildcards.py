@@ -1,0 +1,97 @@
+"""Names with wildcards, and kinds of alert that are muted on some entities."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+
+from raresift.core.arrays import Ints, Mask
+from raresift.io.columns import fold
+
+Wildcards = tuple[tuple[str, float], ...]  # each with its weight; the last that matches counts
+Mutes = tuple[tuple[str, str], ...]  # kinds and entities, each a name or a wildcard
+
+T = TypeVar("T")
+
+_SIGNS = re.compile(r"(\[[*?]\]|[*?])")
+
+
+def is_wildcard(text: str) -> bool:
+    return bool(_SIGNS.search(text))
+
+
+def literally(name: str) -> str:
+    """The wildcard that matches only this name."""
+    return re.sub(r"[*?]", r"[\g<0>]", name)
+
+
+def matches(wildcard: str, name: str) -> bool:
+    """`*` is any text and `?` any one character, unless in brackets. Case does not matter.
+
+    >>> matches("et scan*", "ET SCAN [1] nmap"), matches("*[1]*", "ET 1"), matches("why[?]", "why?")
+    (True, False, True)
+    """
+    return bool(_compiled(wildcard).fullmatch(fold(name)))
+
+
+def names_kind(text: str, kind: str) -> bool:
+    """Kinds may differ only by case, so a plain name is taken exactly."""
+    return matches(text, kind) if is_wildcard(text) else text == kind
+
+
+def weight_by(wildcards: Wildcards, name: str) -> float:
+    return next((weight for text, weight in reversed(wildcards) if matches(text, name)), 1.0)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """How much the user lets each detector count, and each field of a log."""
+
+    named: Mapping[str, float] = field(default_factory=dict)
+    wildcards: Wildcards = ()  # for the detectors that are not named
+
+    def of(self, detector: str) -> float:
+        return self.named[detector] if detector in self.named else weight_by(self.wildcards, detector)
+
+    @property
+    def muting(self) -> object:
+        """All that decides which weights are 0."""
+        if all(weight for _, weight in self.wildcards):
+            return sorted(name for name, weight in self.named.items() if not weight)
+        return sorted(self.named.items()), self.wildcards
+
+
+def renamed_in(named: Mapping[str, T], renamed: Mapping[str, str]) -> dict[str, T]:
+    """The same, with kinds under the names that they have now."""
+    return {renamed.get(name, name): value for name, value in named.items()}
+
+
+def renamed_mutes(mutes: Mutes, renamed: Mapping[str, str]) -> Mutes:
+    exact = {literally(old): literally(new) for old, new in renamed.items()}
+    return tuple((exact.get(kinds, kinds), entities) for kinds, entities in mutes)
+
+
+def are_muted(mutes: Mutes, kinds: Sequence[str], entities: Iterable[str], kind: Ints, entity: Ints) -> Mask:
+    """Of alerts, given by the numbers of their kinds and entities."""
+    muted, entities = np.zeros(len(kind), bool), list(entities)
+    for which, where in mutes:
+        of_kind = np.array([names_kind(which, name) for name in kinds], bool)
+        if of_kind.any():
+            muted |= of_kind[kind] & np.array([matches(where, name) for name in entities], bool)[entity]
+    return muted
+
+
+@lru_cache(maxsize=1024)
+def _compiled(wildcard: str) -> re.Pattern[str]:
+    runs = [""]
+    for piece in _SIGNS.split(fold(wildcard)):
+        if piece == "*":
+            runs.append("")
+        else:
+            runs[-1] += "." if piece == "?" else re.escape(piece[1] if _SIGNS.fullmatch(piece) else piece)
+    # A run between two stars takes its first fit for good, so many stars cost no backtracking.
+    middle = "".join(f"(?>.*?{run})" for run in runs[1:-1])
+    return re.compile(runs[0] + middle + (f".*{runs[-1]}" if runs[1:] else ""), re.DOTALL)

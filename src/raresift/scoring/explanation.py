@@ -1,0 +1,264 @@
+"""Why one row got its label, as data. The command line, the page and notebooks only draw it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from raresift import notebook
+from raresift.core.arrays import Floats, Ints
+from raresift.core.evidence import NEGLIGIBLE
+from raresift.core.inference import gap_beliefs, log_joint
+from raresift.core.network import Network
+from raresift.core.scorer import Scores, event_log_odds
+from raresift.core.sparse import dense
+from raresift.explain.log_wording import value_in_words
+from raresift.explain.wording import Wording
+from raresift.logs.encoder import AlertEncoder
+from raresift.logs.sightings import texts_at
+from raresift.logs.terms import Form
+from raresift.messages import plural
+from raresift.rows.batch import Batch
+from raresift.scoring.labeller import Labeller
+
+MOST_LINES = 12
+FINDING_HEADER = ("detector", "value", "usual", "how rare", "novelty")
+_DECIDERS = {"tag": "a tag", "twin": "a twin's tag", "filter": "the filter", "network": "the network"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One detector in one row."""
+
+    detector: str
+    value: str
+    usual: str
+    rarity: str
+    share: float  # of rows that are as far out
+    novelty: float
+    brief_rarity: str  # of this very value, without how often the detector fires
+
+
+@dataclass(frozen=True)
+class Term:
+    term: str
+    log_odds: float
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A missing value, and what the rest of the row suggests for it."""
+
+    detector: str
+    likeliest: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    id: str
+    label: str | None
+    decided_by: str | None
+    ambiguous: bool
+    reason: str
+    novelty: float
+    threshold: float
+    findings: list[Finding]  # their novelty adds up to the row's
+    level: float
+    probability: float | None  # the network's, even where the filter or a tag decided
+    log_odds: float | None
+    terms: list[Term]  # they add up to the log-odds
+    gaps: list[Gap]
+    context: dict[str, Any]
+    episode: str | None = None  # with time, what the row is part of
+    incident: str | None = None
+    threshold_applies: bool = True  # False where the network judges every row
+
+    @property
+    def headline(self) -> str:
+        verdict = (
+            f"is {self.label}, decided by {_DECIDERS[self.decided_by]}"
+            if self.decided_by
+            else "has no label yet"
+        )
+        return f"Row {self.id} {verdict}{', and ambiguous' if self.ambiguous else ''}."
+
+    @property
+    def filter_in_words(self) -> str:
+        if not self.threshold_applies:
+            return f"Filter: novelty {self.novelty:.4g}. It dismisses no row, since no threshold is set."
+        side = "under" if self.novelty < self.threshold else "at or above"
+        return f"Filter: novelty {self.novelty:.4g}, {side} the threshold of {self.threshold:.4g}."
+
+    @property
+    def network_in_words(self) -> str:
+        if self.probability is None:
+            return "Network: none yet. It needs a tagged event."
+        return f"Network: probability {self.probability:.3g} of an event; the level is {self.level:g}."
+
+    def finding_lines(self) -> list[tuple[object, ...]]:
+        return finding_lines(self.findings)
+
+    def evidence_lines(self) -> list[tuple[str, str]]:
+        """The largest terms, the rest as one, and their total."""
+        terms = list(self.terms)
+        if len(terms) > MOST_LINES + 1:
+            smallest = sorted(terms[1:], key=lambda term: -abs(term.log_odds))[MOST_LINES - 1 :]
+            others = Term(f"{len(smallest)} smaller terms", sum(term.log_odds for term in smallest))
+            terms = [*(term for term in terms if term not in smallest), others]
+        total = [] if self.log_odds is None else [Term("total", self.log_odds)]
+        return [(term.term, f"{term.log_odds:+.3f}") for term in (*terms, *total)]
+
+    def gap_lines(self) -> list[str]:
+        return [
+            f"{gap.detector} is missing; most likely about {gap.likeliest} ({gap.probability:.0%})."
+            for gap in self.gaps[:MOST_LINES]
+        ]
+
+    def _repr_html_(self) -> str:
+        return notebook.panel(
+            self.headline,
+            notebook.paragraph(f"Reason: {self.reason}"),
+            notebook.record(self.context),
+            notebook.paragraph(self.filter_in_words),
+            notebook.table(FINDING_HEADER, self.finding_lines()),
+            notebook.paragraph(self.network_in_words),
+            notebook.table(("evidence", "log-odds"), self.evidence_lines()),
+            *map(notebook.paragraph, self.gap_lines()),
+        )
+
+
+def explain(model: Labeller, batch: Batch, scores: Scores) -> Explanation:
+    """Explain a batch of one row."""
+    (row,), result = model.encoder.records(batch), model.table(batch, scores).row(0, named=True)
+    measured, network, joint = model.measure(batch), model.scorer.network, scores.log_joint[0]
+    states = dense(measured.states)[0]
+    added, likeliest = list[Term](), int(joint[1:].argmax()) + 1 if network else 0
+    if model.terms:
+        added = _of_terms(model, batch, likeliest)
+    elif network and model.time and model.time.chain:
+        added = _of_time(model, batch, joint - log_joint(network, states[None])[0], likeliest)
+    return Explanation(
+        id=result[model.id_header],
+        **{name: result[name] for name in ("label", "decided_by", "ambiguous", "reason", "novelty")},
+        threshold=model.scorer.threshold,
+        findings=findings(model.wordings, row, states, dense(measured.contributions)[0]),
+        level=model.scorer.level,
+        probability=float(scores.posterior[0, 1:].sum()) if network else None,
+        log_odds=float(event_log_odds(scores.log_joint)[0]) if network else None,
+        terms=terms(model, row, states, joint, added) if network else [],
+        gaps=gaps(model.wordings, row, states, network) if network else [],
+        context={column.name: column[0] for column in model.context(batch.frame)},
+        threshold_applies=model.scorer.filter_is_final or not network,
+    )
+
+
+def finding_lines(found: Sequence[Finding]) -> list[tuple[object, ...]]:
+    """Lines under FINDING_HEADER: the largest findings, and the rest as one."""
+    lines: list[tuple[object, ...]] = [(f.detector, f.value, f.usual, f.rarity, f.novelty) for f in found]
+    if rest := found[MOST_LINES:]:
+        lines[MOST_LINES:] = [(f"{len(rest)} more", "", "", "", sum(f.novelty for f in rest))]
+    return lines
+
+
+def findings(
+    wordings: Sequence[Wording], row: dict[str, Any], states: Ints, novelty: Floats
+) -> list[Finding]:
+    """The detectors that add to a row's novelty, the largest first."""
+    found = []
+    for i in np.argsort(-novelty, kind="stable")[: np.count_nonzero(novelty)]:
+        wording, state = wordings[i], int(states[i])
+        name = wording.detector.name
+        share = wording.rows_as_far_out(state) / max(wording.scale.rows.sum(), 1)
+        found.append(
+            Finding(
+                name,
+                wording.shown(row),
+                wording.usual_for(row),
+                "; ".join(rarities := wording.firing(state)),
+                float(share),
+                float(novelty[i]),
+                rarities[-1],
+            )
+        )
+    return found
+
+
+def gaps(wordings: Sequence[Wording], row: dict[str, Any], states: Ints, network: Network) -> list[Gap]:
+    """The user's own detectors that the row lacks."""
+    return [
+        Gap(wording.detector.name, wording.typical(int(belief.argmax())), float(belief.max()))
+        for i, _, belief in gap_beliefs(network, states[None])
+        if row[(wording := wordings[i]).detector.name] is None
+        and wording.scale.rows.any()
+        and not wording.detector.is_derived
+    ]
+
+
+def terms(model: Labeller, row: dict[str, Any], states: Ints, joint: Floats, added: list[Term]) -> list[Term]:
+    """Terms that add up to the log-odds of being an event, exactly. Later stages have `added` theirs."""
+    likeliest = int(joint[1:].argmax()) + 1
+    wordings, of_class = model.wordings, model.evidence[likeliest - 1]
+    sizes, members = of_class.terms(states[None])[0], of_class.members
+    cited = model.may_be_absent | np.array([bool(row[detector.name]) for detector in model.detectors])
+    is_said = cited[members].any(axis=1)
+    start = (
+        "a row with every detector as usual" if model.may_be_absent.all() else "any row, before its alerts"
+    )
+    listed = [Term(start, of_class.start + float(sizes[~is_said].sum()))]
+    for term in np.argsort(-np.abs(sizes), kind="stable"):
+        if is_said[term] and abs(sizes[term]) > NEGLIGIBLE:
+            said = (wordings[i].statement(row) for i in dict.fromkeys(members[term]) if cited[i])
+            text = " together with ".join(said)
+            listed.append(Term(text, float(sizes[term])))
+    listed += added
+    own_odds = float(joint[likeliest] - joint[0])
+    remainders = (
+        Term("missing values, summed out", own_odds - sum(term.log_odds for term in listed)),
+        Term("the other kinds of event", float(event_log_odds(joint[None])[0]) - own_odds),
+    )
+    return listed + [
+        term
+        for term, applies in zip(remainders, ((states < 0).any(), len(joint) > 2), strict=True)
+        if applies
+    ]
+
+
+def _of_time(model: Labeller, batch: Batch, moved: Floats, event_class: int) -> list[Term]:
+    """What its bands would take from a series' row if it stood alone, and what its past then changes."""
+    held = float(model.scorer.held_down(model.rate(batch))[0, event_class])
+    listed = [Term("no reading is outside its expected band", held)] * (abs(held) > NEGLIGIBLE)
+    if model.bands and (unrest := float(model.bands.log_odds(batch, model.encoder)[0])):
+        listed.insert(0, Term(f"{'more' if unrest > 0 else 'less'} unrest than in confirmed events", unrest))
+    rest = float(moved[event_class] - moved[0]) - sum(term.log_odds for term in listed)
+    return [*listed, Term("the rows before it", rest)]
+
+
+def _of_terms(model: Labeller, batch: Batch, event_class: int) -> list[Term]:
+    """What a log's row gains by the rarity of its kinds, and by what tags taught of its terms."""
+    encoder, own = model.encoder, batch.log.terms
+    assert model.terms and isinstance(encoder, AlertEncoder)
+    by_class, events = model.terms.by_term(batch, encoder)
+    amounts, listed = (
+        by_class[:, event_class - 1],
+        [Term("how seldom its kinds fire", float(model.terms.by_rarity(batch, encoder)[0]))],
+    )
+    largest = np.argsort(-abs(amounts), kind="stable")[: min(MOST_LINES, np.count_nonzero(amounts))]
+    texts = texts_at(batch.lines, encoder.schema, batch.frame, 0 * largest, own.cells[largest])
+    kinds = dict(zip(encoder.keys.tolist(), encoder.names, strict=True))
+    for at, (field, text) in zip(largest.tolist(), texts.rows(), strict=True):
+        said = value_in_words(field, text, own.columns[at])
+        if own.columns[at] == Form.KIND:
+            said = f"the kind {kinds[int(own.cells['key'][at])]}"
+        elif own.columns[at] == Form.ENTITY:
+            said = f"this {encoder.schema.entity_noun or 'log'}"
+        alike = (
+            f", as in {plural(int(events[at]), 'confirmed event')}" if events[at] and amounts[at] > 0 else ""
+        )
+        listed.append(Term(said + alike, float(amounts[at])))
+    if rest := int(np.count_nonzero(amounts)) - len(largest):
+        listed.append(
+            Term(f"{plural(rest, 'more value')} of its lines", float(np.delete(amounts, largest).sum()))
+        )
+    return listed

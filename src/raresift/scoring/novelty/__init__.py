@@ -1,0 +1,1 @@
+"""What a row shows that earlier rows did not."""

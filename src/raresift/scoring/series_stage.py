@@ -1,0 +1,119 @@
+"""A series' stage at work on stored rows. They may lie in any order, so their values wait in a cache."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from raresift.core.arrays import Ints, chunks
+from raresift.core.features import OF_A_VALUE
+from raresift.core.keys import fingerprint
+from raresift.core.time.series import NEVER, Series, resized
+from raresift.io.columns import Schema
+from raresift.messages import progress
+from raresift.rows.batch import CELLS_PER_PIECE
+from raresift.rows.detectors import Detector, own_detectors
+from raresift.rows.stored import Rows, new_categorical
+from raresift.rows.wildcards import Weights
+from raresift.runner import Runner, on_threads
+from raresift.scoring.segments import RowKeys, Segment
+from raresift.scoring.selection import FOREVER, between
+from raresift.scoring.state import PipelineState
+from raresift.series.state import SeriesState, SeriesWalk
+from raresift.store.array_cache import ArrayCache
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesStage:
+    rows: Rows
+    follows_values: bool  # the paper's method remembers only when each entity was seen
+    weights: Weights
+    pace: tuple[int, int] | None = None  # None leaves it to the waits between the rows
+
+    @property
+    def blank(self) -> PipelineState:
+        return PipelineState.blank(SeriesState.blank(len(self.rows.schema.detectors) * self.follows_values))
+
+    def follow(self, before: PipelineState, segment: Segment, run: Runner = on_threads) -> Segment:
+        (done,) = (run if segment.arrays.folder else on_threads)(partial(self._follow, before), [segment], "")
+        return done
+
+    def _follow(self, before: PipelineState, segment: Segment) -> Segment:
+        assert isinstance(before.changes, SeriesState)
+        is_all = (segment.start, segment.end) == (NEVER, FOREVER)
+        rows, cache = self.rows if is_all else between(self.rows, segment.start, segment.end), segment.arrays
+        detectors = own_detectors(rows.schema.detectors)[: before.changes.tracks.shape[1]]
+        frames = enumerate(rows.frames("Reading rows"))
+        pieces = (self._put_values(cache, n, frame, detectors) for n, (_, frame) in frames)
+        categorical = new_categorical()
+        keys = pl.concat(each.cast({"entity": categorical}) for each in chain([_NO_KEYS], pieces))
+        time = keys["time"].to_numpy()
+        entities, entity, count = _numbered(keys["entity"], time, before)
+        series = Series.of(entity, time, keys["values"].to_numpy(), keys["id"].to_numpy(), pace=self.pace)
+        heard = np.array([self.weights.of(detector.name) > 0 for detector in detectors], bool)
+        walk = SeriesWalk(
+            before.changes, count, [detector.kind for detector in detectors], heard, series.reach
+        )
+        slabs = chunks(len(time), len(detectors) * OF_A_VALUE, 2 * CELLS_PER_PIECE) if rows.parts else []
+        for number, slab in enumerate(progress(slabs, "Following", len(slabs))):
+            own = series.order[slab]
+            values = cache.gather("values", rows.starts, own)
+            changes, summaries = walk.follow(values, entity[own], time[own])
+            segment.put_slab(number, {"changes": changes, "summaries": summaries})
+        for number in range(len(rows.parts)):
+            cache.drop(f"values-{number}")
+        order = series.order.astype(np.int64)
+        index = RowKeys(
+            time[order], entity[order], entities, rows.numbers(order), (series.step, series.reach)
+        )
+        after = replace(before, entities=entities, changes=walk.state(len(entities)))
+        return segment.finish(index, [slab.stop - slab.start for slab in slabs], after)
+
+    def _put_values(
+        self, cache: ArrayCache, number: int, frame: pl.DataFrame, detectors: Sequence[Detector]
+    ) -> pl.DataFrame:
+        """Gives what orders the rows: entity and time, and for rows of one moment their values and id."""
+        values, schema = np.empty((len(detectors), frame.height)), self.rows.schema
+        for line, detector in zip(values, detectors, strict=True):
+            column = frame.get_column(detector.name)
+            if detector.kind == "category":  # as a number that is the same in every table
+                checksums = {name: zlib.crc32(name.encode()) >> 8 for name in column.drop_nulls().unique()}
+                line[:] = column.replace_strict(checksums, default=None, return_dtype=pl.Float64).to_numpy()
+            else:
+                line[:] = detector.values(column)
+        cache.put(f"values-{number}", np.ascontiguousarray(values.T))
+        has_id = schema.id in frame.columns
+        columns = (
+            entity_names(frame, schema),
+            frame.get_column(schema.time or "").to_physical(),
+            fingerprint(values.T),
+            frame.get_column(schema.id or "").hash() if has_id else np.zeros(frame.height, np.uint64),
+        )
+        return pl.DataFrame(dict(zip(_NO_KEYS.columns, columns, strict=True)))
+
+
+_NO_KEYS = pl.DataFrame(schema={"entity": pl.String, "time": pl.Int64, "values": pl.UInt64, "id": pl.UInt64})
+
+
+def entity_names(frame: pl.DataFrame, schema: Schema) -> pl.Series:
+    """Rows that name no entity all belong to one."""
+    if not schema.entity:
+        return pl.repeat("", frame.height, eager=True)
+    return frame.get_column(schema.entity).fill_null("")
+
+
+def _numbered(names: pl.Series, time: Ints, before: PipelineState) -> tuple[list[str], Ints, int]:
+    """All entities' names, each row's number, and how many numbers there are.
+
+    The past would be the future of rows that it already covers. They form a series of their own.
+    """
+    assert isinstance(before.changes, SeriesState)
+    entities = [*before.entities, *sorted(set(names.unique().cast(pl.String)).difference(before.entities))]
+    entity = names.cast(pl.Enum(entities)).to_physical().to_numpy().astype(np.int32)
+    replayed = time <= resized(before.changes.last_time, len(entities), NEVER)[entity]
+    entity[replayed] += len(entities)
+    return entities, entity, len(entities) * (1 + bool(replayed.any()))
