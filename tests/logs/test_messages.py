@@ -107,7 +107,9 @@ def test_a_kind_that_widens_keeps_its_number_tags_weights_and_history(tmp_path):
         project.add(log((30 * HOUR, login("bob"))))
         assert kinds(project) == [ANYONE if name == ALICE else name for name in before] != before
         assert project.settings.weights == {ANYONE: 2}
-        assert project.settings.mutes == ((ANYONE.replace("*", "[*]"), "db"),)
+        assert list(project.settings.policy.renamed(project.schema.renamed).frame["kind"]) == [
+            ANYONE.replace("*", "[*]")
+        ]
         assert not project.verdicts()[1][first].outdated
         assert project.lines(first).equals(shown.with_columns(pl.col("kind").replace(ALICE, ANYONE)))
         assert project.lines(first, kind=ALICE).height == 1

@@ -90,4 +90,4 @@ def test_the_command_lists_mutes_and_names_each_mistake(cli, log, alerts, create
     table = create(alerts)
     with pytest.raises(InputError, match="for alert logs"):
         table.tune(weights={"*": 0}, on="web")
-    assert not table.settings.mutes
+    assert not table.settings.policy

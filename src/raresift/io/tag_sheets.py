@@ -14,7 +14,7 @@ from raresift.io.formats.layout import check_distinct
 from raresift.io.formats.read import Source, read
 from raresift.io.table import Table
 from raresift.io.values.texts import as_text, to_ids
-from raresift.io.values.times import to_times
+from raresift.io.values.times import are_days, to_times
 
 LINES_SHOWN = 1_000  # enough to tell whether a sheet belongs to a project
 
@@ -124,7 +124,7 @@ def _span_tags(
 
     def last_moments(name: str) -> list[datetime | None]:
         """A date alone lasts all day."""
-        is_day = as_text(table.cells(name).values).str.contains(r"^[^:]*[0-9][-/. ][^:]*[-/. ][0-9]+\s*$")
+        is_day = are_days(as_text(table.cells(name).values))
         times = zip(to_times(table.cells(name), options), is_day, strict=True)
         return [time + timedelta(days=1, microseconds=-1) if whole else time for time, whole in times]
 

@@ -25,6 +25,7 @@ from raresift.errors import InputError, StorageError
 from raresift.io.columns import Schema
 from raresift.logs.term_model import TermModel, Vocabulary
 from raresift.model import format1, format2
+from raresift.policy.table import Policy
 from raresift.rows.detectors import Detector
 from raresift.rows.wildcards import Weights
 from raresift.scoring.episodes import MEMBERS
@@ -149,7 +150,7 @@ def _time_body(time: TimeModel) -> dict[str, Any]:
         "chain": time.chain and {"class_shares": time.chain.shares, "kept": time.chain.kept},
         "weights": time.weights.named,
         "wildcards": time.weights.wildcards,
-        "mutes": time.mutes,
+        "policy": time.policy.to_dict(),
         "past": time.past.to_text(),
         "gap_microseconds": time.grouping.gap,
         "least_rows": time.least,
@@ -164,7 +165,7 @@ def _time(body: dict[str, Any]) -> TimeModel:
         Weights(body["weights"], tuple(map(tuple, body.get("wildcards", ())))),
         PipelineState.from_text(body["past"]),
         chain and Chain(np.array(chain["class_shares"]), float(chain["kept"]), step),
-        tuple(map(tuple, body.get("mutes", ()))),
+        Policy.stored_in(body),
         body.get("gap_microseconds", 0),
         body.get("least_rows", 1),
         pl.DataFrame(body.get("loose_ends"), MEMBERS),

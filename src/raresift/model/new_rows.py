@@ -79,7 +79,7 @@ def score_in_time(
         )
         rows, hidden = _count(model, parts, writer, run)
         model = _with_new_kinds(model, rows.schema)
-        stage = LogStage(rows, lines, model.follows_values, time.weights, time.mutes)
+        stage = LogStage(rows, lines, model.follows_values, time.weights, time.policy)
     assert model.time
     segment = Segment(int(NEVER), FOREVER, ArrayCache(scratch if len(parts) > 1 else None))
     in_time = RowsInTime(rows, [stage.follow(past, segment, run)], lines)

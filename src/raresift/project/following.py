@@ -130,7 +130,7 @@ class Follower:
         rows, lines, settings = self._contents.rows, self._contents.lines, self._settings
         is_adaptive = settings.method == "adaptive"
         if lines and isinstance(rows, WindowRows):
-            return LogStage(rows, lines, is_adaptive, settings.weighing, settings.mutes)
+            return LogStage(rows, lines, is_adaptive, settings.weighing, settings.policy)
         return SeriesStage(rows, is_adaptive, settings.weighing, last.keys.pace if last else None)
 
     @property
@@ -143,7 +143,7 @@ class Follower:
         contents, settings = self._contents, self._settings
         if contents.total * self._width < 2 * TAIL_CELLS:
             return None
-        name = cache.digest(contents.roles, settings.method, settings.weighing.muting, settings.mutes)
+        name = cache.digest(contents.roles, settings.method, settings.weighing.muting, settings.policy)
         with suppress(StorageError):
             folder = cache.folder_for(contents.rows.folder, "features", name)
             return folder if os.access(folder, os.W_OK) else None

@@ -36,7 +36,8 @@ def reading_of(source: Schema) -> dict[str, Any]:
 def settings_of(settings: Settings, rows: Schema, is_log: bool) -> Settings:
     """A kind of alert that was left out is muted, since the new log may not have it yet."""
     left_out = {kind.name: 0.0 for kind in kinds_of(rows) if is_log and kind not in rows.detectors}
-    return replace(settings, weights={**settings.weights, **left_out}, threshold_score=None)
+    policy = settings.policy.renamed(rows.renamed)
+    return replace(settings, weights={**settings.weights, **left_out}, policy=policy, threshold_score=None)
 
 
 def layout_of(source: Schema, data: Source, options: ReadOptions, given: Mapping[str, Any]) -> dict[str, Any]:

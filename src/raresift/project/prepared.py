@@ -46,13 +46,13 @@ class PreparedRows:
         self.weights = {detector.name: settings.weighing.of(detector.name) for detector in detectors}
         if follows_values and not log:
             detectors = by_name([*detectors, *change_detectors(schema)])
-        features = (follows_values, settings.weighing.muting, settings.mutes, contents.total, contents.roles)
+        features = (follows_values, settings.weighing.muting, settings.policy, contents.total, contents.roles)
         passes = Passes(rows, AlertEncoder.cells_per_row if log else len(detectors), features, run)
         self.in_time = Follower(contents, settings, run).rows(is_alone=is_alone) if is_timed else None
         self.time: TimeModel | None = None
         if self.in_time:
             self.time = TimeModel(
-                self.in_time.pace, settings.weighing, self.in_time.past, mutes=settings.mutes
+                self.in_time.pace, settings.weighing, self.in_time.past, policy=settings.policy
             )
         history = self.time.past.changes if self.time else None
         if isinstance(history, History):

@@ -17,13 +17,14 @@ from raresift.messages import notice, plural
 from raresift.project import (
     intake,
     outdated,
+    policy_store,
     stopping,
     tagging,
 )
 from raresift.project.contents import EDITION
 from raresift.project.intake import Intake
 from raresift.project.novel_rows import FirstRows
-from raresift.project.open_folder import OpenFolder
+from raresift.project.policy_methods import PolicyMethods
 from raresift.project.reopening import reopen
 from raresift.project.tuning import SettingChanges, changes_cards, tell_of_counters
 from raresift.scoring.settings import Settings
@@ -38,7 +39,7 @@ def intake_of(
     return Intake(sources_of(cluster, data, options, sort, folder), options, cluster)
 
 
-class RowMethods(OpenFolder):
+class RowMethods(PolicyMethods):
     def _begin_edition(self) -> None:
         self.database.put(EDITION, (self.database.get(EDITION) or 0) + 1)
 
@@ -118,6 +119,7 @@ class RowMethods(OpenFolder):
     def tune(self, **changes: Any) -> Settings:
         """Change settings; tags stay."""
         wanted = SettingChanges(**changes)
+        cells = None if wanted.policy is None else self._read_policy(wanted.policy)
         # Rows on their way in have not been checked against a new role.
         wanted_roles = bool(wanted.roles or wanted.levels)
         turn = self.writing_parts() if wanted_roles else nullcontext()
@@ -126,7 +128,17 @@ class RowMethods(OpenFolder):
                 wanted, line_schema = wanted.for_log(lines.schema, self.schema)
                 self.database.put("line_schema", line_schema.to_dict())
             before, schema = self.settings, wanted.schema(self.rows)
-            settings = wanted.settings(before, schema, lines.schema if lines else None)
+            policy = (
+                before.policy if cells is None else policy_store.signed(cells, before.policy, wanted.reviewer)
+            )
+            begun = (
+                before if policy == before.policy else replace(before, policy=policy, threshold_score=None)
+            )
+            settings = wanted.settings(begun, schema, lines.schema if lines else None)
+            if wanted.on is not None:
+                policy = policy_store.signed(settings.policy.frame, before.policy, wanted.reviewer)
+                settings = replace(settings, policy=policy)
+            policy_store.record(self.database, before.policy, policy, wanted.reviewer)
             wanted.check_entities(self.rows)
             entries += tagging.renamings(before.classes, settings.classes, self.journal)
             if schema != self.schema or changes_cards(before, settings):
@@ -140,6 +152,8 @@ class RowMethods(OpenFolder):
                 share = self._prepare(self.contents(), settings).set_aside / len(self.rows)
                 settings = replace(settings, threshold_share=share)
             self.database.put("settings", settings.to_dict())
+        if cells is not None:
+            self._tell_of_policy(before.policy, policy)
         if wanted_roles or wanted.method:
             tell_of_counters(schema, settings)
         return settings

@@ -34,7 +34,7 @@ def _state(database: Database) -> str:
         for path in sorted((database.folder / "rows").iterdir()):
             files.append((path.name, (seen := path.stat()).st_size, seen.st_mtime_ns))
     with database.reading():
-        documents = database.run("SELECT * FROM documents ORDER BY name")
+        documents = database.run("SELECT * FROM documents WHERE name NOT GLOB 'policy change *' ORDER BY 1")
         return cache.digest(
             SHAPE, files, documents, database.run("SELECT * FROM tag_log ORDER BY seq DESC LIMIT 1")
         )

@@ -15,6 +15,7 @@ from raresift.io.schema.roles import check_counters, with_role
 from raresift.logs.terms import fields_of
 from raresift.logs.windows import WindowRows
 from raresift.messages import muted, notice, quoted, some
+from raresift.policy.reading import PolicySource
 from raresift.project import weighing
 from raresift.rows.counters import with_counters
 from raresift.rows.stored import Rows
@@ -40,6 +41,8 @@ class SettingChanges:
     `method`: "adaptive" or "paper".
     `gap`: the longest pause within an episode, such as "30m".
     `least_rows`: the fewest rows of an episode.
+    `policy`: a sheet, a frame or a list of dicts, whose lines replace those of the policy.
+    `reviewer`: who changes the policy.
     """
 
     threshold: float | str | None = None
@@ -54,6 +57,8 @@ class SettingChanges:
     gap: float | str | None = None
     least_rows: int | str | None = None
     on: str | Sequence[str] | None = None
+    policy: PolicySource | None = None
+    reviewer: str = ""
 
     def for_log(self, lines: Schema, rows: Schema) -> tuple["SettingChanges", Schema]:
         """Apply the roles that concern an alert log's lines, and leave those that concern kinds of alert."""

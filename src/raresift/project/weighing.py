@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from raresift.errors import InputError
 from raresift.io.columns import DETECTOR_ROLES, Column, Schema, fold
 from raresift.logs.windows import WindowRows
 from raresift.messages import notice, quoted, some
+from raresift.policy.table import CONDITIONS, NEVER, Policy, PolicyLine
 from raresift.rows.stored import Rows
 from raresift.rows.wildcards import is_wildcard, literally, matches, names_kind, weight_by
 from raresift.scoring.settings import DEFAULT, Settings, number
@@ -51,33 +54,50 @@ def with_weights(settings: Settings, asked: Asked, schema: Schema, fields: Seque
 
 
 def with_mutes(settings: Settings, asked: Asked, entities: Sequence[str], schema: Schema) -> Settings:
+    """A mute is a `never` line of the policy that has only a kind and an entity."""
     if not asked or not entities or not all(entity.strip() for entity in entities):
         raise InputError(
             "--on takes an entity, and goes with --weight, as in --weight KIND=0 --on 'backup-*'."
         )
-    mutes = settings.mutes
+    frame = settings.policy.frame
+    others = [pl.col(name) == "" for name in CONDITIONS if name not in ("entity", "kind")]
+    is_mute = pl.all_horizontal(
+        pl.col("action") == NEVER, pl.col("entity") != "", pl.col("kind") != "", *others
+    )
+    now = settings.policy.renamed(schema.renamed).frame.with_row_index().filter(is_mute)
+    mutes: dict[int, tuple[str, str]] = {
+        at: (k, e) for at, k, e in now.select("index", "kind", "entity").rows()
+    }
+    lines = frame.with_row_index()
     for text, given in asked.items():
         if (weight := _weight(text, given)) not in (0, 1, None):
             raise InputError(f"With --on, a weight is 0 to mute or 1 to unmute, not {given}.")
-        is_listed = weight != 0 and any(text == kinds for kinds, _ in mutes)
+        is_listed = weight != 0 and any(text == kinds for kinds, _ in mutes.values())
         if _is_name(text, schema) and not is_listed:
             text = literally(detector_named(schema, text).name)
         elif weight == 0:
             _notice_if_unmatched(text, schema)
         for entity in entities:
-            others = tuple(
-                (kinds, where)
-                for kinds, where in mutes
-                if not (_covers(text, kinds) and (fold(entity) == fold(where) or matches(entity, where)))
-            )
-            if weight != 0 and others == mutes:
-                listed = some(f"{quoted(kinds)} on {quoted(where)}" for kinds, where in mutes) or "none"
+            covered = [
+                at
+                for at, (kinds, where) in mutes.items()
+                if _covers(text, kinds) and (fold(entity) == fold(where) or matches(entity, where))
+            ]
+            if weight == 0 and (text, entity) not in mutes.values():
+                mutes[at := len(lines)] = text, entity
+                line = Policy.of([PolicyLine(NEVER, entity, text)]).frame.with_row_index(offset=at)
+                lines = pl.concat([lines, line])
+            elif weight != 0 and not covered:
+                listed = some(f"{quoted(kinds)} on {quoted(where)}" for kinds, where in mutes.values())
                 raise InputError(
                     f"There is no mute of {quoted(text)} on {quoted(entity)}. "
-                    f"Unmute with the names that muted. The mutes are: {listed}."
+                    f"Unmute with the names that muted. The mutes are: {listed or 'none'}."
                 )
-            mutes = (*others, (text, entity)) if weight == 0 else others
-    return replace(settings, mutes=mutes)
+            elif weight != 0:
+                mutes = {at: mute for at, mute in mutes.items() if at not in covered}
+    return replace(
+        settings, policy=Policy.of_frame(lines.filter(~is_mute | pl.col("index").is_in(list(mutes))))
+    )
 
 
 def check_entities(entities: Sequence[str], rows: Rows) -> None:

@@ -1,18 +1,14 @@
-"""Names with wildcards, and kinds of alert that are muted on some entities."""
+"""Names with wildcards, and the weights that they give."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeVar
 
-import numpy as np
-
-from raresift.core.arrays import Ints, Mask
 from raresift.io.columns import fold
 
 Wildcards = tuple[tuple[str, float], ...]  # each with its weight; the last that matches counts
-Mutes = tuple[tuple[str, str], ...]  # kinds and entities, each a name or a wildcard
 
 T = TypeVar("T")
 
@@ -35,6 +31,15 @@ def matches(wildcard: str, name: str) -> bool:
     (True, False, True)
     """
     return bool(_compiled(wildcard).fullmatch(fold(name)))
+
+
+def longest_run(wildcard: str) -> str:
+    """Plain text that all of its matches hold.
+
+    >>> longest_run("*.example.???")
+    '.example.'
+    """
+    return max(_SIGNS.split(wildcard)[::2], key=len)
 
 
 def names_kind(text: str, kind: str) -> bool:
@@ -67,21 +72,6 @@ class Weights:
 def renamed_in(named: Mapping[str, T], renamed: Mapping[str, str]) -> dict[str, T]:
     """The same, with kinds under the names that they have now."""
     return {renamed.get(name, name): value for name, value in named.items()}
-
-
-def renamed_mutes(mutes: Mutes, renamed: Mapping[str, str]) -> Mutes:
-    exact = {literally(old): literally(new) for old, new in renamed.items()}
-    return tuple((exact.get(kinds, kinds), entities) for kinds, entities in mutes)
-
-
-def are_muted(mutes: Mutes, kinds: Sequence[str], entities: Iterable[str], kind: Ints, entity: Ints) -> Mask:
-    """Of alerts, given by the numbers of their kinds and entities."""
-    muted, entities = np.zeros(len(kind), bool), list(entities)
-    for which, where in mutes:
-        of_kind = np.array([names_kind(which, name) for name in kinds], bool)
-        if of_kind.any():
-            muted |= of_kind[kind] & np.array([matches(where, name) for name in entities], bool)[entity]
-    return muted
 
 
 @lru_cache(maxsize=1024)

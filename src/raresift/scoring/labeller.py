@@ -31,7 +31,7 @@ from raresift.rows.batch import Batch
 from raresift.rows.clock import step_numbers
 from raresift.rows.detectors import Detector
 from raresift.rows.stored import Rows
-from raresift.rows.wildcards import Weights, renamed_in, renamed_mutes
+from raresift.rows.wildcards import Weights, renamed_in
 from raresift.scoring.encoders import Encoder, encoder_for
 from raresift.scoring.novelty.judging import News
 from raresift.scoring.novelty.readings import FamiliarReadings
@@ -63,7 +63,7 @@ class Labeller:
             return self
         names = schema.renamed
         weights = replace(self.weights, named=renamed_in(self.weights.named, names))
-        time = replace(self.time, weights=weights, mutes=renamed_mutes(self.time.mutes, names))
+        time = replace(self.time, weights=weights)
         known = [
             replace(each, name=names[each.name]) if each.name in names else each for each in self.detectors
         ]

@@ -19,8 +19,9 @@ from raresift.logs.surprises import EARLIER_HOURS, Windows, follow_windows, reop
 from raresift.logs.terms import entity_keys, fields_of, kind_keys
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.messages import progress
+from raresift.policy.table import Policy
 from raresift.rows.stored import Rows, new_categorical
-from raresift.rows.wildcards import Mutes, Weights, are_muted
+from raresift.rows.wildcards import Weights, matches, names_kind
 from raresift.runner import Runner, on_threads
 from raresift.scoring.segments import RowKeys, Segment
 from raresift.scoring.state import OpenWindow, PipelineState
@@ -35,7 +36,7 @@ class LogStage:
     lines: Rows
     reads_fields: bool  # the paper's method does not
     weights: Weights
-    mutes: Mutes
+    policy: Policy
 
     @property
     def blank(self) -> PipelineState:
@@ -135,11 +136,19 @@ class LogStage:
 
     def _unmuted(self, counts: Sparse, entity: pl.Series) -> Sparse:
         """To the model, an alert that is muted on its entity never happened."""
-        if not self.mutes:
+        if not self.policy:
             return counts
-        names, kinds = entity.unique(), [kind.name for kind in kinds_of(self.rows.schema)]
+        names, kinds = entity.unique(), [(kind.name, *kind.former) for kind in kinds_of(self.rows.schema)]
         own = entity.cast(pl.Enum(names)).to_physical().to_numpy()[counts.rows]
-        muted: Mask = are_muted(self.mutes, kinds, names, counts.columns, own)
+        muted: Mask = np.zeros(len(own), bool)
+        for line in self.policy.only("never"):
+            if line.kind and line.entity:
+                of_kind = np.array(
+                    [any(names_kind(line.kind, name) for name in each) for each in kinds], bool
+                )
+                muted |= (
+                    of_kind[counts.columns] & np.array([matches(line.entity, n) for n in names], bool)[own]
+                )
         return counts.only(~muted)
 
 

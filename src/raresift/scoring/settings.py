@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from raresift.errors import InputError
-from raresift.rows.wildcards import Mutes, Weights, Wildcards, renamed_in, renamed_mutes
+from raresift.policy.table import Policy
+from raresift.rows.wildcards import Weights, Wildcards, renamed_in
 from raresift.store.journal import UNSURE
 
 DEFAULT = "default"
@@ -26,7 +27,7 @@ class Settings:
     k: float = 1.0
     weights: Mapping[str, float] = field(default_factory=dict)
     wildcards: Wildcards = ()  # weights for the detectors that `weights` does not name
-    mutes: Mutes = ()
+    policy: Policy = field(default_factory=Policy)
     directions: Mapping[str, Literal["high", "low", "both"]] = field(default_factory=dict)
     threshold_share: float | None = None
     threshold_score: float | None = None  # holds until the weights change; the share then takes over
@@ -58,7 +59,7 @@ class Settings:
     def renamed(self, names: Mapping[str, str]) -> "Settings":
         """What was set for a kind holds under its new name."""
         weights, directions = renamed_in(self.weights, names), renamed_in(self.directions, names)
-        return replace(self, weights=weights, directions=directions, mutes=renamed_mutes(self.mutes, names))
+        return replace(self, weights=weights, directions=directions)
 
     @property
     def weighing(self) -> Weights:
@@ -68,7 +69,6 @@ class Settings:
         """What the user set, each line overruling those before it."""
         return [
             *((f"weight of {name}", f"{w:.12g}") for name, w in (*self.wildcards, *self.weights.items())),
-            *((f"weight of {kinds}", f"0 on {entities}") for kinds, entities in self.mutes),
         ]
 
     def tag_named(self, word: object) -> str:
@@ -85,8 +85,9 @@ class Settings:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Settings":
-        pairs = {name: tuple(map(tuple, stored.get(name, ()))) for name in ("wildcards", "mutes")}
-        return cls(**{**stored, **pairs, "classes": tuple(stored["classes"])})
+        plain = {name: value for name, value in stored.items() if name != "mutes"}
+        plain["wildcards"] = tuple(map(tuple, stored.get("wildcards", ())))
+        return cls(**{**plain, "classes": tuple(stored["classes"]), "policy": Policy.stored_in(stored)})
 
 
 def class_names(given: str | Sequence[object]) -> tuple[str, ...]:

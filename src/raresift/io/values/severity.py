@@ -47,6 +47,23 @@ def grade(text: str, severity: Severity) -> float | None:
     return -number if severity.falling else number
 
 
+def reaches(text: str, least: str, severity: Severity) -> bool | None:
+    """Whether it is that grave or graver. None if the scale cannot compare the two.
+
+    >>> [reaches("2", least, Severity("priority", span=(4, 1))) for least in ("3", "1", "12", "medium")]
+    [True, False, None, True]
+    """
+    own, bar, span = grade(text, severity), grade(least, severity), severity.span
+    if own is None or bar is None:
+        return None
+    number, limit = _number(text), _number(least)
+    if not severity.levels and not span and (number is None) != (limit is None):
+        return None
+    if span and limit is not None and not min(span) <= limit <= max(span):
+        return None
+    return own >= bar
+
+
 def weights(severities: Mapping[str, str], severity: Severity) -> dict[str, float]:
     """The a-priori weight of each kind. On an open scale the kinds themselves set the ends."""
     grades = {kind: g for kind, text in severities.items() if (g := grade(text, severity)) is not None}

@@ -68,6 +68,11 @@ def to_times(cells: Cells, options: ReadOptions) -> pl.Series:
     return instants if wall_clock is None else instants.fill_null(_in_zone(cells, wall_clock, options))
 
 
+def are_days(text: pl.Series) -> pl.Series:
+    """Which of these times are a date alone."""
+    return text.str.contains(r"^[^:]*[0-9a-zA-Z][-/. ][^:]*[-/. ][0-9]+\s*$|^\s*[0-9]{8}\s*$")
+
+
 def _as_named(name: str, options: ReadOptions) -> ReadOptions:
     """A header may say how its times are written. The user's options come first."""
     if monitor := _PERFORMANCE_MONITOR.match(name):  # It writes the month first, and minutes west of UTC.

@@ -1,0 +1,1 @@
+"""What people know beforehand: lines that are always events, and lines that never are."""

@@ -1,0 +1,96 @@
+"""What a policy matches among a project's rows, or a log's lines, and what to point out about it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from raresift.core.arrays import Ints
+from raresift.logs.windows import kinds_of
+from raresift.messages import plural, quoted
+from raresift.policy.matching import Matcher, Matches
+from raresift.policy.table import Policy
+from raresift.project.contents import Contents
+from raresift.store import cache
+
+MOST = 0.5  # of all rows
+
+
+@dataclass(frozen=True, eq=False)
+class PolicyCounts:
+    """Of a log's lines, or else of rows."""
+
+    hits: Ints  # by line
+    never: int  # that a `never` line decides
+    always: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Caution:
+    line: int  # from 1
+    about: Literal["unknown field", "matches most", "hides events"]
+    count: int = 0  # of the rows in question
+    text: str = ""
+
+
+def matcher_for(policy: Policy, contents: Contents) -> Matcher:
+    return Matcher(policy, contents.rows.schema, contents.lines.schema if contents.lines else None)
+
+
+def matched(matcher: Matcher, contents: Contents, numbers: Sequence[int]) -> Iterator[tuple[int, Matches]]:
+    """For these parts."""
+    taken = contents.taken
+    for number in numbers:
+        if contents.lines:
+            frame = pl.DataFrame(list(taken.parts[number].columns(taken.folder, matcher.columns)))
+        else:
+            frame = taken.frame(number)
+        yield number, matcher.match(frame)
+
+
+def count(policy: Policy, contents: Contents, kind: str = "policy") -> PolicyCounts:
+    """Each part is matched once: its counts stay in the cache, under `kind`."""
+    taken, hits = contents.taken, np.zeros(len(policy), int)
+    if not policy:
+        return PolicyCounts(hits, 0, 0, len(taken))
+    named = set(policy.frame["kind"].unique()) - {""}
+    kinds = (
+        [k.name for k in kinds_of(contents.rows.schema) if k.former or k.name in named]
+        if contents.lines and named
+        else []
+    )
+    name, matcher = cache.digest(policy, contents.roles, kinds), matcher_for(policy, contents)
+    known: dict[str, Any] = cache.recall(taken.folder, kind, name) or {}
+    new = [number for number, part in enumerate(taken.parts) if part.name not in known]
+    for number, found in matched(matcher, contents, new):
+        lines = np.flatnonzero(found.hits)
+        decided = (int(mask[found.deciding].sum()) for mask in (matcher.is_never, matcher.is_always))
+        known[taken.parts[number].name] = [lines.tolist(), found.hits[lines].tolist(), *decided]
+    known = {part.name: known[part.name] for part in taken.parts}
+    if new:
+        cache.remember(taken.folder, kind, name, known)
+    for lines, counts, _, _ in known.values():
+        hits[lines] += np.array(counts, int)
+    never, always = (sum(each[at] for each in known.values()) for at in (2, 3))
+    return PolicyCounts(hits, never, always, len(taken))
+
+
+def cautions(policy: Policy, contents: Contents, hits: Ints, hidden: Ints) -> list[Caution]:
+    """`hidden` has, for each line, the rows tagged as events that it would set aside."""
+    subjects, total = matcher_for(policy, contents).subjects, len(contents.taken)
+    fields, noun = policy.frame["field"], "line" if contents.lines else "row"
+    found = []
+    for line in fields.is_first_distinct().arg_true():
+        if not subjects.fields_named(fields[line]) and fields[line]:
+            text = f"There is no field {quoted(fields[line])} so far, so it matches nothing."
+            found.append(Caution(line + 1, "unknown field", 0, text))
+    for line in np.flatnonzero(hits > MOST * total).tolist():
+        text = f"It matches most {noun}s: {hits[line]:,} of {total:,}."
+        found.append(Caution(line + 1, "matches most", int(hits[line]), text))
+    for line in np.flatnonzero(hidden).tolist():
+        text = f"It matches {plural(int(hidden[line]), 'row')} tagged as an event."
+        found.append(Caution(line + 1, "hides events", int(hidden[line]), text))
+    return sorted(found, key=lambda caution: caution.line)
