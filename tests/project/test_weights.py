@@ -80,7 +80,8 @@ def test_a_muted_alert_counts_for_nothing_but_shows_in_the_lines(create, log, me
 def test_the_command_lists_mutes_and_names_each_mistake(cli, log, alerts, create):
     log.write_csv("log.csv")
     cli("init", "p", "log.csv", "--detector", "alert", "--time", "time", "--entity", "host")
-    assert "0 on backup-*" in cli("tune", "p", "--weight", "why?=0", "--on", "backup-*").out
+    shown = cli("tune", "p", "--weight", "why?=0", "--on", "backup-*").out
+    assert shown.splitlines()[-1].split()[:4] == ["1", "never", "backup-*", "why[?]"]
     assert "'why[?]' on 'backup-*'" in cli("tune", "p", "--weight", "why?=1", "--on", "web", code=2).err
     assert "0 to mute" in cli("tune", "p", "--weight", "copy=2", "--on", "web", code=2).err
     assert "goes with --weight" in cli("tune", "p", "--on", "web", code=2).err

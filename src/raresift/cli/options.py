@@ -55,11 +55,16 @@ def pairs(given: Sequence[str] | None, option: str) -> dict[str, str]:
     return dict(item.rsplit("=", 1) for item in given or ())
 
 
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, if not UTF-8.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+DateFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y %H:%M.")]
+
+
 def reading(
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Of text files, if not UTF-8.")] = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if unclear.")] = None,
-    date_format: Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y %H:%M.")] = None,
+    date_format: DateFormat = None,
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="Of times with no offset. Default: UTC.")
     ] = None,

@@ -9,17 +9,22 @@ import raresift
 from raresift.cli.options import (
     Classes,
     Data,
+    DateFormat,
+    Encoding,
     Levels,
     Method,
     ProjectPath,
     Roles,
     Scheduler,
+    Sheet,
     further_log,
     layout,
     pairs,
     reading,
+    refuse_idle,
     takes,
 )
+from raresift.cli.policy import show_policy
 from raresift.cli.terminal import say, show, show_table
 from raresift.io.columns import DETECTOR_ROLES, KEY_ROLES, Column, Schema
 from raresift.messages import plural, some
@@ -123,6 +128,10 @@ def tune(
         list[str] | None,
         Option(metavar="ENTITY", help="Mute (=0) or unmute (=1) only here. Takes * and ?. Repeatable."),
     ] = None,
+    policy: Annotated[
+        str | None, Option(metavar="FILE", help="A sheet of always and never lines. It replaces the policy.")
+    ] = None,
+    reviewer: Annotated[str | None, Option(metavar="NAME", help="Who changes the policy.")] = None,
     direction: Annotated[
         list[str] | None,
         Option(metavar="DETECTOR=low", help="Which values alarm: high, low or both. Repeatable."),
@@ -140,16 +149,27 @@ def tune(
     levels: Levels = None,
     classes: Classes = None,
     method: Method = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    date_format: DateFormat = None,
 ) -> None:
     """Show or change the settings. Tags stay.
 
-    The word `default` resets a threshold, a weight, a direction, the level, the gap or the least rows.
+    The word `default` resets a threshold, a weight, a direction, the policy, the level, the gap or the
+    least rows.
     """
+    refuse_idle(reviewer is not None and policy is None and not on, "--reviewer", "without --policy or --on")
+    of_sheet = {"encoding": encoding, "sheet": sheet, "date_format": date_format}
+    for name, given in of_sheet.items():
+        refuse_idle(given is not None and policy is None, f"--{name.replace('_', '-')}", "without --policy")
     changes = {
+        **of_sheet,
         "threshold": threshold,
         "k": k,
         "weights": pairs(weight, "--weight"),
         "on": on,
+        "policy": policy,
+        "reviewer": reviewer,
         "directions": pairs(direction, "--direction"),
         "level": level,
         "gap": gap,
@@ -162,7 +182,7 @@ def tune(
     with raresift.Project.open(project) as opened:
         if any(value not in (None, {}) for value in changes.values()):
             opened.tune(**changes)
-        fit = opened.fit()
+        fit, lines = opened.fit(), opened.policy()
     settings, prepared = fit.settings, fit.prepared
     events = fit.active_learner.patterns_of(fit.read_rows[fit.read_classes > 0])
     lost = int((fit.active_learner.pool.novelty[events] < fit.threshold).sum())
@@ -186,6 +206,8 @@ def tune(
             *((f"direction of {name}", way) for name, way in settings.directions.items()),
         ],
     )
+    if lines.height:
+        show_policy(lines)
     if roles or levels:
         show()
         show_roles(prepared.rows.schema)

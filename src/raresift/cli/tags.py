@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import raresift
 from raresift.cli.options import AsJson, Force, Out, ProjectPath, reading, refuse_idle, takes
+from raresift.cli.policy import policy_in_words
 from raresift.cli.terminal import deliver, say, show, show_table
 from raresift.cli.watch import show_watch
 from raresift.messages import plural, silence_in_words
@@ -144,6 +145,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     show(f"rows    {facts['rows']:,} ({plural(facts['detectors'], 'detector')}, {facts['method']} method)")
     if facts["lines"]:
         show(f"lines   {facts['lines']:,} ({plural(facts['kinds'], 'kind')})")
+    if facts["policy"]:
+        show(f"policy  {policy_in_words(facts['policy'], bool(facts['lines']))}")
     on_rows = f" on {plural(facts['rows_tagged'], 'row')}" if facts["rows_tagged"] < facts["tags"] else ""
     show(f"tags    {facts['tags']:,}{on_rows} ({by_class})")
     if along := facts["rows_along"]:

@@ -30,9 +30,11 @@ MOST_FIELDS = 1_000
 _WRITTEN_BESIDE = ("line", "by", "at", "hits")  # by `Project.policy`, and not read back
 
 
-def read_policy(source: PolicySource, subjects: Subjects, counts_steps: bool) -> pl.DataFrame:
+def read_policy(
+    source: PolicySource, options: ReadOptions, subjects: Subjects, counts_steps: bool
+) -> pl.DataFrame:
     """The `CELLS` of each line, as text."""
-    table = _table(source)
+    table = _table(source, options)
     check_distinct(table.frame.columns, table.name)
     if table.frame.height > MOST_LINES:
         raise InputError(f"{table.name} has more than {MOST_LINES:,} lines. Join addresses into ranges.")
@@ -65,16 +67,16 @@ def read_policy(source: PolicySource, subjects: Subjects, counts_steps: bool) ->
     for key in ("entity", "value"):
         _check_ranges(cells[key])
     _check_severities(cells["severity"], subjects)
-    options = subjects.rows.options
+    options = replace(options, timezone=subjects.rows.options.timezone)
     start, end = (_respelled(cells[key], options, counts_steps) for key in ("start", "end"))
     is_late = bounds(end, options.timezone, True) < bounds(start, options.timezone, False)
     cells["end"].refuse(is_late.fill_null(False), "is before its start.")
     return frame.with_columns(start=start, end=end)
 
 
-def _table(source: Any) -> Table:
+def _table(source: Any, options: ReadOptions) -> Table:
     if not isinstance(source, list | tuple) or not all(isinstance(each, Mapping) for each in source):
-        return read(source, only=None)
+        return read(source, options)
     names = dict.fromkeys(["action", *(name for record in source for name in record)])
     columns = {
         str(name): [None if (cell := record.get(name)) is None else str(cell) for record in source]
@@ -145,10 +147,10 @@ def _respelled(cells: Cells, options: ReadOptions, counts_steps: bool) -> pl.Ser
         "is not a time with a year. Write it like 2026-03-25 or 2026-03-25 14:00.",
     )
     given = replace(cells, values=cells.values.replace("", None))
-    times = to_times(given, ReadOptions(timezone=options.timezone))
+    times = to_times(given, options)
     cells.refuse(is_filled & times.is_null(), "is not a time. Write it like 2026-03-25 or 2026-03-25 14:00.")
     spelled = times.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
     if (is_day := are_days(cells.values)).any():
-        days = to_times(replace(given, name=f"{given.name} "), ReadOptions()).dt.to_string("%Y-%m-%d")
+        days = to_times(given, replace(options, timezone=None)).dt.to_string("%Y-%m-%d")
         spelled = days.zip_with(is_day, spelled)
     return spelled.fill_null("")

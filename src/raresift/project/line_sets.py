@@ -12,9 +12,11 @@ from raresift.io.values.free_text import BREAK
 from raresift.io.values.texts import as_text
 from raresift.logs.lines import lines_behind, texts_of
 from raresift.messages import quoted, some
+from raresift.policy.matching import Matcher
+from raresift.policy.table import Policy
 from raresift.rows.stored import Rows
 
-KIND, SOURCE = "kind", "source"
+KIND, SOURCE, POLICY = "kind", "source", "policy"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +24,18 @@ class LineSet:
     lines: Rows
     index: pl.DataFrame  # each line's `part`, `offset`, `kind` and `time`, in order of time
     by_key: dict[str, str]  # the kinds that lines name by a number
+    matcher: Matcher | None = None  # if there is a policy
 
     @classmethod
-    def behind(cls, lines: Rows, schema: Schema, rows: pl.DataFrame) -> "LineSet":
+    def behind(cls, lines: Rows, schema: Schema, rows: pl.DataFrame, policy: Policy) -> "LineSet":
         """`rows`, at least one, have the time and entity columns of `schema`, as a batch's frame does."""
         pieces = []
         for number, found in lines_behind(lines, schema, rows):
             times = lines.parts[number].column(lines.folder, lines.schema.time or "", verify=False)
             pieces.append(found.select("offset", "kind", part=number, time=times.gather(found["offset"])))
         by_key = {column.key: column.name for column in schema.columns if column.key} | schema.renamed
-        return cls(lines, pl.concat(pieces).sort("time", maintain_order=True), by_key)
+        matcher = Matcher(policy, schema, lines.schema) if policy else None
+        return cls(lines, pl.concat(pieces).sort("time", maintain_order=True), by_key, matcher)
 
     def __len__(self) -> int:
         return self.index.height
@@ -60,6 +64,7 @@ class LineSet:
 
         A page is in order of time, and has only the columns that hold something on it. It begins with
         the time and what names the kind. `with_kind` adds `kind`, if that is not it, and `source`.
+        If the policy decides a line of the page, the last column says how.
         """
         index, schema = self.index, self.lines.schema
         if size is not None:
@@ -78,6 +83,12 @@ class LineSet:
             named, ours = index[KIND], [source] * (with_kind or len(names) > 1)
         else:
             ours = [index[KIND], source] * with_kind
+        if self.matcher and (deciding := self.matcher.decide(frame)).max(initial=-1) >= 0:
+            policy = self.matcher.policy
+            said = {
+                line: f"{policy[line].action} (line {line + 1})" for line in set(deciding.tolist()) - {-1}
+            }
+            ours.append(pl.Series(POLICY, [said.get(line) for line in deciding.tolist()], pl.String))
         taken, given = (
             {column.name for column in ours} | ({KIND} & {named.name}),
             set(map(fold, frame.columns)),

@@ -26,6 +26,7 @@ from raresift.io.table import Table
 from raresift.io.tag_sheets import as_typed
 from raresift.io.values.texts import as_text
 from raresift.messages import muted, quoted
+from raresift.policy.table import CELLS
 from raresift.project.cards import SHEET_COLUMNS, STORY_COLUMNS
 from raresift.project.project import OpenProject
 from raresift.store.overwriting import FOREIGN, Objection, is_input, unless_it_opens_with
@@ -73,6 +74,23 @@ def unless_results(columns: Collection[str]) -> Objection:
 def unless_rules(columns: Collection[str]) -> Objection:
     def judge(table: Table, names: dict[str, str]) -> str | None:
         return _added_column(table, set(columns)) if RULE_MARKS.issubset(names) else FOREIGN
+
+    return partial(_read_and_judge, judge)
+
+
+def unless_stored_policy(project: OpenProject, columns: Collection[str]) -> Objection:
+    """For the policy, or its changes. People edit such a sheet to read it back."""
+
+    def judge(table: Table, names: dict[str, str]) -> str | None:
+        if not set(columns).issubset(names):
+            return FOREIGN
+        known = pl.concat(
+            each.select(CELLS) for each in (project.settings.policy.frame, project.policy_changes())
+        )
+        typed = pl.DataFrame({key: as_typed(table, names[key]) for key in CELLS}, known.schema)
+        if typed.join(known, on=CELLS, how="anti").height:
+            return "holds lines that the policy never had. `raresift tune --policy` reads them in."
+        return _added_column(table, set(columns))
 
     return partial(_read_and_judge, judge)
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints
 from raresift.errors import InputError
+from raresift.io.columns import ReadOptions
 from raresift.logs.lines import lines_behind
 from raresift.messages import notice, plural, some
 from raresift.policy.reading import PolicySource, Records, read_policy
@@ -15,7 +17,7 @@ from raresift.policy.table import CELLS, NEVER, Policy, PolicyLine
 from raresift.project import policy_hits, policy_store, stopping
 from raresift.project.contents import Contents
 from raresift.project.open_folder import OpenFolder
-from raresift.project.policy_hits import Caution, PolicyCounts, matcher_for
+from raresift.project.policy_hits import Caution, matcher_for
 from raresift.rows.clock import are_step_numbers
 from raresift.scoring.settings import DEFAULT
 
@@ -46,11 +48,6 @@ class PolicyMethods(OpenFolder):
             policy, contents = self.settings.policy, self.contents()
         hits = pl.Series(policy_hits.count(policy, contents).hits, dtype=pl.Int64)
         return policy.frame.with_row_index("line", 1).cast({"line": pl.Int64}).with_columns(hits=hits)
-
-    def policy_counts(self) -> PolicyCounts:
-        with self.database.reading():
-            policy, contents = self.settings.policy, self.contents()
-        return policy_hits.count(policy, contents)
 
     def policy_changes(self) -> pl.DataFrame:
         """Each line that was added to the policy or removed: `at`, `by`, `change`, and its cells."""
@@ -96,11 +93,13 @@ class PolicyMethods(OpenFolder):
                 stopping.mark_change(self.database, self.journal.snapshot()[0])
                 self.database.put("settings", replace(settings, policy=after, threshold_score=None).to_dict())
 
-    def _read_policy(self, source: PolicySource) -> pl.DataFrame:
+    def _read_policy(self, source: PolicySource, **reading: Any) -> pl.DataFrame:
         contents = self.contents()
         lasts = np.array([part.last for part in contents.taken.parts if part.last is not None], int)
         lines = [] if isinstance(source, str) and source == DEFAULT else source
-        return read_policy(lines, matcher_for(Policy(), contents).subjects, are_step_numbers(lasts))
+        return read_policy(
+            lines, ReadOptions(**reading), matcher_for(Policy(), contents).subjects, are_step_numbers(lasts)
+        )
 
     def _tell_of_policy(self, before: Policy, after: Policy) -> None:
         """After the whole of it was replaced."""

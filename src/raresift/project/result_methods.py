@@ -137,4 +137,4 @@ class ResultMethods(OpenFolder):
         keys = [name for name in (rows.schema.time, rows.schema.entity) if name]
         kept = positions[positions >= 0]
         windows = (rows.take(kept[some]).select(keys) for some in chunks(len(kept), len(rows.schema.columns)))
-        return LineSet.behind(lines, rows.schema, pl.concat(windows))
+        return LineSet.behind(lines, rows.schema, pl.concat(windows), self.settings.policy)

@@ -119,7 +119,7 @@ class RowMethods(PolicyMethods):
     def tune(self, **changes: Any) -> Settings:
         """Change settings; tags stay."""
         wanted = SettingChanges(**changes)
-        cells = None if wanted.policy is None else self._read_policy(wanted.policy)
+        cells = None if wanted.policy is None else self._read_policy(wanted.policy, **wanted.reading)
         # Rows on their way in have not been checked against a new role.
         wanted_roles = bool(wanted.roles or wanted.levels)
         turn = self.writing_parts() if wanted_roles else nullcontext()

@@ -11,7 +11,7 @@ from raresift.core.arrays import softmax
 from raresift.core.inference import joint_in_chunks
 from raresift.logs.lines import lines_by_source
 from raresift.logs.windows import kinds_of
-from raresift.project import constants
+from raresift.project import constants, policy_hits
 from raresift.project.advice import NextStep, advice
 from raresift.project.audit import Subject
 from raresift.project.fit import Fit
@@ -35,6 +35,7 @@ def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[st
         "detectors": len(prepared.rows.schema.detectors),
         "patterns": fit.active_learner.patterns_among(np.ones(len(fit.active_learner.pool), bool)),
         "method": settings.method,
+        "policy": _policy(fit),
         "tags": sum(len(verdict.tags) for verdict in verdicts.values()),
         "rows_tagged": len(verdicts),
         "events": sum(agreed[name] for name in settings.classes[1:]),
@@ -60,6 +61,14 @@ def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[st
     }
     step = _next_step(facts, bool(drawn["dismissed"]), fit.active_learner.filter_is_final)
     return facts | {"next_step": step, "next": advice(step)}
+
+
+def _policy(fit: Fit) -> dict[str, int] | None:
+    """Its own lines, and the rows or the log's lines that each action decides."""
+    if not (policy := fit.settings.policy):
+        return None
+    counts = policy_hits.count(policy, fit.prepared.contents)
+    return {"lines": len(policy), "never": counts.never, "always": counts.always}
 
 
 def _flagged_share(fit: Fit) -> float | None:

@@ -10,7 +10,7 @@ import polars as pl
 from raresift.core.novelty import Threshold
 from raresift.errors import InputError
 from raresift.io.alerts import parse_window
-from raresift.io.columns import KEY_ROLES, Column, Schema, fold
+from raresift.io.columns import KEY_ROLES, Column, ReadOptions, Schema, fold
 from raresift.io.schema.roles import check_counters, with_role
 from raresift.logs.terms import fields_of
 from raresift.logs.windows import WindowRows
@@ -43,6 +43,7 @@ class SettingChanges:
     `least_rows`: the fewest rows of an episode.
     `policy`: a sheet, a frame or a list of dicts, whose lines replace those of the policy.
     `reviewer`: who changes the policy.
+    `encoding`, `sheet`, `date_format`: how to read the policy's sheet, as for any file.
     """
 
     threshold: float | str | None = None
@@ -59,6 +60,13 @@ class SettingChanges:
     on: str | Sequence[str] | None = None
     policy: PolicySource | None = None
     reviewer: str = ""
+    encoding: str = ReadOptions.encoding
+    sheet: str | None = None
+    date_format: str | None = None
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"encoding": self.encoding, "sheet": self.sheet, "date_format": self.date_format}
 
     def for_log(self, lines: Schema, rows: Schema) -> tuple["SettingChanges", Schema]:
         """Apply the roles that concern an alert log's lines, and leave those that concern kinds of alert."""

@@ -23,15 +23,16 @@ class Basis:
 
     read: int
     along: int  # tagged only as part of a stretch
+    by_policy: int
     by_model: int
 
     @property
     def rows(self) -> int:
-        return self.read + self.along + self.by_model
+        return self.read + self.along + self.by_policy + self.by_model
 
     @classmethod
-    def of(cls, rows: int, tagged: int, read: int) -> "Basis":
-        return cls(read, tagged - read, rows - tagged)
+    def of(cls, rows: int, tagged: int, read: int, by_policy: int = 0) -> "Basis":
+        return cls(read, tagged - read, by_policy, rows - tagged - by_policy)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Event:
     id: str
     label: str | None
     probability: float | None
-    is_twin: bool
+    decided_by: str | None
     reasons: list[Reason]
     start: Time | None
     entity: str | None
@@ -102,6 +103,7 @@ class FindingsTally:
             "suspected": is_event & ~is_tagged,
             "novel": part["novel"] & part["label"].is_null(),
             "read": is_event & is_tagged & part.to_series().is_in(self._read),
+            "policy": is_event & part["decided_by"].eq_missing("policy"),
             "ambiguous events": part["ambiguous"] & is_event,
             "ambiguous others": part["ambiguous"] & ~is_event,
             "novel events": part["novel"] & is_event,
@@ -128,7 +130,9 @@ class FindingsTally:
             suspected=self._listing("suspected"),
             novel=self._listing("novel"),
             rows_by_class={name: self._labels[name] for name in self._model.classes[1:]},
-            basis=Basis.of(sums["confirmed"] + sums["suspected"], sums["confirmed"], sums["read"]),
+            basis=Basis.of(
+                sums["confirmed"] + sums["suspected"], sums["confirmed"], sums["read"], sums["policy"]
+            ),
             ambiguous_events=sums["ambiguous events"],
             ambiguous_others=sums["ambiguous others"],
             novel_events=sums["novel events"],
@@ -156,7 +160,7 @@ class FindingsTally:
             id=id,
             label=line["label"],
             probability=line["probability"],
-            is_twin=line["decided_by"] == "twin",
+            decided_by=line["decided_by"],
             reasons=reasons,
             start=line.get(self._time or ""),
             entity=line.get(self._entity or ""),

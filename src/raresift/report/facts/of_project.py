@@ -7,6 +7,7 @@ import numpy as np
 from raresift.core.novelty import threshold_bounds
 from raresift.disk import FilePath
 from raresift.messages import muted
+from raresift.project import policy_hits
 from raresift.project.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.project.rules.book import RuleBook
@@ -52,6 +53,7 @@ def write_report(
         made_up=is_made_up(project),
         simulation=simulation,
         findings=found,
+        policy=policy_hits.count(fit.settings.policy, fit.prepared.contents) if fit.settings.policy else None,
         incidents=incidents_of(fit) if fit.prepared.in_time else None,
         effort=effort(project, fit, simulation),
         bound=project.bound(),

@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass
 
 from raresift.io.columns import KEY_ROLES, ROLES, Column, ReadOptions, Schema
 from raresift.messages import some
+from raresift.policy.table import Policy
 from raresift.project.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.report.phrases import brief, window
 
 COLUMNS_LISTED = 10
+POLICY_LINES_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,15 @@ def _tuning(fit: Fit) -> list[tuple[str, str]]:
         ("level", "default" if settings.level is None else repr(settings.level)),
         ("k", f"{settings.k:.12g}"),
         *settings.weights_in_words(),
+        *_policy(settings.policy),
         *((f"direction of {name}", way) for name, way in settings.directions.items()),
     ]
+
+
+def _policy(policy: Policy) -> list[tuple[str, str]]:
+    if len(policy) > POLICY_LINES_LISTED:
+        return [("policy", f"{len(policy):,} lines, with the digest {policy.digest}")]
+    return [(f"policy line {number}", line.in_words()) for number, line in enumerate(policy, 1)]
 
 
 def _reading(source: Schema, in_steps: bool) -> list[tuple[str, str]]:
