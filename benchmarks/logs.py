@@ -34,6 +34,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from measuring import uncut
 
 from raresift import Project
 
@@ -151,7 +152,9 @@ def sent_by_watch(log: Log, folder: Path) -> list[set[str]]:
             for record in project.watch(path, once=True):
                 if record["type"] == "incident":
                     rows = sent.setdefault(record["id"], set())
-                    rows.update(record["row_ids"], *(sent.pop(id, ()) for id in record["replaces"]))
+                    rows.update(
+                        uncut(project, record)["row_ids"], *(sent.pop(id, ()) for id in record["replaces"])
+                    )
             for id in sorted(sent.keys() - judged):
                 project.tag(id, log.verdict(sent[id]))
     return list(sent.values())

@@ -205,6 +205,7 @@ class Project(OpenProject):
         once: bool = False,
         out: FilePath | None = None,
         post: str | None = None,
+        notify: str | Sequence[str] | None = None,
         keep: str | None = None,
         show: Callable[[str], object] | None = None,
         **reading: Any,
@@ -214,21 +215,34 @@ class Project(OpenProject):
         `once`: take in what is there, and give the records. Otherwise the call does not return.
         `out`: a file to which each record is appended, as a line of JSON.
         `post`: an address to which each record is sent.
+        `notify`: Apprise addresses of chats, mail or pagers. By default, those in RARESIFT_NOTIFY.
         `keep`: how long rows are kept, such as "90d".
         `show`: is called with the JSON line of each record. A lasting watch with no other outlet prints them.
         """
+        from raresift.watch.notifying import addresses_in
         from raresift.watch.watcher import watch
 
         paths = [data] if isinstance(data, str | os.PathLike) else data
         if not isinstance(paths, Sequence) or not paths:
             raise InputError("A watch follows files. Give a path, or a list of paths.")
-        if not (once or out or show) and post is None:
+        notify = addresses_in(notify)
+        if not (once or out or show or notify) and post is None:
             show = partial(print, flush=True)
         sources, file = (
             list(dict.fromkeys(Path(path).absolute() for path in paths)),
             Path(out) if out else None,
         )
-        return watch(self, sources, once=once, out=file, post=post, keep=keep, show=show, reading=reading)
+        return watch(
+            self,
+            sources,
+            once=once,
+            out=file,
+            post=post,
+            notify=notify,
+            keep=keep,
+            show=show,
+            reading=reading,
+        )
 
     def _followed(self, data: Source) -> list[str]:
         from raresift.watch.followed import read_to_their_end

@@ -13,7 +13,7 @@ from watching import append
 
 from raresift import RaresiftError
 from raresift.store.watch_state import Outbox, WatchState
-from raresift.watch import appending, posting
+from raresift.watch import appending, courier, posting
 
 SECRET = "made-up-token"
 
@@ -38,7 +38,7 @@ def server(monkeypatch):
         def log_message(self, *arguments):
             pass
 
-    monkeypatch.setattr(posting, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(courier, "FIRST_WAIT_SECONDS", 0.001)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
         served.requests, served.answers, served.refusal, served.retry_after = [], [], 0, ""
         served.url = f"http://127.0.0.1:{served.server_port}/hook/{SECRET}"
@@ -56,8 +56,9 @@ def test_records_wait_for_a_receiver_and_its_secret_stays_secret(site, logs, cli
     assert "302, a redirect" in said.err and "2 records" in said.err and len(site.line_rows) == 1002
     server.answers, failed = [422], len(server.requests)  # a refused record holds up no other
     said.err += cli("watch", site.folder, logs, "--once", "--post", server.url, "--exit-code", code=1).err
-    first, second = (logs.parent / "out.jsonl").read_bytes().splitlines()
-    assert [body for *_, body in server.requests[failed - 1 :]] == [first, first, second, first]
+    written = map(json.loads, (logs.parent / "out.jsonl").read_bytes().splitlines())
+    first, second = (record | {"attachments": [{"footer": "raresift"}]} for record in written)
+    assert [json.loads(body) for *_, body in server.requests[failed - 1 :]] == [first, first, second, first]
     assert len({(headers["Idempotency-Key"], body) for _, headers, body in server.requests}) == 2
     assert {(path, headers["Authorization"]) for path, headers, _ in server.requests} == {
         (f"/hook/{SECRET}", f"Bearer {SECRET}")
@@ -78,7 +79,7 @@ def test_a_refused_record_holds_up_no_other_and_the_run_says_so(site, logs, cli,
 
 
 def test_a_new_record_does_not_wait_for_the_next_try_of_a_refused_one(site, server, monkeypatch):
-    monkeypatch.setattr(posting, "FIRST_WAIT_SECONDS", 600)
+    monkeypatch.setattr(courier, "FIRST_WAIT_SECONDS", 600)
     notes, server.refusal = WatchState(site.database), 403
     poster = posting.Poster(Outbox(site.database, "post"), posting.Receiver(server.url))
     with pytest.raises(KeyboardInterrupt), poster.running():
@@ -89,7 +90,7 @@ def test_a_new_record_does_not_wait_for_the_next_try_of_a_refused_one(site, serv
             for _ in range(2000):
                 time.sleep(0.005 * (len(server.requests) < count))
         raise KeyboardInterrupt
-    assert [body for *_, body in server.requests] == [b"exploit", b"dump"]
+    assert [body.partition(b",")[0] for *_, body in server.requests] == [b"exploit", b"dump"]
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -107,7 +108,7 @@ def test_retry_after_is_kept_across_runs(site, logs, cli, server, monkeypatch, a
 
 def test_a_receiver_that_never_answers_does_not_stop_the_intake(site, logs, monkeypatch, caplog):
     monkeypatch.setattr(posting, "TIMEOUT_SECONDS", 0.02)
-    monkeypatch.setattr(posting, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(courier, "FIRST_WAIT_SECONDS", 0.001)
     append(logs / "a.jsonl", alerts_at(2 * DAY, "web", "exploit"))
     with socket.create_server(("127.0.0.1", 0)) as mute:
         site.watch(logs, once=True, post=f"http://127.0.0.1:{mute.getsockname()[1]}")

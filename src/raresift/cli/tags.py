@@ -13,7 +13,7 @@ import raresift
 from raresift.cli.options import AsJson, Force, Out, ProjectPath, reading, refuse_idle, takes
 from raresift.cli.policy import policy_in_words
 from raresift.cli.terminal import deliver, say, show, show_table
-from raresift.cli.watch import show_watch
+from raresift.cli.watch import show_open, show_watch
 from raresift.messages import plural, silence_in_words
 
 Reviewer = Annotated[str, Option(metavar="NAME", help="Who gave the tags.")]
@@ -133,7 +133,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     if not (facts := saved_status.recall(project)):
         with raresift.Project.open(project) as opened:
             facts = opened.status()
-    facts["next"] = advice(facts["next_step"], shlex.quote(str(project)))
+    unjudged = [each["id"] for each in facts["open_incidents"]]
+    facts["next"] = advice(facts["next_step"], shlex.quote(str(project)), unjudged)
     if facts["silent"]:
         say(f"Note: {silence_in_words(facts['silent'])}")
     if as_json:
@@ -183,4 +184,6 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
             ("id", "tag", "the model's probability of an event"),
             (list(d.values()) for d in facts["doubted"]),
         )
+    if unjudged:
+        show_open(facts["open_incidents"])
     show(f"\n{facts['next']}")

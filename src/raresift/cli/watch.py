@@ -12,6 +12,7 @@ from raresift.cli.terminal import say, show
 from raresift.messages import plural, tracker
 
 INCIDENT, TROUBLE = 1, 3  # exit codes
+MOST_OPEN_SHOWN = 3
 
 
 @takes(reading)
@@ -23,6 +24,12 @@ def watch(
     post: Annotated[
         str | None, Option(metavar="URL", help="Post each record. RARESIFT_POST_TOKEN may hold a token.")
     ] = None,
+    notify: Annotated[
+        list[str] | None,
+        Option(
+            metavar="URL", help="Tell a chat, mailbox or pager, by its Apprise address. Also RARESIFT_NOTIFY."
+        ),
+    ] = None,
     keep: Annotated[
         str | None, Option(metavar="90d", help="Drop older rows from the project, unless they are tagged.")
     ] = None,
@@ -32,8 +39,9 @@ def watch(
     **options: Any,
 ) -> None:
     """Take in what is new in files, and report new incidents as JSON lines."""
-    from raresift.store.watch_state import Outbox
+    from raresift.store.watch_state import Outbox, notified_ways
     from raresift.store.watch_status import watch_status
+    from raresift.watch.notifying import addresses_in
 
     refuse_idle(exit_code and not once, "--exit-code", "without --once")
     if not sys.stderr.isatty():  # cron mails whatever is said
@@ -41,15 +49,27 @@ def watch(
     elif not once:
         say("Watching. Stop with Ctrl+C.")
     with raresift.Project.open(project) as opened:
-        echo = None if out or post is not None else lambda line: print(line, flush=True)
-        records = opened.watch(data, once=once, out=out, post=post, keep=keep, show=echo, **options)
-        if post is not None and len(Outbox(opened.database, "post")):
+        notify = addresses_in(notify or None)
+        echo = None if out or notify or post is not None else lambda line: print(line, flush=True)
+        records = opened.watch(
+            data, once=once, out=out, post=post, notify=notify, keep=keep, show=echo, **options
+        )
+        ways = ["post"] * (post is not None) + (notified_ways(opened.database) if notify else [])
+        if any(len(Outbox(opened.database, way)) for way in ways):
             raise Exit(TROUBLE)
         lasting = (watch_status(opened.database) or {}).get("problems")
     if exit_code and any(record["type"] == "incident" for record in records):
         raise Exit(INCIDENT)
     if exit_code and (lasting or any(not r["over"] and r["problem"] != "drift" for r in records)):
         raise Exit(TROUBLE)
+
+
+def show_open(incidents: list[dict[str, Any]]) -> None:
+    show("\nOpen incidents, which were sent and which nobody has judged:")
+    for each in incidents[:MOST_OPEN_SHOWN]:
+        show(f"- {each['text'] or each['id']}")
+    if more := len(incidents[MOST_OPEN_SHOWN:]):
+        show(f"- and {more:,} more; see `raresift incidents`")
 
 
 def show_watch(facts: dict[str, Any]) -> None:

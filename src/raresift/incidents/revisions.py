@@ -1,9 +1,12 @@
 """An incident as a record, and whether it has changed enough since its last one to be sent again."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from raresift.incidents.accounts import STATUSES, Incident
+from raresift.incidents.record_text import incident_text
+from raresift.incidents.urgency import urgency_of
+from raresift.io.columns import Column
 from raresift.rows.clock import moment
 from raresift.store.incidents import Record, Sent
 
@@ -17,6 +20,8 @@ class Candidate:
     incident: Incident
     likeliest: list[str]  # its rows
     kinds: Sequence[str] = ()  # the rare ones
+    fired: Sequence[str] = ()  # all kinds of alert in it
+    surprising: Sequence[str] = ()  # those that show something new
     has_news: bool = False  # a flagged row of it has just come, or has gained lines
     is_open: bool = True  # if not, only a tag has brought it up
     has_ended: bool = False
@@ -42,11 +47,19 @@ def changes_of(
     return [name for name, holds in found.items() if holds]
 
 
-def record_of(incident: Incident, revision: int, replaces: list[str], changes: list[str]) -> Record:
+def record_of(
+    now: Candidate, kinds: Mapping[str, Column], revision: int, replaces: list[str], changes: list[str]
+) -> Record:
+    """`kinds` are those of a log, by name."""
+    incident = now.incident
+    urgency = urgency_of(incident, kinds, now.fired, {*now.kinds, *now.surprising})
     return {
         "id": incident.id,
         "revision": revision,
         "status": incident.status,
+        "severity": urgency.gravest.severity if urgency.gravest else None,
+        "score": urgency.score,
+        "text": incident_text(incident, urgency, changes),
         "start": moment(incident.start),
         "end": moment(incident.end),
         "entities": incident.entities,

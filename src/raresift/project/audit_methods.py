@@ -15,6 +15,7 @@ from raresift.project.audit import Audit, Bound, Plan, Precision, Subject
 from raresift.project.cards import Card, cards_for
 from raresift.project.open_folder import OpenFolder
 from raresift.project.status import status
+from raresift.project.stored_incidents import open_incidents
 from raresift.store.watch_status import watch_status
 
 
@@ -25,7 +26,8 @@ class AuditMethods(OpenFolder):
             fit = self.fit()
             audits = {subject: self._audit(subject) for subject in audit.SUBJECTS}
             drawn = {s: set(a.drawn(fit.verdicts) if a else ()) for s, a in audits.items()}
-            facts |= status(fit, drawn, stopping.Marks.load(self.database))
+            unjudged = open_incidents(fit, self.incident_store)
+            facts |= status(fit, drawn, stopping.Marks.load(self.database), unjudged)
         return facts | {"watch": watch_status(self.database)}
 
     def plan(self, cards: int = 50, wanted: int | None = None) -> Plan:

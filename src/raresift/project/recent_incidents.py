@@ -36,9 +36,12 @@ class RecentIncidents:
         rows = self.accounts.rows.filter(pl.col("incident").is_in(self.ids))
         ranked = rows.sort("probability", "novelty", descending=True, nulls_last=True, maintain_order=True)
         has_news = pl.col("id").is_in(list(news)).any()
+        signs = pl.col("signs").explode().struct
         facts = ranked.group_by("incident").agg(
             likeliest="id",
             kinds=pl.col("kinds").explode().drop_nulls().unique().sort(),
+            fired=signs["name"].drop_nulls().unique(),
+            surprising=signs["name"].filter(signs["new"]).drop_nulls().unique(),
             has_news=has_news,
             is_open=has_news | (pl.max("time") >= open_since),
             has_ended=pl.max("time") < now - self.accounts.grouping.near,

@@ -9,7 +9,7 @@ from raresift.store import cache
 from raresift.store.database import Database
 from raresift.store.watch_status import watch_status
 
-SHAPE = 6  # rises when a fact is added or changes its meaning
+SHAPE = 7  # rises when a fact is added or changes its meaning
 
 
 def recall(folder: Path) -> dict[str, Any] | None:
@@ -35,6 +35,7 @@ def _state(database: Database) -> str:
             files.append((path.name, (seen := path.stat()).st_size, seen.st_mtime_ns))
     with database.reading():
         documents = database.run("SELECT * FROM documents WHERE name NOT GLOB 'policy change *' ORDER BY 1")
+        sent = database.run("SELECT MAX(rowid) FROM incident_revisions")
         return cache.digest(
-            SHAPE, files, documents, database.run("SELECT * FROM tag_log ORDER BY seq DESC LIMIT 1")
+            SHAPE, files, documents, sent, database.run("SELECT * FROM tag_log ORDER BY seq DESC LIMIT 1")
         )

@@ -11,6 +11,7 @@ import polars as pl
 
 from raresift.core.time.series import HOUR
 from raresift.incidents.revisions import Candidate, changes_of, record_of
+from raresift.logs.windows import kinds_of
 from raresift.model.pipeline import ScoredRows
 from raresift.project import recent
 from raresift.project.arrivals import ids_of
@@ -84,8 +85,11 @@ class Dispatch:
         self._decide(list({each.incident.id: each for each in (*retagged, *new)}.values()), None)
         return Checkpoint(contents.total, self._tags), model
 
-    def commit(self) -> list[Record]:
-        """For use inside the transaction that stores the records' delivery, and the new checkpoint."""
+    def commit(self) -> list[tuple[Record, list[str]]]:
+        """Gives each record with its rows, the likeliest first.
+
+        For use inside the transaction that stores the records' delivery, and the new checkpoint.
+        """
         for incident in self._updated:
             self._store.put(incident)
         for _, sent in self._due:
@@ -95,7 +99,7 @@ class Dispatch:
         latest = [candidate.likeliest for candidate, _ in reversed(self._due)]
         if (waiting := _to_review(latest, earlier, self._gone, self._verdicts)) != earlier:
             database.put(SENT, waiting)
-        return [sent.record for _, sent in self._due]
+        return [(sent.record, candidate.likeliest) for candidate, sent in self._due]
 
     def _as_now(self, kinds: Sequence[str]) -> list[str]:
         """A kind whose template has widened is no further kind."""
@@ -127,9 +131,12 @@ class Dispatch:
                 self._updated.append(to_store(incident))
         incidents = [candidate.incident for candidate, *_ in due]
         fields = scored.stories.fields(incidents) if scored and due else [{} for _ in due]
+        is_log = bool(scored and due and scored.model.line_schema)
+        of_log = {kind.name: kind for kind in kinds_of(self._project.schema)} if is_log else {}
         for (candidate, revisions, replaces, changes), telling in zip(due, fields, strict=True):
             number, kinds = (revisions[-1].record["revision"], revisions[-1].kinds) if revisions else (0, [])
-            record = record_of(replace(candidate.incident, fields=telling), number + 1, replaces, changes)
+            told = replace(candidate, incident=replace(candidate.incident, fields=telling))
+            record = record_of(told, of_log, number + 1, replaces, changes)
             self._due.append((candidate, Sent(record, sorted({*kinds, *candidate.kinds}), self._tags)))
 
     def _replaced(self, id: str, held: Sequence[str]) -> list[str]:

@@ -18,7 +18,9 @@ from raresift.project.fit import Fit
 from raresift.project.stopping import Marks, dry_cards
 
 
-def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[str, Any]:
+def status(
+    fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks, unjudged: list[dict[str, Any]]
+) -> dict[str, Any]:
     """`drawn` holds the ids that each kind of audit has had answered."""
     prepared, settings, verdicts = fit.prepared, fit.settings, fit.verdicts
     agreed = Counter(verdict.agreed for verdict in verdicts.values())
@@ -49,6 +51,7 @@ def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[st
             for id, verdict in verdicts.items()
             if verdict.disputed
         ],
+        "open_incidents": unjudged,
         "threshold": fit.threshold,
         "set_aside": fit.set_aside,
         "cards_waiting": fit.active_learner.patterns_among(fit.active_learner.waiting(fit.votes)),
@@ -60,7 +63,7 @@ def status(fit: Fit, drawn: Mapping[Subject, set[str]], marks: Marks) -> dict[st
         "events_look_common": flagged is not None and flagged >= constants.COMMON_SHARE,
     }
     step = _next_step(facts, bool(drawn["dismissed"]), fit.active_learner.filter_is_final)
-    return facts | {"next_step": step, "next": advice(step)}
+    return facts | {"next_step": step, "next": advice(step, unjudged=[each["id"] for each in unjudged])}
 
 
 def _policy(fit: Fit) -> dict[str, int] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ from raresift.incidents.accounts import (
     Statement,
 )
 from raresift.incidents.grouping import EPISODE, INCIDENT
+from raresift.incidents.record_text import id_in_text
 from raresift.messages import quoted
 from raresift.project.fit import Fit
 from raresift.rows.clock import as_known, as_microseconds, period_in_words
@@ -39,6 +41,8 @@ def incident_named(fit: Fit, store: IncidentStore, id: str) -> Incident | None:
         return listed or _as_stored(fit, stored)
     if found := fit.stories().find(id) if has_time else None:
         return found
+    if is_marked and (sent := [each for each in store.ids(merged=True) if id_in_text(each) == id]):
+        return incident_named(fit, store, sent[-1])  # as a record's text writes it
     if is_marked:
         raise InputError(
             f"There is no {quoted(id)} now, and none was sent or judged under that id. "
@@ -117,6 +121,13 @@ def judged_status(rows: Collection[str], verdicts: Mapping[str, Verdict], normal
     """An incident is dismissed if a row of it is, and no other is confirmed."""
     classes = {verdicts[row].agreed for row in rows if row in verdicts} - {None}
     return CONFIRMED if classes - {normal} else DISMISSED if classes else None
+
+
+def open_incidents(fit: Fit, store: IncidentStore) -> list[dict[str, Any]]:
+    """Those that were sent and that nobody has judged: the highest score first, and then the latest."""
+    judged = set(store.holding([row for row, verdict in fit.verdicts.items() if verdict.agreed is not None]))
+    found = [each for each in store.last_said() if each["id"] not in judged]
+    return sorted(found, key=lambda each: -(each["score"] or 0))
 
 
 def _model_status(fit: Fit, stored: StoredIncident) -> str:

@@ -53,12 +53,13 @@ class IncidentStore:
         found = f"SELECT DISTINCT incident FROM incident_rows WHERE id {_IN_LIST} ORDER BY incident"
         return [id for (id,) in self._run(found, [json.dumps(list(row_ids))])]
 
-    def ids(self, since: int | None = None) -> list[str]:
-        """Those that were not merged away. With `since`, only those with a row at that time or later."""
+    def ids(self, since: int | None = None, merged: bool = False) -> list[str]:
+        """Unless `merged`, those that were not merged away. With `since`, those with a row then or later."""
         found = (
-            "SELECT id FROM incidents WHERE merged_into IS NULL AND (? IS NULL OR last >= ?) ORDER BY rowid"
+            "SELECT id FROM incidents WHERE (?2 OR merged_into IS NULL) "
+            "AND (?1 IS NULL OR last >= ?1) ORDER BY rowid"
         )
-        return [id for (id,) in self._run(found, [since, since])]
+        return [id for (id,) in self._run(found, [since, merged])]
 
     def with_reason(self, reason: str) -> str | None:
         found = self._run("SELECT id FROM incidents WHERE reason = ? AND merged_into IS NULL", [reason])
@@ -108,6 +109,19 @@ class IncidentStore:
         )
         with self._database.parsing():
             return [Sent(json.loads(record), json.loads(kinds), tags) for record, kinds, tags in found]
+
+    def last_said(self) -> list[Record]:
+        """The `id`, `score` and `text` of each that was sent and not merged away, the latest first.
+
+        The records of earlier releases have no score or text.
+        """
+        found = self._run(
+            "SELECT id, json_extract(record, '$.score'), json_extract(record, '$.text') "
+            "FROM incident_revisions JOIN incidents USING (id) WHERE merged_into IS NULL "
+            "AND incident_revisions.rowid IN (SELECT MAX(rowid) FROM incident_revisions GROUP BY id) "
+            "ORDER BY incident_revisions.rowid DESC"
+        )
+        return [{"id": id, "score": score, "text": text} for id, score, text in found]
 
     def add_revision(self, sent: Sent) -> None:
         values = [sent.record["id"], json.dumps(sent.record), json.dumps(sent.kinds), sent.tags]

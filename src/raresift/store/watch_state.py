@@ -2,15 +2,17 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
 from raresift.store.database import Database
 
-Way = Literal["local", "post"]  # to a file or to standard output; to a server
+Way = str  # "local" to a file or standard output, "post" to a server, or NOTIFY and the hash of an address
+NOTIFY = "notify "
+NOTIFIED = "notified"  # a note: the salt of those hashes, and the ways of the last run that had any
 
 TABLES = (
     "CREATE TABLE IF NOT EXISTS watch_notes (name TEXT PRIMARY KEY, body BLOB NOT NULL)",
@@ -63,6 +65,15 @@ class WatchState:
     def send(self, way: Way, line: str) -> None:
         self._records.append((way, line))
 
+    def hand_over(self, used: Sequence[Way], heirs: Sequence[Way]) -> None:
+        """Each heir gets what waits for addresses that are not `used`. For use while `saving`."""
+        run, known = self._database.run, [f"{NOTIFY}%", json.dumps(list(used))]
+        left = "FROM watch_outbox WHERE way LIKE ? AND way NOT IN (SELECT value FROM json_each(?))"
+        if heirs:
+            lines = run(f"SELECT line {left} GROUP BY line ORDER BY MIN(seq)", known)
+            run(f"DELETE {left}", known)
+            self._records += [(way, line) for way in heirs for (line,) in lines]
+
     def save(self) -> None:
         if self._changed or self._records:
             with self.saving():
@@ -84,6 +95,10 @@ class WatchState:
         self._changed, self._records = {}, []
 
 
+def notified_ways(database: Database) -> list[Way]:
+    return list(WatchState(database).get(NOTIFIED)[1])
+
+
 class Outbox:
     """The records that wait to go one way, oldest first. Any thread may use it."""
 
@@ -93,7 +108,7 @@ class Outbox:
     def __len__(self) -> int:
         return int(self._database.run("SELECT COUNT(*) FROM watch_outbox WHERE way = ?", [self._way])[0][0])
 
-    def waiting(self, most: int, after: int = 0) -> list[tuple[int, str]]:
+    def waiting(self, most: int = -1, after: int = 0) -> list[tuple[int, str]]:
         return self._database.run(
             "SELECT seq, line FROM watch_outbox WHERE way = ? AND seq > ? ORDER BY seq LIMIT ?",
             [self._way, after, most],

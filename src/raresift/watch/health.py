@@ -12,6 +12,7 @@ import polars as pl
 from raresift.core.drift import DriftCounts
 from raresift.core.time.series import HOUR
 from raresift.explain import drift_notices
+from raresift.incidents.chat_text import clipped, inert
 from raresift.messages import plural, silence_in_words, some
 from raresift.model.pipeline import ScoredRows
 from raresift.project import reached
@@ -28,7 +29,8 @@ from raresift.watch.records import Sender
 
 LEAST_PATIENCE, MOST_PATIENCE = 3_600, 7 * 86_400  # seconds without a line
 RUN_NOTED_EVERY, DATES_TOLD_EVERY = 60, 86_400  # seconds
-MOST_ENTITIES_NAMED = 20
+MOST_ENTITIES_NAMED, LONGEST_TEXT = 20, 600
+DRIFT_SCORE, TROUBLE_SCORE = 1, 25  # a blind watch matters more than a stray alert
 ABOUT_A_DAY = 22 * HOUR
 FAILED_SENSORS = "failed sensors"  # a note
 
@@ -211,7 +213,9 @@ class Health:
         self._state.put("health records", number := self._state.get("health records", 0) + 1)
         now = moment(datetime.now(UTC).replace(microsecond=0))
         said = {"id": f"health:{number}", "time": now, "problem": problem, "over": over, "message": message}
-        self._sender.send("health", **said, **facts)
+        text = f"{'Watch recovered' if over else 'Watch trouble'}: {clipped(message, LONGEST_TEXT)}"
+        score = 0 if over else DRIFT_SCORE if problem == "drift" else TROUBLE_SCORE
+        self._sender.send("health", **said, severity=None, score=score, text=inert(text), **facts)
 
 
 def _source(path: Path) -> str:

@@ -5,29 +5,26 @@ import http.client
 import ipaddress
 import os
 import ssl
-import threading
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import urlsplit
 
-from raresift.errors import InputError, RaresiftError
-from raresift.messages import logger, plural
+from raresift.errors import InputError
 from raresift.store.watch_state import Outbox
 from raresift.version import __version__
+from raresift.watch.courier import Courier
 
 TOKEN = "RARESIFT_POST_TOKEN"  # in the environment
 TIMEOUT_SECONDS = 10.0
-FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 300.0
-LAST_TRIES, LAST_SECONDS = 3, 20.0  # of a run that is ending: in a row, and with nothing delivered
 LONGEST_PAUSE_SECONDS = 86_400  # that a receiver can ask for
 _BUSY = (408, 429, 502, 503, 504)  # answers that say nothing of the record
 _BATCH = 100
+# Mattermost reads `type` as the type of its post and refuses ours, unless the message has an attachment.
+_ATTACHMENT = ', "attachments": [{"footer": "raresift"}]}'
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class Receiver:
         )
 
     def post(self, line: str) -> Answer:
-        body = line.encode()
+        body = (line.removesuffix("}") + _ATTACHMENT).encode()
         headers = self._headers | {"Idempotency-Key": hashlib.sha256(body).hexdigest()[:32]}
         try:
             with self._opener.open(
@@ -120,76 +117,14 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class Poster:
-    """Works on a thread of its own, so that no receiver can hold up the intake."""
+class Poster(Courier):
+    """Each record is one request."""
 
     def __init__(self, outbox: Outbox, receiver: Receiver) -> None:
-        self._outbox, self._receiver = outbox, receiver
-        self._wake, self._ending, self._stopped = threading.Event(), threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._run, name="post", daemon=True)
-        self._problem, self._progress_at = "", time.monotonic()
-        self._refused = 0  # the latest record that was
-        self._host = hashlib.sha256(receiver.host.encode()).hexdigest()[:8]
-        self.posted: list[str] = []
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """If the block ends well, what is left gets a few more tries."""
-        self._thread.start()
-        try:
-            yield
-            self._progress_at = time.monotonic()
-            self._ending.set()
-            self.wake()
-            while self._thread.is_alive() and time.monotonic() - self._progress_at < LAST_SECONDS:
-                self._thread.join(0.1)
-            if not self._problem and len(self._outbox):
-                self._tell("it timed out")
-        finally:
-            for event in (self._stopped, self._ending, self._wake):
-                event.set()
-
-    def wake(self) -> None:
-        self._wake.set()
-
-    def _run(self) -> None:
-        """After a fault it waits. Only records that are new go meanwhile, if the fault was a refusal."""
-        wait, last_tries, is_down = FIRST_WAIT_SECONDS, 0, False
-        retry_at: float | None = None
-        while True:
-            self._wake.wait(None if retry_at is None else max(retry_at - time.monotonic(), 0))
-            self._wake.clear()
-            is_ending, posted = self._ending.is_set(), len(self.posted)
-            is_due = is_ending or retry_at is None or time.monotonic() >= retry_at
-            if self._stopped.is_set():
-                return
-            if is_down and not is_due:
-                continue
-            try:
-                if pause := self._pause_left():
-                    if is_ending and pause >= LAST_SECONDS - (time.monotonic() - self._progress_at):
-                        return self._tell(f"it asks to wait for {plural(round(pause), 'second')}")
-                    (self._stopped if is_ending else self._ending).wait(pause)
-                    retry_at = 0
-                    continue
-                problem, is_down = self._post_all(0 if is_due else self._refused)
-            except RaresiftError as error:
-                problem, is_down = str(error), True
-            if self._stopped.is_set():
-                return
-            if not is_due:
-                continue
-            self._tell(problem)
-            last_tries = last_tries + is_ending if len(self.posted) == posted else 0
-            if is_ending and (not problem or last_tries == LAST_TRIES):
-                return
-            if is_ending:
-                self._stopped.wait(FIRST_WAIT_SECONDS * last_tries)
-            retry_at = time.monotonic() + wait * (not is_ending) if problem else None
-            wait = min(2 * wait, LONGEST_WAIT_SECONDS) if problem else FIRST_WAIT_SECONDS
+        super().__init__(outbox, receiver.host)
+        self._receiver, self._host = receiver, hashlib.sha256(receiver.host.encode()).hexdigest()[:8]
 
     def _post_all(self, seq: int) -> tuple[str, bool]:
-        """The records after `seq`. Gives a fault, and whether it is one that holds up all of them."""
         problem = ""
         while waiting := self._outbox.waiting(_BATCH, seq):
             for seq, line in waiting:
@@ -214,13 +149,3 @@ class Poster:
         host, since, seconds = self._outbox.pause or ("", 0, 0)
         passed = time.time() - since
         return float(seconds - passed) if host == self._host and 0 <= passed < seconds else 0
-
-    def _tell(self, problem: str) -> None:
-        if problem and problem != self._problem:
-            waiting = plural(len(self._outbox), "record")
-            logger.warning(
-                "Cannot post to %s: %s. Kept for later: %s.", self._receiver.host, problem, waiting
-            )
-        elif self._problem and not problem:
-            logger.warning("Posting to %s works again.", self._receiver.host)
-        self._problem = problem

@@ -1,13 +1,17 @@
-"""The lines that a watch writes."""
+"""The lines that a watch writes. Each is short enough for a chat; `explain` has what is left out."""
 
 import json
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
+from raresift.incidents.chat_text import clipped
 from raresift.store.watch_state import WatchState, Way
 
 Record = dict[str, Any]
 OPENING = b'{"type": "'
+ROOM = {"row_ids": 1000, "entities": 500, "fields": 800}  # characters of JSON
+LONGEST_REASON = 600
 
 
 class Sender:
@@ -22,3 +26,26 @@ class Sender:
         for way in self._ways:
             self._state.send(way, line)
         self.made.append(json.loads(line))
+
+
+def shortened(incident: Record, likeliest: Sequence[str]) -> Record:
+    """With its `likeliest` rows, its first entities and fields, and how many of each are `left_out`."""
+    fields = [
+        (kind, name, values) for kind, own in incident["fields"].items() for name, values in own.items()
+    ]
+    whole = {"row_ids": likeliest, "entities": incident["entities"], "fields": fields}
+    kept = {key: _first(items, ROOM[key]) for key, items in whole.items()}
+    left_out = {key: more for key in whole if (more := len(whole[key]) - len(kept[key]))}
+    shown = set(kept["row_ids"])
+    kept["row_ids"] = [id for id in incident["row_ids"] if id in shown]
+    by_kind: dict[str, Record] = {}
+    for kind, name, values in kept["fields"]:
+        by_kind.setdefault(kind, {})[name] = values
+    reason = clipped(incident["reason"], LONGEST_REASON)
+    return incident | kept | {"fields": by_kind, "reason": reason, "left_out": left_out}
+
+
+def _first(items: Sequence[Any], room: int) -> list[Any]:
+    """At least one, if there is any."""
+    sizes = accumulate(len(json.dumps(item)) + 2 for item in items)
+    return [item for item, size in zip(items, sizes, strict=True) if size <= room] or list(items[:1])

@@ -18,8 +18,10 @@ from raresift.project.reopening import reopen
 from raresift.store.locks import sole_watch
 from raresift.store.watch_state import Outbox, WatchState, Way
 from raresift.watch.appending import append, check_file
+from raresift.watch.courier import Courier
 from raresift.watch.gathering import Gatherer
 from raresift.watch.health import Health
+from raresift.watch.notifying import Notifier, Service, unlogged, ways_of
 from raresift.watch.posting import Poster, Receiver
 from raresift.watch.records import Record, Sender
 from raresift.watch.reporting import Reporter
@@ -37,6 +39,7 @@ def watch(
     once: bool,
     out: Path | None,
     post: str | None,
+    notify: Sequence[str],
     keep: str | None,
     show: Callable[[str], object] | None,
     reading: dict[str, Any],
@@ -49,27 +52,35 @@ def watch(
         )
     if out:
         check_file(out, sources)
-    ways: dict[Way, object] = {"local": out or show, "post": receiver}
-    with sole_watch(project.folder), ExitStack() as running:
-        watcher = Watcher(project, sources, [way for way, used in ways.items() if used], reading)
-        poster = receiver and Poster(Outbox(project.database, "post"), receiver)
-        if poster:
-            running.enter_context(poster.running())
+    with ExitStack() as running:
+        if notify:
+            running.enter_context(unlogged())
+        services = [Service(url, number) for number, url in enumerate(notify, 1)]
+        running.enter_context(sole_watch(project.folder))
+        notified = ways_of(services, WatchState(project.database))
+        ways = [*["local"] * bool(out or show), *["post"] * bool(receiver), *notified]
+        watcher = Watcher(project, sources, ways, reading)
+        couriers: list[Courier] = [Poster(Outbox(project.database, "post"), receiver)] if receiver else []
+        for way, service in zip(notified, services, strict=True):
+            couriers.append(Notifier(Outbox(project.database, way), service, project.folder.resolve().name))
+        for courier in couriers:
+            running.enter_context(courier.running())
         lines = _deliver(project, out, show)
         while True:
             with muted():
                 watcher.step()
             lines += _deliver(project, out, show)
-            if poster:
-                poster.wake()
+            for courier in couriers:
+                courier.wake()
             with muted():
                 watcher.tidy(length)
             if once:
                 break
-            for kept in (lines, watcher.sender.made, poster.posted if poster else []):
+            watcher.sender.made.clear()
+            for kept in (lines, *(courier.posted for courier in couriers)):
                 kept.clear()
             time.sleep(POLL_SECONDS)
-    lines += [*(poster.posted if poster else ()), *map(json.dumps, watcher.sender.made)]
+    lines += [*(line for each in couriers for line in each.posted), *map(json.dumps, watcher.sender.made)]
     return list(map(json.loads, dict.fromkeys(lines)))
 
 

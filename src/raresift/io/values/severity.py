@@ -21,6 +21,7 @@ _WORDS = {
 }
 _GRAVEST_TO_LEAST = 2.0  # mild: a rule's author knows less of a site than its log shows
 HIGH = round(_GRAVEST_TO_LEAST ** (_WORDS["high"] - 0.5), 3)  # the weight of that severity
+MEDIUM = round(_GRAVEST_TO_LEAST**-0.1, 3)  # halfway between those of "low" and "medium"
 
 
 def severity_named(column: str, known: Sequence[Severity], levels: Sequence[str], falling: bool) -> Severity:
