@@ -236,3 +236,25 @@ def test_faults_get_a_message_and_leave_nothing(cli, on, alerts, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "[cluster]" in cli("init", "p", "repeated", *on, code=2).err
     assert sorted(path.name for path in Path().iterdir()) == ["alerts.csv", "repeated"]
+
+
+@pytest.mark.parametrize("shape", ["table", "series", "log"])
+def test_a_policy_gives_the_same_labels(cli, on, create, shape, monkeypatch):
+    monkeypatch.setattr(constants, "WHOLE_UP_TO", 100)
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame(
+        {
+            "time": [START + n * DAY / 100 for n in range(600)],
+            "host": rng.choice(["a", "b"], 600),
+            "user": rng.choice(["ann", "scanner", "mallory"], 600, p=[0.7, 0.25, 0.05]),
+            "x": rng.choice(["dns", "login"], 600) if shape == "log" else rng.normal(size=600),
+        }
+    )
+    options = {} if shape == "table" else {"time": "time", "entity": "host"}
+    project = create(rows[:300], **options, **({"detector": "x"} if shape == "log" else {}))
+    project.tune(policy=[{"action": "never", "value": "scanner"}, {"action": "always", "value": "mallory"}])
+    for name, data in (("own", []), ("new", [folder_of(rows[300:], "later")])):
+        cli("score", str(project.folder), *data, "--out", f"{name}.parquet")
+        cli("score", str(project.folder), *data, "--out", name, *on)
+        assert_frame_equal(written(name), pl.read_parquet(f"{name}.parquet"))
+        assert written(name).filter(decided_by="policy")["label"].n_unique() == 2

@@ -184,7 +184,9 @@ def tune(
             opened.tune(**changes)
         fit, lines = opened.fit(), opened.policy()
     settings, prepared = fit.settings, fit.prepared
-    events = fit.active_learner.patterns_of(fit.read_rows[fit.read_classes > 0])
+    events = fit.active_learner.patterns_of(
+        fit.read_rows[(fit.read_classes > 0) & ~prepared.aside[fit.read_rows]]
+    )
     lost = int((fit.active_learner.pool.novelty[events] < fit.threshold).sum())
     effect = f"sets aside {fit.set_aside:,} of {plural(len(prepared.rows), 'row')}"
     effect += f", with {plural(lost, 'tagged event')} among them" if lost else ""

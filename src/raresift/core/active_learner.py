@@ -63,7 +63,7 @@ class ActiveLearner:
     @property
     def _short_list(self) -> float:
         """The novelty that only a few rows reach. With no event to learn from, those are left open."""
-        rows = min(constants.SHORT_LIST_SHARE * len(self.pool.index), constants.LONGEST_SHORT_LIST)
+        rows = min(constants.SHORT_LIST_SHARE * self.pool.index.counted, constants.LONGEST_SHORT_LIST)
         tally = Tally.of(self.pool.novelty, self.pool.weights.astype(float))
         reached = np.cumsum(tally.rows[::-1])[::-1]
         few = tally.values[(reached <= max(rows, constants.SHORTEST_SHORT_LIST)) & (tally.values > 0)]
@@ -120,6 +120,8 @@ class ActiveLearner:
     def votes(self, rows: Ints, y: Ints, classes: int, worth: Floats | None = None) -> Votes:
         patterns = self.patterns_of(rows)
         worth = worth_of(self.pool.series, rows, y) if worth is None else worth
+        known = patterns >= 0  # a row that is left out teaches nothing
+        patterns, y, worth = patterns[known], y[known], worth[known]
         if more := self._borrowed:
             patterns = np.r_[patterns, np.flatnonzero(self.pool.twins == 0)]
             y, worth = np.r_[y, more.classes], np.r_[worth, more.worth]
@@ -151,7 +153,8 @@ class ActiveLearner:
         return self.pool.patterns_of(rows)
 
     def novelty_of(self, rows: Ints) -> Floats:
-        return self.pool.novelty[self.patterns_of(rows)]
+        patterns = self.patterns_of(rows)
+        return np.where(patterns < 0, 0, self.pool.novelty[patterns])
 
     def keys_of(self, rows: Ints) -> Keys:
         return self.pool.index.keys_at(rows)
@@ -195,7 +198,7 @@ class ActiveLearner:
             level=level or self.method.default_level,
             network=network,
             least_log_likelihood=float(least),
-            baseline=Baseline(len(self.pool.index), self._firing, poor_fit),
+            baseline=Baseline(self.pool.index.counted, self._firing, poor_fit),
             tagged_keys=self.pool.keys[votes.patterns[by_key]],
             tagged_classes=votes.verdicts[by_key],
         )

@@ -8,13 +8,14 @@ import numpy as np
 
 from raresift.core import constants
 from raresift.core.aligned import Aligned
-from raresift.core.arrays import Floats, Ints, Keys, locate, starts_of
+from raresift.core.arrays import Floats, Ints, Keys, Mask, locate, starts_of
 from raresift.core.keys import fingerprint
 from raresift.core.row_encoder import RowEncoder
 from raresift.core.sparse import Matrix, Sparse, by_column
 from raresift.runner import on_threads
 
 _SIEVE_BITS = 22
+NO_PATTERN = np.uint64(0)  # the key of a row that is left out
 
 
 def is_large(rows: int, cells_per_row: int) -> bool:
@@ -47,6 +48,12 @@ class Patterns(Aligned):
 class Piece:
     row_keys: Keys
     patterns: Patterns  # distinct within the piece
+
+    def among(self, left_out: Mask) -> "Piece":
+        """With further rows between its own, which have no pattern."""
+        keys = np.full(len(left_out), NO_PATTERN)
+        keys[~left_out] = self.row_keys
+        return replace(self, row_keys=keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +136,7 @@ class Index:
     sample: Patterns
     is_sampled: bool
     order: Ints | None = None  # rows by rank, if that is not their position
+    left_out: int = 0  # rows that have no pattern
 
     @classmethod
     def in_memory(cls, indexer: Indexer, chunks: Iterable[Floats]) -> "Index":
@@ -144,6 +152,10 @@ class Index:
 
     def __len__(self) -> int:
         return int(self.starts[-1])
+
+    @property
+    def counted(self) -> int:
+        return len(self) - self.left_out
 
     def keys_at(self, rows: Ints) -> Keys:
         keys, homes = np.empty(len(rows), np.uint64), self._homes(rows)
@@ -185,7 +197,7 @@ class Index:
             near, places = near[places >= 0], places[places >= 0]
             twins[places] += piece.patterns.weights[near]
             first[places] = np.minimum(first[places], piece.patterns.first_rank[near])
-        return twins, self._rows_ranked(first)
+        return twins, self._rows_ranked(np.where(twins > 0, first, 0))
 
     def best(self, score: Callable[[Matrix], Floats], count: int) -> Ints:
         """A row for each of the patterns whose states score highest. Ties go to the lower key."""
@@ -193,6 +205,8 @@ class Index:
         for piece, found in on_threads(
             lambda piece: (piece, score(piece.patterns.states)), self.pieces, "Ranking"
         ):
+            if not len(found):
+                continue
             last = -min(count, len(found))
             floor = scores[-1] if len(scores) == count else np.partition(found, last)[last]
             rivals = np.flatnonzero(found >= floor)

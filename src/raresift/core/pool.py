@@ -7,7 +7,7 @@ import numpy as np
 
 from raresift.core.aligned import Aligned
 from raresift.core.arrays import Floats, Ints, Keys, Mask, locate
-from raresift.core.index import Index
+from raresift.core.index import NO_PATTERN, Index
 from raresift.core.sparse import Matrix, by_column, stacked
 from raresift.core.time.series import Series
 
@@ -59,7 +59,9 @@ class Pool:
 
     def including(self, rows: Ints) -> "Pool":
         """With these rows' patterns after its own. They stand for no others, so the sample stays as it is."""
-        if not self.index.is_sampled or not len(absent := rows[self.patterns_of(rows) < 0]):
+        if not self.index.is_sampled:
+            return self
+        if not len(absent := rows[(self.patterns_of(rows) < 0) & (self.index.keys_at(rows) != NO_PATTERN)]):
             return self
         more = self.index.patterns_at(absent)
         twins, first = self.index.census(more.keys)

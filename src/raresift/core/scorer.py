@@ -27,6 +27,7 @@ class DecidedBy(IntEnum):
     TWIN = 2
     FILTER = 3
     NETWORK = 4
+    POLICY = 5
 
 
 class Doubt(IntEnum):
@@ -57,6 +58,8 @@ class Ratings(Aligned):
     twin_class: Ints  # what tags on its pattern say
     unlike_any: Mask
     newness: Ints
+    always: Ints  # the line of the policy that makes it an event, or -1
+    aside: Mask  # the policy has set all of it aside
 
     @property
     def posterior(self) -> Floats:
@@ -65,6 +68,11 @@ class Ratings(Aligned):
     @property
     def log_likelihood(self) -> Floats:
         return log_sum_exp(self.log_joint)
+
+    def ruled(self, always: Ints, aside: Mask) -> "Ratings":
+        """Nothing about a row that is set aside is novel or strange."""
+        novelty, unlike, newness = self.novelty * ~aside, self.unlike_any & ~aside, self.newness * ~aside
+        return Ratings(novelty, self.log_joint, self.twin_class, unlike, newness, always, aside)
 
     def adding(self, odds: Floats) -> "Ratings":
         """What later stages add moves the classes' shares of a row's likelihood, and not their sum."""
@@ -141,7 +149,8 @@ class Scorer:
             places = locate(self.row_encoder.keys(rows.values), self.tagged_keys)
         twin_class = np.r_[self.tagged_classes, UNREAD].astype(np.int8)[places]
         newness = np.zeros(len(joint), np.int8) if newness is None else newness
-        return Ratings(rows.novelty, joint, twin_class, unlike, newness)
+        always, aside = np.full(len(joint), -1, np.int32), np.zeros(len(joint), bool)
+        return Ratings(rows.novelty, joint, twin_class, unlike, newness, always, aside)
 
     def held_down(self, rows: Ratings) -> Floats:
         """By [row, class], what keeps ordinary rows clear of the level. They stay in the same order."""
@@ -174,6 +183,9 @@ class Scorer:
         decide(unjudged := novel & (label <= 0), UNDECIDED, DecidedBy.NOBODY)
         doubt[unjudged] = Doubt.NOVEL
         doubt[rows.twin_class == UNDECIDED] = Doubt.TWINS_DISAGREE
+        decide(rows.aside, 0, DecidedBy.POLICY)
+        if (is_ruled := rows.always >= 0).any():
+            decide(is_ruled, rows.log_joint[:, 1:].argmax(axis=1) + 1, DecidedBy.POLICY)
         if own_class is not None:
             # A dismissal clears all that its row showed, so whatever is still new came later.
             own_class = np.where((own_class == 0) & novel, UNDECIDED, own_class)

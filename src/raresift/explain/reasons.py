@@ -199,6 +199,7 @@ _DISMISSALS = [
         DecidedBy.TWIN: "same values as a tagged row",
         DecidedBy.FILTER: "novelty under the threshold",
         DecidedBy.NETWORK: "too little speaks for an event",
+        DecidedBy.POLICY: "set aside by the policy",
     }[decider]
     for decider in DecidedBy
 ]

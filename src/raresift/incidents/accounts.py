@@ -28,6 +28,12 @@ INCIDENT_COLUMNS = ("incident", "status", "start", "end", "entities", "rows", "r
 MOST_EPISODES_WITH_FIELDS = 10_000
 MOST_STEPS = 20  # of an episode
 Time = datetime | int | float  # a number where times are step numbers
+# What the policy says comes before what was seen.
+_REASON = (
+    pl.concat_list(pl.col("policy").list.tail(MOST_TERMS), "seen")
+    .list.filter(pl.element() != "")
+    .list.join("; ")
+)
 
 
 @dataclass(frozen=True)
@@ -277,6 +283,7 @@ class IncidentAccounts:
             rows=pl.len(),
             rows_read=pl.sum("read"),
             rows_tagged=pl.sum("tagged"),
+            policy=pl.col("policy").drop_nulls().unique(maintain_order=True),
             entities=pl.col("entity").drop_nulls().unique(maintain_order=True),
             **named,
         )
@@ -298,7 +305,7 @@ class IncidentAccounts:
         found = self._summed_up("episode", pl.first("incident", "entity"))
         found = found.join(peaks, "episode", maintain_order="left")
         reasons = [self._reason(*line) for line in found.select("episode", "status", "reason").iter_rows()]
-        return found.with_columns(reason=pl.Series(reasons, dtype=pl.String))
+        return found.with_columns(seen=pl.Series(reasons, dtype=pl.String)).with_columns(reason=_REASON)
 
     def _reason(self, episode: str, status: str, of_peak: str) -> str:
         own = self._moves.get(episode, [])
@@ -311,10 +318,14 @@ class IncidentAccounts:
     @cached_property
     def _incidents(self) -> pl.DataFrame:
         found = self._summed_up("incident", weight=pl.sum("probability"), novelty=pl.max("novelty"))
-        reasons = incident_reasons(self._episodes, self.rows, self._moves, bool(self._model.line_schema))
+        reasons = incident_reasons(
+            self._episodes.with_columns(reason="seen"), self.rows, self._moves, bool(self._model.line_schema)
+        )
         said = pl.Series([reasons[id] for id in found["incident"]], dtype=pl.String)
-        return found.with_columns(reason=said).sort(
-            "rank", "weight", "novelty", descending=[False, True, True], maintain_order=True
+        return (
+            found.with_columns(seen=said)
+            .with_columns(reason=_REASON)
+            .sort("rank", "weight", "novelty", descending=[False, True, True], maintain_order=True)
         )
 
     def _when(self, line: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """The table that `incidents.py` groups: scored rows that are events or novel, and what may link them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -49,6 +49,7 @@ TOLD = pl.Schema(
         "novel": pl.Boolean(),
         "tagged": pl.Boolean(),
         "read": pl.Boolean(),  # by a person, and not just tagged along
+        "policy": pl.String(),  # what the line says that makes it an event
         "signs": pl.List(pl.Struct(SIGNS)),
     }
 )
@@ -80,7 +81,9 @@ class FlaggedRows:
             "id": self._ids(positions),
             "entity": names.gather(series.entity[positions] % max(len(names), 1)),
             "time": series.time[positions],
-            "stands_alone": (scores.decided_by == DecidedBy.TAG) | scores.novel | scores.unlike_any,
+            "stands_alone": np.isin(scores.decided_by, (DecidedBy.TAG, DecidedBy.POLICY))
+            | scores.novel
+            | scores.unlike_any,
             "position": positions,
         }
         frame, keys = pl.DataFrame(columns), {"kinds": _NO_KEYS, "values": _NO_KEYS}
@@ -154,10 +157,16 @@ class FlaggedRows:
 
     def _told(self, batch: Batch, read: Ints) -> pl.DataFrame:
         model, scores = self.model, self.scores[batch.positions]
-        table = model.table(batch, scores).select("label", "probability", "novelty", "reason", "novel")
+        unruled = replace(
+            scores, always=np.full(len(batch), -1)
+        )  # the policy's words go apart from the reason
+        table = model.table(batch, unruled).select("label", "probability", "novelty", "reason", "novel")
         tagged = scores.decided_by == DecidedBy.TAG
         frame = table.with_columns(
-            position=batch.positions, tagged=tagged, read=tagged & np.isin(batch.positions, read)
+            policy=model.rulebook.reasons(scores.always),
+            position=batch.positions,
+            tagged=tagged,
+            read=tagged & np.isin(batch.positions, read),
         )
         signs = (_alert_signs if model.line_schema else _column_signs)(model, batch, scores)
         signs = pl.concat([SIGNS.to_frame(), signs], how="diagonal_relaxed")

@@ -19,6 +19,7 @@ _CHANGES = {
     "status": "status rose",
     "entities": "has spread",
     "kinds": "shows something more",
+    "policy": "matches the policy",
     "merged": "took in another",
     "rows": "has grown",
     "ended": "has ended",

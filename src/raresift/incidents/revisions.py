@@ -25,6 +25,7 @@ class Candidate:
     has_news: bool = False  # a flagged row of it has just come, or has gained lines
     is_open: bool = True  # if not, only a tag has brought it up
     has_ended: bool = False
+    policy: Sequence[str] = ()  # what the lines of the policy say that its news match
 
 
 def changes_of(
@@ -40,6 +41,7 @@ def changes_of(
         "status": STATUSES.index(incident.status) < STATUSES.index(sent["status"]),
         "entities": now.is_open and not entities.issuperset(incident.entities),
         "kinds": now.has_news and not set(now.kinds) <= set(revisions[-1].kinds),
+        "policy": not set(now.policy) <= set(revisions[-1].kinds),
         "merged": bool(replaces),
         "rows": now.is_open and len(incident.row_ids) >= rows + max(rows, LEAST_GROWTH),
         "ended": now.is_open and now.has_ended and not set(incident.row_ids) <= set(sent["row_ids"]),

@@ -41,6 +41,8 @@ def lines_behind(lines: Rows, schema: Schema, rows: pl.DataFrame) -> Iterator[tu
         found = keys.with_row_index("offset").join(
             here, on=["start", "entity"], nulls_equal=True, maintain_order="left"
         )
+        if found.height and len(aside := lines.set_aside(number, unless_always=True)):
+            found = found.filter(~np.isin(found["offset"].to_numpy(), aside))
         if found.height:
             named = names.gather(kind_numbers(found["kind"], schema, found["start"]))
             yield number, found.select("offset", "row", kind=named).cast(FOUND)

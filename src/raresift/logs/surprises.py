@@ -58,6 +58,16 @@ def follow_windows(history: History, windows: Windows) -> tuple[LogFeatures, His
     return LogFeatures.joined(found), history
 
 
+def no_features(counts: Sparse) -> LogFeatures:
+    """Of rows that have no alerts."""
+    return LogFeatures(
+        counts.holding(np.zeros((0, USUAL + 1), np.float32), counts.rest),
+        Sparse(counts.starts, np.zeros(0, np.uint8), np.zeros(0, TERM), _NO_COLUMNS),
+        Sparse(counts.starts, counts.columns, np.zeros(0, SURPRISE), _NO_COLUMNS),
+        np.ones(len(counts), np.float32),
+    )
+
+
 def reopened(history: History, start: int) -> History:
     """Ready to take in the window at `start` once more, with the alerts that it has since gained."""
     families = history.families.copy()

@@ -59,6 +59,7 @@ def write(path: Path, model: Labeller) -> None:
         "odds": [_term_body(term, model.detectors) for term in model.odds],
         "news": model.news and model.news.to_dict(),
         "terms": model.terms and _terms_body(model.terms),
+        "policy": _unsigned(model.policy).to_dict(),
         "keyed_in_full": row_encoder.keyed_in_full,
         "network": asdict(scorer.network) if scorer.network else None,
         "least_log_likelihood": scorer.least_log_likelihood if scorer.network else None,
@@ -140,7 +141,13 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
         "news": body["news"] and News.from_dict(body["news"]),
         "terms": body["terms"] and _terms(body["terms"]),
         "line_schema": body["line_schema"] and Schema.from_dict(body["line_schema"]),
+        "policy": Policy.stored_in(body if "policy" in body else body["time"] or {}),
     }
+
+
+def _unsigned(policy: Policy) -> Policy:
+    """Who added each line, and when, stays in the project."""
+    return Policy.of_frame(policy.frame.with_columns(by=pl.lit(""), at=pl.lit("")))
 
 
 def _time_body(time: TimeModel) -> dict[str, Any]:
@@ -150,7 +157,6 @@ def _time_body(time: TimeModel) -> dict[str, Any]:
         "chain": time.chain and {"class_shares": time.chain.shares, "kept": time.chain.kept},
         "weights": time.weights.named,
         "wildcards": time.weights.wildcards,
-        "policy": time.policy.to_dict(),
         "past": time.past.to_text(),
         "gap_microseconds": time.grouping.gap,
         "least_rows": time.least,
@@ -165,7 +171,6 @@ def _time(body: dict[str, Any]) -> TimeModel:
         Weights(body["weights"], tuple(map(tuple, body.get("wildcards", ())))),
         PipelineState.from_text(body["past"]),
         chain and Chain(np.array(chain["class_shares"]), float(chain["kept"]), step),
-        Policy.stored_in(body),
         body.get("gap_microseconds", 0),
         body.get("least_rows", 1),
         pl.DataFrame(body.get("loose_ends"), MEMBERS),

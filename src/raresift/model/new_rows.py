@@ -27,9 +27,11 @@ from raresift.rows.arrival import Arrival, in_roles
 from raresift.rows.batch import Batch
 from raresift.rows.stored import Rows
 from raresift.runner import Runner, on_threads
+from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.in_time import RowsInTime
 from raresift.scoring.labeller import Labeller
 from raresift.scoring.log_stage import LogStage
+from raresift.scoring.rulebook import Rulebook
 from raresift.scoring.segments import Segment
 from raresift.scoring.selection import FOREVER
 from raresift.scoring.series_stage import SeriesStage
@@ -72,17 +74,19 @@ def score_in_time(
     schema = replace(model.line_schema or model.schema, options=options)
     parts = store_rows(schema, sources, writer, run)
     rows, lines, time = Rows(scratch, model.schema, parts), None, model.time
-    stage: LogStage | SeriesStage = SeriesStage(rows, model.follows_values, time.weights, time.pace)
+    rulebook = model.rulebook
+    stage: LogStage | SeriesStage = SeriesStage(rows, model.follows_values, time.weights, rulebook, time.pace)
     if model.line_schema:
-        lines = Rows(
+        stored = Rows(
             scratch, schema.with_fields(name for part in parts for name in part.types(scratch)), parts
         )
         rows, hidden = _count(model, parts, writer, run)
         model = _with_new_kinds(model, rows.schema)
-        stage = LogStage(rows, lines, model.follows_values, time.weights, time.policy)
+        lines = HeardLines(stored, rulebook := Rulebook(model.policy, rows.schema, stored.schema))
+        stage = LogStage(rows, lines, model.follows_values, time.weights)
     assert model.time
     segment = Segment(int(NEVER), FOREVER, ArrayCache(scratch if len(parts) > 1 else None))
-    in_time = RowsInTime(rows, [stage.follow(past, segment, run)], lines)
+    in_time = RowsInTime(rows, [stage.follow(past, segment, run)], lines, rulebook)
     drift = DriftCounts(model.scorer.baseline, model.scorer.row_encoder)
     scores, past = decide_in_time(model, in_time, rate_all(model, in_time, run, drift), OwnTags(), smooth)
     after = replace(model.time, past=past)

@@ -11,10 +11,10 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints, chunks, locate
+from raresift.core.arrays import Floats, Ints, chunks, locate
 from raresift.core.drift import DriftCounts
 from raresift.core.scorer import UNREAD, Ratings, Scores
-from raresift.core.time.chain import ChainState
+from raresift.core.time.chain import Chain, ChainState
 from raresift.core.time.series import NEVER
 from raresift.incidents.accounts import IncidentAccounts
 from raresift.incidents.flagged_rows import FlaggedRows
@@ -80,13 +80,11 @@ def decide_in_time(
     if chain and smooth:
         later = np.empty(ratings.log_joint.shape)
         for slab in (slab[::-1] for slab in reversed(slabs)):
-            later[slab], blank = chain.carry(
-                blank, ratings[slab].posterior, series.entity[slab], series.time[slab]
-            )
+            later[slab], blank = _carried(chain, blank, ratings[slab], series.entity[slab], series.time[slab])
     for slab in slabs:
         rated, entity, time = ratings[slab], series.entity[slab], series.time[slab]
         if chain:
-            odds, beliefs = chain.carry(beliefs, rated.posterior, entity, time)
+            odds, beliefs = _carried(chain, beliefs, rated, entity, time)
             rated = rated.adding(odds if later is None else odds + later[slab])
             rated = rated.adding(model.scorer.held_down(rated))
         decided = model.scorer.decide(rated, tags.at(slab))
@@ -94,6 +92,16 @@ def decide_in_time(
         whole[slab] = decided
     assert whole
     return whole, replace(past, chain=beliefs.resized(entities))
+
+
+def _carried(
+    chain: Chain, state: ChainState, rated: Ratings, entity: Ints, time: Ints
+) -> tuple[Floats, ChainState]:
+    """The chain passes over the rows that are set aside."""
+    odds, heard = np.zeros(rated.log_joint.shape), ~rated.aside
+    if heard.any():
+        odds[heard], state = chain.carry(state, rated.posterior[heard], entity[heard], time[heard])
+    return odds, state
 
 
 @dataclass(frozen=True, eq=False)

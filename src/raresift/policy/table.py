@@ -41,8 +41,10 @@ class PolicyLine:
         >>> PolicyLine("never", entity="db", kind="Backup*", note="nightly").in_words()
         "never: entity 'db', kind 'Backup*'"
         """
-        filled = (f"{name} {quoted(text)}" for name in CONDITIONS if (text := getattr(self, name)))
-        return f"{self.action}: {', '.join(filled)}"
+        return f"{self.action}: {self.conditions_in_words()}"
+
+    def conditions_in_words(self) -> str:
+        return ", ".join(f"{name} {quoted(text)}" for name in CONDITIONS if (text := getattr(self, name)))
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
         return Cards()
     positions, index = np.array(rows), fit.active_learner.pool.index
     keys, places = np.unique(index.keys_at(positions), return_inverse=True)
-    twins = index.census(keys)[0][places] - 1 if not fit.prepared.log else 0 * places
+    twins = (index.census(keys)[0][places] - 1).clip(0) if not fit.prepared.log else 0 * places
     model, batch = fit.model("filter"), fit.prepared.batches.batch_at(positions)
     measured, classes = model.measure(batch), np.array([why in ("likely event", "lead") for why in whys], int)
     if evidence := fit.evidence if classes.any() else []:
@@ -109,6 +109,7 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
     )
     if model.news:
         reasons = model.with_news(batch, model.news.judged.strengths(batch, model.encoder) > 0, reasons)
+    reasons = model.with_policy(model.rulebook.always(batch), reasons)
     leads = leads_of(fit, batch)
     states, contributions = dense(measured.states), dense(measured.contributions)
     ids = model.encoder.ids(batch).to_list()

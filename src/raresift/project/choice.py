@@ -16,8 +16,16 @@ Sent = Sequence[Sequence[str]]  # the latest incident first, and of its rows the
 
 
 def next_cards(database: Database, fit: Fit, count: int, skip: Collection[str] = ()) -> Cards:
-    chosen = list(islice(_candidates(fit, skip, database.get(SENT) or ()), count))
+    candidates = _candidates(fit, skip, database.get(SENT) or ())
+    chosen = list(islice((each for each in candidates if _may_be_dealt(fit, each[0])), count))
     return cards_for(fit, [row for row, _ in chosen], [why for _, why in chosen])
+
+
+def _may_be_dealt(fit: Fit, row: int) -> bool:
+    """A row that the policy sets aside is not, unless the policy also makes it an event."""
+    if not fit.prepared.aside[row]:
+        return True
+    return bool(fit.model("filter").rulebook.always(fit.prepared.batches.batch_at(np.array([row])))[0] >= 0)
 
 
 def _candidates(fit: Fit, skip: Collection[str], sent: Sent) -> Iterator[tuple[int, str]]:

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from raresift.policy.table import Policy
 from raresift.project.novel_rows import FirstRows
 from raresift.rows.stored import Rows
 from raresift.scoring.retention import RetentionSummary, Settled, followed
+from raresift.scoring.rulebook import Rulebook
 from raresift.store.parts import Part
 
 EDITION = "edition"  # a document
@@ -36,6 +38,9 @@ class Contents:
         ]
         left_out = [(c.name, c.role) for c in self.rows.schema.columns if c.role in ("context", "ignore")]
         return own, left_out, self.taken.schema.timed
+
+    def rulebook(self, policy: Policy) -> Rulebook:
+        return Rulebook(policy, self.rows.schema, self.lines.schema if self.lines else None)
 
     def settled(self, follows_values: bool) -> Settled | None:
         columns = followed(self.taken.schema, bool(self.lines), follows_values)

@@ -11,7 +11,7 @@ from raresift.core.active_learner import ActiveLearner, Depth
 from raresift.core.arrays import Floats, Ints, Mask, chunks
 from raresift.core.evidence import Evidence
 from raresift.core.pool import UNDECIDED, Votes
-from raresift.core.scorer import Ratings, Scores
+from raresift.core.scorer import DecidedBy, Ratings, Scores
 from raresift.core.separation import state_counts
 from raresift.core.time.chain import Chain
 from raresift.core.time.episodes import gap_and_least
@@ -108,7 +108,9 @@ class Fit:
             id: replace(v, outdated=v.outdated and not (v.held and self.prepared.log))
             for id, v in self.verdicts.items()
         }
-        return classes_of(known, self.settings.classes)
+        return np.where(
+            self.prepared.aside[self.read_rows], UNDECIDED, classes_of(known, self.settings.classes)
+        )
 
     @cached_property
     def _taught_classes(self) -> Ints:
@@ -229,6 +231,7 @@ class Fit:
                 learner.learner.terms(votes) if scorer.network and depth == "whole" else (),
                 self.news,
                 terms,
+                settings.policy,
             )
         return self._models[depth]
 
@@ -247,19 +250,26 @@ class Fit:
         assert rows and model.time
         ratings, time = rate_all(model, rows, self.run), model.time
         if model.follows_values and model.scorer.network and not (model.line_schema or self._pinned):
-            time = replace(time, chain=Chain.fit(_chances(ratings), len(model.classes), rows.series))
+            time = replace(
+                time,
+                chain=Chain.fit(
+                    _chances(ratings),
+                    len(model.classes),
+                    rows.series,
+                    self.prepared.aside & ~self.prepared.aside.all(),
+                ),
+            )
         scores, past = decide_in_time(replace(model, time=time), rows, ratings, tags, smooth)
-        gap, least = (
-            (time.gap, time.least) if self._pinned else self._gap_and_least(rows.series, scores.label)
-        )
+        gap, least = (time.gap, time.least) if self._pinned else self._gap_and_least(rows.series, scores)
         model = replace(model, time=replace(time, past=past, gap=gap, least=least))
         return model, ScoredRows(
             model, rows, tags, scores, run=self.run, stored=self.stored, lines=self.prepared.lines
         )
 
-    def _gap_and_least(self, series: Series, labels: Ints) -> tuple[int, int]:
+    def _gap_and_least(self, series: Series, scores: Scores) -> tuple[int, int]:
         """In a log a single row can be all there is to see, so none is too few unless the user says so."""
-        events, asked = series.order[(labels > 0)[series.order]], self.settings
+        is_event = (scores.label > 0) & (scores.decided_by != DecidedBy.POLICY) & ~scores.aside
+        events, asked = series.order[is_event[series.order]], self.settings
         is_read = np.isin(events, self.read_rows[self.was_read & (self.read_classes > 0)])
         gap, least = gap_and_least(series.entity[events], series.time[events], is_read, series.step)
         return (

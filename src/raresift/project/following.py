@@ -20,6 +20,7 @@ from raresift.errors import StorageError
 from raresift.logs.windows import WindowRows
 from raresift.project.contents import Contents
 from raresift.runner import Runner, on_threads
+from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.in_time import RowsInTime
 from raresift.scoring.log_stage import LogStage
 from raresift.scoring.segments import Segment
@@ -53,6 +54,8 @@ class _Stored:
 class Follower:
     def __init__(self, contents: Contents, settings: Settings, run: Runner = on_threads) -> None:
         self._contents, self._settings, self._run = contents, settings, run
+        self._rulebook = contents.rulebook(settings.policy)
+        self._lines = None if contents.lines is None else HeardLines(contents.lines, self._rulebook)
         self._settled = contents.settled(settings.method == "adaptive")
         self._cut = self._settled.cut if self._settled else int(NEVER)
         self._width, self._times = len(contents.taken.schema.columns), dict[int, Ints]()
@@ -89,7 +92,10 @@ class Follower:
             segments.insert(0, self._settled.spared or stage.follow(stage.blank, spared))
         wanted = [replace(each, start=max(each.start, since)) for each in segments if each.end > since]
         rows = RowsInTime(
-            contents.rows if since == NEVER else between(contents.rows, since), wanted, contents.lines
+            contents.rows if since == NEVER else between(contents.rows, since),
+            wanted,
+            self._lines,
+            self._rulebook,
         )
         rows.check()
         rows.past  # noqa: B018
@@ -127,11 +133,13 @@ class Follower:
         return [*earlier, followed(FOREVER, total, is_large or (keeps_tail and bool(chain)))]
 
     def _stage(self, last: Segment | None) -> LogStage | SeriesStage:
-        rows, lines, settings = self._contents.rows, self._contents.lines, self._settings
+        rows, lines, settings = self._contents.rows, self._lines, self._settings
         is_adaptive = settings.method == "adaptive"
         if lines and isinstance(rows, WindowRows):
-            return LogStage(rows, lines, is_adaptive, settings.weighing, settings.policy)
-        return SeriesStage(rows, is_adaptive, settings.weighing, last.keys.pace if last else None)
+            return LogStage(rows, lines, is_adaptive, settings.weighing)
+        return SeriesStage(
+            rows, is_adaptive, settings.weighing, self._rulebook, last.keys.pace if last else None
+        )
 
     @property
     def _first_state(self) -> PipelineState:
@@ -143,7 +151,7 @@ class Follower:
         contents, settings = self._contents, self._settings
         if contents.total * self._width < 2 * TAIL_CELLS:
             return None
-        name = cache.digest(contents.roles, settings.method, settings.weighing.muting, settings.policy)
+        name = cache.digest(contents.roles, settings.method, settings.weighing.muting, self._rulebook.history)
         with suppress(StorageError):
             folder = cache.folder_for(contents.rows.folder, "features", name)
             return folder if os.access(folder, os.W_OK) else None

@@ -33,6 +33,7 @@ class PreparedLog:
     rows: RowsInTime
     design: LogDesign
     load_parts: Callable[[], Sequence[LogRows]]
+    aside: Mask  # the rows that the policy sets aside
 
     @cached_property
     def parts(self) -> Sequence[LogRows]:
@@ -40,7 +41,7 @@ class PreparedLog:
 
     @cached_property
     def _rarities(self) -> tuple[float, float]:
-        rarity = np.concatenate([part.rarity for part in self.parts])
+        rarity = np.concatenate([part.rarity for part in self.parts])[~self.aside]
         usual, routine = np.quantile(rarity, [constants.USUAL_SHARE, constants.ROUTINE_SHARE]).tolist()
         return usual, max(routine, usual + constants.LEAST_RISE_IN_RARITY)
 
@@ -52,6 +53,7 @@ class PreparedLog:
         for rows in chunks(len(series.time), 16):
             own = mixed(series.time[rows], entities[series.entity[rows]])
             few = np.flatnonzero(own <= lots[-1] if len(lots) == DRAWN else np.ones(len(own), bool))
+            few = few[~self.aside[rows][few]]
             drawn, lots = np.r_[drawn, rows.start + few], np.r_[lots, own[few]]
             drawn, lots = drawn[best := np.argsort(lots)[:DRAWN]], lots[best]
         return drawn
@@ -69,7 +71,7 @@ class PreparedLog:
         normal = np.zeros((len(presumed), weights.shape[1]))
         normal[:, 0] = (
             constants.PRESUMED_TAGS
-            * min(1, len(self.rows.rows) / constants.SMALL_LOG)
+            * min(1, int((~self.aside).sum()) / constants.SMALL_LOG)
             / max(len(presumed), 1)
         )
         rows = LogRows.joined([tagged, self.design.rows(self.rows.batch_at(presumed))])
@@ -86,7 +88,7 @@ class PreparedLog:
         # A novel flood or value counts as much as a kind that fired just once, and more.
         rarity = np.concatenate([part.rarity for part in self.parts])[novel]
         merit[novel] += constants.NOVEL - constants.RARITY_SLOPE * rarity.clip(max=0)
-        merit[np.r_[read, shown]] = -np.inf
+        merit[np.r_[read, shown]] = merit[self.aside] = -np.inf
         marks = np.sort(_places(series, np.r_[read, shown]))
         while len(rivals := _best(merit, constants.MOST_RIVALS + 7 * len(marks))):
             places = _places(series, rivals)

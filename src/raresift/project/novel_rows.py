@@ -27,6 +27,7 @@ from raresift.scoring.novelty.readings import FamiliarReadings
 from raresift.scoring.novelty.signs import Familiar
 from raresift.scoring.novelty.values import FamiliarValues
 from raresift.scoring.retention import RetentionSummary
+from raresift.scoring.rulebook import Rulebook
 from raresift.store.array_cache import Arrays
 from raresift.store.database import Database
 
@@ -62,11 +63,13 @@ class FirstRows:
         return Rows(rows.folder, rows.schema, rows.parts[: int(np.searchsorted(rows.starts, self.rows))])
 
 
-def first_tallies(rows: Rows, first: FirstRows) -> Arrays:
+def first_tallies(rows: Rows, first: FirstRows, rulebook: Rulebook) -> Arrays:
     """All that `of_table` needs of a table's first rows, for when they are dropped."""
     earlier, detectors = first.among(rows), own_detectors(rows.schema.detectors)
-    passes = Passes(earlier, len(detectors), (), on_threads)
-    return tally_arrays(*passes.survey(earlier, TableEncoder(rows.schema, detectors), "first"))
+    passes, batches = Passes(earlier, len(detectors), rulebook.history, on_threads), rulebook.batches(earlier)
+    if rulebook.sets_aside and not (aside := passes.aside(batches)).all():
+        passes = replace(passes, left_out=int(aside.sum()))
+    return tally_arrays(*passes.survey(batches, TableEncoder(rows.schema, detectors), "first"))
 
 
 def first_time(time: Ints) -> int:
@@ -96,12 +99,13 @@ class NovelRows:
         first: FirstRows,
         remains: RetentionSummary | None,
         passes: Passes,
+        aside: Mask,
     ) -> "NovelRows":
         """Nothing is news on a log's first day, or among its first rows if they span less."""
         time, step = rows.series.time, rows.series.step
         later = ((first.last_line or 0) // step + 1) * step
-        start = remains.first_time if remains else first_time(time)
-        familiar = FamiliarAlerts(min(start, int(time[0])), min(start + DAY, later))
+        start = remains.first_time if remains else first_time(time[~aside])
+        familiar = FamiliarAlerts(min(start, int(time[aside.argmin()])), min(start + DAY, later))
         found = passes.news(rows, encoder, familiar, int(np.searchsorted(time, familiar.end)))
         return cls(familiar, rows, encoder, found, int(np.searchsorted(time, later)))
 
@@ -115,24 +119,28 @@ class NovelRows:
         remains: RetentionSummary | None,
         passes: Passes,
         in_time: RowsInTime | None,
+        rulebook: Rulebook,
+        aside: Mask,
     ) -> "NovelRows":
         """`surveyed` are the user's own detectors, over all rows."""
         encoder = TableEncoder(rows.schema, own_detectors(rows.schema.detectors))
         detectors, tallies = map(list, zip(*surveyed, strict=True))
+        counted = first.rows - int(aside[: remains.first_rows if remains else first.rows].sum())
         if remains:
             known = {
                 (d.name, d.kind): (d, t) for d, t in zip(*tallied_from(remains.group("first")), strict=True)
             }
             pairs = (known.get((d.name, d.kind), (d, tally)) for d, tally in surveyed)
             detectors, tallies = map(list, zip(*pairs, strict=True))
-        elif first.rows < len(rows):
+        elif counted > 0 and first.rows < len(rows):
             earlier = first.among(rows)
-            detectors, tallies = replace(passes, rows=earlier, features=()).survey(earlier, encoder, "first")
-        familiar: Familiar = (fleet := FamiliarValues.of(detectors, tallies, first.rows, tuning))
+            of_first = replace(passes, rows=earlier, features=rulebook.history)
+            detectors, tallies = of_first.survey(rulebook.batches(earlier), encoder, "first")
+        familiar: Familiar = (fleet := FamiliarValues.of(detectors, tallies, counted or first.rows, tuning))
         if in_time:
             ways = [{"high": 1, "low": -1}.get(way or "", 0) for way in tuning.directions]
             familiar = FamiliarReadings(fleet, ways)
-        start, batches = remains.first_rows if remains else first.rows, in_time or rows
+        start, batches = remains.first_rows if remains else first.rows, in_time or rulebook.batches(rows)
         return cls(familiar, batches, encoder, passes.news(batches, encoder, familiar, start), start)
 
     def news(self, read: Ints, classes: Ints, was_read: Mask) -> News:

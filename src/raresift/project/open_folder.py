@@ -26,7 +26,9 @@ from raresift.project.pinned import Pin
 from raresift.project.prepared import PreparedRows
 from raresift.rows.stored import Rows
 from raresift.runner import Runner, on_threads
+from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.retention import RetentionSummary
+from raresift.scoring.rulebook import Rulebook
 from raresift.scoring.settings import Settings
 from raresift.store.database import Database
 from raresift.store.incidents import IncidentStore
@@ -117,7 +119,9 @@ class OpenFolder:
         """The journal's length, and the verdicts by row id. Those that a row has outgrown are `outdated`."""
         with self.database.reading():
             rows, (revision, verdicts) = self.rows, self.journal.snapshot()
-        return revision, self._outdated.marked(rows, revision, verdicts)
+            lines, policy = self.line_rows, self.settings.policy
+        heard = HeardLines(lines, Rulebook(policy, rows.schema, lines.schema)) if lines else None
+        return revision, self._outdated.marked(rows, revision, verdicts, heard)
 
     def fit(self, run: Runner = on_threads, *, catch_up: bool = False) -> Fit:
         """Everything derived from the rows, settings and tags as they are now."""
@@ -133,7 +137,7 @@ class OpenFolder:
             run,
         ):
             # By the fit's own rows, which may trail: a card is offered again once it can show what is new.
-            verdicts = self._outdated.marked(prepared.contents.rows, revision, verdicts)
+            verdicts = self._outdated.marked(prepared.contents.rows, revision, verdicts, prepared.lines)
             stored = self.incident_store.rows()
             pinned = partial(self.pinned, Pin(prepared.contents, settings, revision))
             self._fit = fit = Fit(

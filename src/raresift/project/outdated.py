@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
+import polars as pl
 
 from raresift.logs.windows import ID_TIME, WindowRows, kinds_of
 from raresift.rows.clock import EPOCH
 from raresift.rows.stored import Rows
 from raresift.rows.wildcards import renamed_in
+from raresift.scoring.heard_lines import HeardLines
 from raresift.store.journal import Held, Journal, Verdict, outgrows
 
 
@@ -41,15 +43,45 @@ def has_outgrown(now: Held, seen: Held) -> bool:
     return not all(before) or any(outgrows(count, earlier) for count, earlier in pairs)
 
 
-def outgrown(rows: Rows, seen: Mapping[str, Held]) -> set[str]:
+def outgrown(rows: Rows, seen: Mapping[str, Held], lines: HeardLines | None = None) -> set[str]:
     """Kinds that are ignored or only shown are no reason to ask again."""
     judged = {column.name for column in rows.schema.detectors}
     names = rows.schema.renamed
-    return {
+    both = {id: (now, renamed_in(seen[id], names)) for id, now in alerts_in(rows, seen).items()}
+    grown, found = {id: then for id, (now, then) in both.items() if now != then}, set[str]()
+    if lines and lines.rulebook.policy and grown:
+        heard, found = _under_the_policy(rows, lines, grown)
+        both |= heard
+    return found | {
         id
-        for id, now in alerts_in(rows, seen).items()
-        if has_outgrown({kind: n for kind, n in now.items() if kind in judged}, renamed_in(seen[id], names))
+        for id, (now, then) in both.items()
+        if has_outgrown({kind: n for kind, n in now.items() if kind in judged}, then)
     }
+
+
+def _under_the_policy(
+    rows: Rows, lines: HeardLines, seen: Mapping[str, Held]
+) -> tuple[dict[str, tuple[Held, Held]], set[str]]:
+    """Each row's alerts now and then without those set aside, and the rows that have gained an `always` line.
+
+    Lines keep their order, so those that a person saw are the first of each kind.
+    """
+    ids = list(seen)
+    found = lines.rulings_behind(rows.take(rows.positions(ids)))
+    found = found.with_columns(turn=pl.int_range(pl.len()).over("row", "kind"))
+    then = pl.DataFrame(
+        [(row, kind, count) for row, id in enumerate(ids) for kind, count in seen[id].items()],
+        {"row": pl.Int64, "kind": pl.String, "then": pl.Int64},
+        orient="row",
+    )
+    found = found.join(then, ["row", "kind"], "left").with_columns(
+        is_new=pl.col("turn") >= pl.col("then").fill_null(0)
+    )
+    heard = {id: (dict[str, int](), dict[str, int]()) for id in ids}
+    counts = found.filter(~pl.col("aside")).group_by("row", "kind").agg(pl.len(), pl.sum("is_new"))
+    for row, kind, count, new in counts.iter_rows():
+        heard[ids[row]][0][kind], heard[ids[row]][1][kind] = count, count - new
+    return {**heard}, {ids[row] for row in found.filter("is_new", "always")["row"].unique()}
 
 
 def recounted(ids: Iterable[str], before: Rows, now: Rows) -> list[str]:
@@ -71,6 +103,7 @@ class _Checked:
     rows: Rows
     revision: int
     outdated: set[str]
+    policy: str  # its digest
 
 
 class OutdatedRows:
@@ -80,12 +113,14 @@ class OutdatedRows:
         self._journal = journal
         self._checked: _Checked | None = None  # replaced in one step, so threads need no lock
 
-    def marked(self, rows: Rows, revision: int, verdicts: dict[str, Verdict]) -> dict[str, Verdict]:
+    def marked(
+        self, rows: Rows, revision: int, verdicts: dict[str, Verdict], lines: HeardLines | None = None
+    ) -> dict[str, Verdict]:
         """A snapshot of the journal, with `outdated` set as these rows require."""
         if not isinstance(rows, WindowRows):
             return verdicts
-        last = self._checked
-        if last and _same_roles(last.rows, rows):
+        last, policy = self._checked, lines.rulebook.policy.digest if lines else ""
+        if last and last.policy == policy and _same_roles(last.rows, rows):
             first, end = sorted((last.revision, revision))
             due = {entry.id for entry in self._journal.entries(range(first + 1, end + 1))}
             due.update(recounted(verdicts, last.rows, rows))
@@ -93,8 +128,8 @@ class OutdatedRows:
         else:
             due, outdated = set(verdicts), set()
         seen = {id: held for id in due if id in verdicts and (held := verdicts[id].held) is not None}
-        outdated |= outgrown(rows, seen)
-        self._checked = _Checked(rows, revision, outdated)
+        outdated |= outgrown(rows, seen, lines)
+        self._checked = _Checked(rows, revision, outdated, policy)
         return verdicts | {id: replace(verdicts[id], outdated=True) for id in outdated}
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from raresift.core.arrays import Ints, chunks, starts_of
+from raresift.core.arrays import Ints, Mask, chunks, starts_of
 from raresift.core.index import Index, Indexer, Patterns, Piece, is_large
 from raresift.core.row_encoder import RowEncoder
 from raresift.core.sparse import Sparse
@@ -42,12 +42,22 @@ class Passes:
     cells_per_row: int
     features: object  # whatever, besides the rows, decided the change features
     runner: Runner
+    left_out: int = 0  # how many rows the survey and the index pass over: none, or all that are set aside
+
+    def aside(self, batches: Batches) -> Mask:
+        """Of rows under a policy that sets some aside."""
+        array_cache = self._array_cache("aside")
+        with suppress(*UNREADABLE):
+            return array_cache.get("rows")
+        found = self._run(partial(_aside, batches), range(len(self.rows.parts)), "Applying the policy")
+        array_cache.put("rows", aside := np.concatenate(list(found)))
+        return aside
 
     def survey(self, batches: Batches, encoder: Encoder, kind: str = "survey") -> Tallied:
         array_cache = self._array_cache(kind)
         with suppress(*UNREADABLE):
             return tallied_from(array_cache.get_together("tallies"))
-        count = partial(_count, batches, encoder, self._is_large)
+        count = partial(_count, batches, encoder, self._is_large, bool(self.left_out))
         detectors, tallies = total(self._run(count, self._tasks, "Counting values")).result()
         if self._is_large:
             array_cache.put_together("tallies", tally_arrays(detectors, tallies))
@@ -70,12 +80,17 @@ class Passes:
                 _patterns(array_cache.get_together("sample")),
                 self._is_large,
                 order,
+                self.left_out,
             )
         sample = indexer.sample(
-            self._run(partial(_index, batches, encoder, indexer, array_cache), self._tasks, "Scoring novelty")
+            self._run(
+                partial(_index, batches, encoder, indexer, array_cache, bool(self.left_out)),
+                self._tasks,
+                "Scoring novelty",
+            )
         )
         array_cache.put_together("sample", _pattern_arrays(sample))
-        return Index(_Pieces(array_cache, count), sample, self._is_large, order)
+        return Index(_Pieces(array_cache, count), sample, self._is_large, order, self.left_out)
 
     def log_rows(self, batches: Batches, design: LogDesign, settings: object) -> list[LogRows]:
         """By part. `settings` is whatever else decided the design."""
@@ -117,22 +132,36 @@ class Passes:
         return ArrayCache(cache.folder_for(self.rows.folder, kind, name))
 
 
-def _count(batches: Batches, encoder: Encoder, rough: bool, task: slice) -> Any:
-    parts = map(batches.batch, range(task.start, task.stop))
+def _aside(batches: Batches, number: int) -> Mask:
+    aside = batches.batch(number).aside
+    assert aside is not None
+    return aside
+
+
+def _count(batches: Batches, encoder: Encoder, rough: bool, leaves_out: bool, task: slice) -> Any:
+    parts = (each.heard if leaves_out else each for each in map(batches.batch, range(task.start, task.stop)))
     return total(
         survey_of(encoder, rough, piece) for part in parts for piece in part.pieces(encoder.cells_per_row)
     )
 
 
 def _index(
-    batches: Batches, encoder: Encoder, indexer: Indexer, array_cache: ArrayCache, task: slice
+    batches: Batches,
+    encoder: Encoder,
+    indexer: Indexer,
+    array_cache: ArrayCache,
+    leaves_out: bool,
+    task: slice,
 ) -> Patterns:
     def shelve(number: int) -> Patterns:
-        batch = batches.batch(number)
+        whole = batches.batch(number)
+        batch = whole.heard if leaves_out else whole
         ranks: Ints = (
             batches.series.ranks[batch.positions] if isinstance(batches, RowsInTime) else batch.positions
         )
         piece, sample = indexer(map(encoder.values, batch.pieces(encoder.cells_per_row)), ranks)
+        if leaves_out and whole.aside is not None:
+            piece = piece.among(whole.aside)
         array_cache.put_together(str(number), {"row_keys": piece.row_keys} | _pattern_arrays(piece.patterns))
         return sample
 

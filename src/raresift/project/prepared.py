@@ -19,6 +19,7 @@ from raresift.logs.learning import LogDesign
 from raresift.logs.term_model import Vocabulary, occasions_of
 from raresift.logs.terms import kind_keys
 from raresift.logs.windows import kinds_of
+from raresift.policy.table import NEVER
 from raresift.project.contents import Contents
 from raresift.project.following import Follower
 from raresift.project.log_fit import PreparedLog
@@ -28,6 +29,7 @@ from raresift.rows.batch import Batches
 from raresift.rows.detectors import Detector, by_name, change_detectors, own_detectors
 from raresift.runner import Runner, on_threads
 from raresift.scoring.encoders import encoder_for
+from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.settings import Settings
 from raresift.scoring.state import TimeModel
 
@@ -36,7 +38,13 @@ class PreparedRows:
     def __init__(
         self, contents: Contents, settings: Settings, run: Runner = on_threads, is_alone: bool = False
     ) -> None:
-        rows, lines, first, remains = contents.rows, contents.lines, contents.first, contents.remains
+        rows, first, remains, rulebook = (
+            contents.rows,
+            contents.first,
+            contents.remains,
+            contents.rulebook(settings.policy),
+        )
+        lines = None if contents.lines is None else HeardLines(contents.lines, rulebook)
         self.contents, self.rows, self.lines, self._filtering = contents, rows, lines, _filtering(settings)
         self.line_schema = lines.schema if lines else None
         schema, log = rows.schema, self.line_schema and self.line_schema.log
@@ -46,18 +54,26 @@ class PreparedRows:
         self.weights = {detector.name: settings.weighing.of(detector.name) for detector in detectors}
         if follows_values and not log:
             detectors = by_name([*detectors, *change_detectors(schema)])
-        features = (follows_values, settings.weighing.muting, settings.policy, contents.total, contents.roles)
+        features = (
+            follows_values,
+            settings.weighing.muting,
+            rulebook.history,
+            contents.total,
+            contents.roles,
+        )
         passes = Passes(rows, AlertEncoder.cells_per_row if log else len(detectors), features, run)
         self.in_time = Follower(contents, settings, run).rows(is_alone=is_alone) if is_timed else None
         self.time: TimeModel | None = None
         if self.in_time:
-            self.time = TimeModel(
-                self.in_time.pace, settings.weighing, self.in_time.past, policy=settings.policy
-            )
+            self.time = TimeModel(self.in_time.pace, settings.weighing, self.in_time.past)
         history = self.time.past.changes if self.time else None
         if isinstance(history, History):
             detectors = _with_occasions(detectors, schema, history)
-        self.batches: Batches = self.in_time or rows
+        self.batches: Batches = self.in_time or rulebook.batches(rows)
+        self.aside = passes.aside(self.batches) if rulebook.sets_aside else np.zeros(len(rows), bool)
+        # If the policy leaves nothing, it labels every row. The model must still be made of some.
+        left_out = self.aside & ~self.aside.all()
+        passes = replace(passes, left_out=int(left_out.sum()))
         encoder = encoder_for(schema, detectors, bool(log), settings.weighing)
         # A feature that never moved, such as the change of a constant, would raise false alarms.
         tallied = zip(*passes.survey(self.batches, encoder), strict=True)
@@ -83,15 +99,22 @@ class PreparedRows:
             vocabulary = Vocabulary.of(history, encoder.keys)
             design = LogDesign(encoder, self.active_learner.row_encoder, method.conditions, vocabulary)
             self.log = PreparedLog(
-                self.in_time, design, partial(passes.log_rows, self.in_time, design, _scoring(settings))
+                self.in_time,
+                design,
+                partial(passes.log_rows, self.in_time, design, _scoring(settings)),
+                left_out,
             )
             passes = replace(passes, features=(features, _scoring(settings)))
-            self.novel = NovelRows.of_log(self.in_time, encoder, first, remains, passes)
+            self.novel = NovelRows.of_log(self.in_time, encoder, first, remains, passes, left_out)
         elif settings.method == "adaptive" and (self.in_time or first.rows >= LEAST_FAMILIAR_ROWS):
             own = [(detector, tally) for detector, tally in kept if not detector.is_derived]
             tuning = _tuning(settings, schema, [detector for detector, _ in own], rises_only=False)
-            passes = replace(passes, features=(features if self.in_time else (), _scoring(settings)))
-            self.novel = NovelRows.of_table(rows, own, tuning, first, remains, passes, self.in_time)
+            passes = replace(
+                passes, features=(features if self.in_time else rulebook.history, _scoring(settings))
+            )
+            self.novel = NovelRows.of_table(
+                rows, own, tuning, first, remains, passes, self.in_time, rulebook, left_out
+            )
 
     def serves(self, contents: Contents, settings: Settings) -> bool:
         source = contents.lines.schema if contents.lines else None
@@ -125,7 +148,9 @@ def _filtering(settings: Settings) -> Settings:
 
 def _scoring(settings: Settings) -> Settings:
     """Only what changes a row's novelty."""
-    return replace(_filtering(settings), threshold_share=None, threshold_score=None)
+    return replace(
+        _filtering(settings), threshold_share=None, threshold_score=None, policy=settings.policy.only(NEVER)
+    )
 
 
 def _tuning(settings: Settings, schema: Schema, detectors: Sequence[Detector], rises_only: bool) -> Tuning:

@@ -46,5 +46,5 @@ def scored_since(project: OpenProject, time: int) -> ScoredRows:
         np.flatnonzero(rows.series.time < time),
     )
     return ScoredRows(
-        model, rows, tags, scores, hidden, stored=project.incident_store.rows(), lines=contents.lines
+        model, rows, tags, scores, hidden, stored=project.incident_store.rows(), lines=rows.lines
     )

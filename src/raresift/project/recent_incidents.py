@@ -42,6 +42,7 @@ class RecentIncidents:
             kinds=pl.col("kinds").explode().drop_nulls().unique().sort(),
             fired=signs["name"].drop_nulls().unique(),
             surprising=signs["name"].filter(signs["new"]).drop_nulls().unique(),
+            policy=pl.col("policy").filter(pl.col("id").is_in(list(news))).drop_nulls().unique().sort(),
             has_news=has_news,
             is_open=has_news | (pl.max("time") >= open_since),
             has_ended=pl.max("time") < now - self.accounts.grouping.near,

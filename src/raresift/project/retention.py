@@ -74,7 +74,9 @@ def drop_before(project: OpenProject, cut: int, total: int) -> None:
         else:
             documents = {"parts": list(map(asdict, _without_rows(writer, rows, gone)))}
             groups["numbers"] = {"gaps": _gaps(rows, gone)}
-            groups["first"] = before.group("first") if before else first_tallies(rows, now.first)
+            groups["first"] = (
+                before.group("first") if before else first_tallies(rows, now.first, in_time.rulebook)
+            )
         remains = RetentionSummary(
             project.folder,
             RetentionSummary.write(writer, **groups),

@@ -62,8 +62,9 @@ class Dispatch:
         fresh = rows.filter(pl.col("id").is_in(ids_of(contents, before.total, new).implode()))
         news = [
             id
-            for id, kinds in fresh.select("id", "kinds").iter_rows()
-            if id not in before.unsent
+            for id, kinds, policy in fresh.select("id", "kinds", "policy").iter_rows()
+            if policy
+            or id not in before.unsent
             or id in self._verdicts
             or not set(kinds) <= set(self._as_now(before.unsent[id]))
         ]
@@ -137,7 +138,9 @@ class Dispatch:
             number, kinds = (revisions[-1].record["revision"], revisions[-1].kinds) if revisions else (0, [])
             told = replace(candidate, incident=replace(candidate.incident, fields=telling))
             record = record_of(told, of_log, number + 1, replaces, changes)
-            self._due.append((candidate, Sent(record, sorted({*kinds, *candidate.kinds}), self._tags)))
+            self._due.append(
+                (candidate, Sent(record, sorted({*kinds, *candidate.kinds, *candidate.policy}), self._tags))
+            )
 
     def _replaced(self, id: str, held: Sequence[str]) -> list[str]:
         """The sent incidents that have grown into this one, and of which no record has said so."""

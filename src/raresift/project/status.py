@@ -99,7 +99,7 @@ def _doubted(fit: Fit) -> list[dict[str, Any]]:
         )
     chances = softmax(joint)[:, 1:].sum(axis=1)
     doubt = np.where(fit.read_classes > 0, 1 - chances, np.where(fit.read_classes == 0, chances, 0))
-    doubt, ids = doubt * fit.was_read, list(fit.verdicts)
+    doubt, ids = doubt * fit.was_read * ~fit.prepared.aside[fit.read_rows], list(fit.verdicts)
     return [
         {"id": ids[i], "tag": fit.settings.classes[fit.read_classes[i]], "probability": float(chances[i])}
         for i in np.argsort(-doubt, kind="stable")[: constants.MOST_DOUBTED]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from raresift.core.arrays import Floats, Ints, Keys
+from raresift.core.index import NO_PATTERN
 from raresift.core.sparse import Matrix, Sparse, dense
 from raresift.core.states import Scale
 from raresift.project.prepared import PreparedRows
@@ -35,11 +36,11 @@ class Likeness:
         self._totals: dict[int, float] = {}
 
     def keys(self, ids: Iterable[str]) -> dict[str, int]:
-        """The key of each row's pattern. Rows that came after this prepared rows are left out."""
+        """The key of each row's pattern. Rows that came later, or that the policy sets aside, are left out."""
         ids = list(ids)
         if new := [id for id in ids if id not in self._keys]:
             positions = self._prepared.rows.positions(new)
-            if len(present := np.flatnonzero(positions >= 0)):
+            if len(present := np.flatnonzero((positions >= 0) & ~self._prepared.aside[positions])):
                 patterns = self._index.patterns_at(positions[present])
                 self._states.update(zip(patterns.keys.tolist(), dense(patterns.states), strict=True))
                 keys = self._index.keys_at(positions[present]).tolist()
@@ -80,6 +81,8 @@ class Likeness:
 
     def of_all(self, position: int) -> Floats:
         """How alike every row is to this one. Twins share the work, and a sparse table stays sparse."""
+        if self._prepared.aside[position]:
+            return np.zeros(len(self._index))
         own = dense(self._index.patterns_at(np.array([position])).states)[0]
         profile = self._surprise[np.arange(len(own)), own][:, None]
         same_state = np.arange(self._surprise.shape[1]) == own[:, None]
@@ -89,7 +92,8 @@ class Likeness:
         for piece, (totals, places) in zip(self._index.pieces, self._whole, strict=True):
             both = _sums(shared, piece.patterns.states)
             either = np.abs(profile).sum() + totals - both
-            found.append(np.divide(both, either, out=np.ones(len(both)), where=either > 0).take(places))
+            alike = np.divide(both, either, out=np.ones(len(both)), where=either > 0)
+            found.append(np.append(alike, 0).take(places))
         return np.concatenate(found).round(6)
 
     @cached_property
@@ -128,8 +132,8 @@ def _sums(amounts: Floats, states: Matrix) -> Floats:
 
 
 def _places(keys: Keys) -> Ints:
-    """Of each key, among the distinct ones in ascending order."""
-    return np.unique(keys, return_inverse=True)[1].astype(np.int32)
+    """Of each key, among the distinct ones in ascending order; -1 for a row that has no pattern."""
+    return (np.unique(keys, return_inverse=True)[1] - (keys == NO_PATTERN).any()).astype(np.int32)
 
 
 def _surprise(scale: Scale) -> Floats:

@@ -169,7 +169,7 @@ def twins(fit: Fit, id: str, page: int) -> Record:
     rows, index = fit.prepared.rows, fit.prepared.active_learner.pool.index
     position = position_of(rows, id)
     others = index.rows_with(index.keys_at(rows.positions([id]))[0])
-    others = others[others != position]
+    others = others[(others != position) & ~fit.prepared.aside[others]]
     listed = others[page * TWINS_PER_PAGE :][:TWINS_PER_PAGE]
     columns, frame = fit.model("filter").shown, rows.take(listed)
     return {

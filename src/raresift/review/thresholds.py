@@ -20,15 +20,15 @@ def least_novelty_by_firing(fit: Fit) -> Floats:
         fit.prepared.batches,
     )
     for number in range(len(batches.starts) - 1):
-        for rows in map(model.measure, batches.batch(number).pieces(model.encoder.cells_per_row)):
+        for rows in map(model.measure, batches.batch(number).heard.pieces(model.encoder.cells_per_row)):
             np.minimum.at(least, count_per_row(rows.contributions, counted), rows.novelty)
     return least
 
 
 def tagged_events(fit: Fit) -> tuple[Ints, Floats]:
     """Their positions and their novelty, the least novel first."""
-    rows, active_learner = fit.read_rows[fit.read_classes > 0], fit.active_learner
-    novelty = active_learner.pool.novelty[active_learner.patterns_of(rows)]
+    rows = fit.read_rows[(fit.read_classes > 0) & ~fit.prepared.aside[fit.read_rows]]
+    novelty = fit.active_learner.novelty_of(rows)
     order = np.argsort(novelty, kind="stable")
     return rows[order], novelty[order]
 

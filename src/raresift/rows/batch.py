@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+import numpy as np
 import polars as pl
 
 from raresift.core.aligned import Aligned
-from raresift.core.arrays import Floats, Ints, chunks
+from raresift.core.arrays import Floats, Ints, Mask, chunks
 from raresift.core.sparse import Sparse
 from raresift.io.columns import Schema
 
@@ -34,6 +35,14 @@ class Batch:
     of_log: LogFeatures | None = None
     numbers: Ints | None = None  # of a table's rows, where they are not the positions counted from 1
     lines: Any = None  # the stored rows of a log's lines, from which the texts of its terms are read
+    # Under a policy with `never` lines:
+    aside: Mask | None = None  # the rows of which nothing is left
+    unblanked: pl.DataFrame | None = None  # the frame with the readings that are set aside
+
+    @property
+    def heard(self) -> "Batch":
+        """Without the rows that are set aside."""
+        return self[np.flatnonzero(~self.aside)] if self.aside is not None and self.aside.any() else self
 
     @property
     def log(self) -> LogFeatures:

@@ -54,6 +54,10 @@ class Rows:
     def _batch(self, frame: pl.DataFrame, positions: Ints) -> Batch:
         return Batch(frame, positions, numbers=None if self.gaps is None else self.numbers(positions))
 
+    def set_aside(self, number: int, unless_always: bool = False) -> Ints:
+        """The offsets of those of a part's lines that whoever judges a log must not see."""
+        return np.zeros(0, int)
+
     def numbers(self, positions: Ints) -> Ints:
         """From 1, in the order in which rows came."""
         if self.gaps is None:

@@ -24,7 +24,13 @@ from raresift.scoring.labeller import Labeller
 
 MOST_LINES = 12
 FINDING_HEADER = ("detector", "value", "usual", "how rare", "novelty")
-_DECIDERS = {"tag": "a tag", "twin": "a twin's tag", "filter": "the filter", "network": "the network"}
+_DECIDERS = {
+    "tag": "a tag",
+    "twin": "a twin's tag",
+    "filter": "the filter",
+    "network": "the network",
+    "policy": "the policy",
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,7 @@ class Explanation:
     episode: str | None = None  # with time, what the row is part of
     incident: str | None = None
     threshold_applies: bool = True  # False where the network judges every row
+    is_set_aside: bool = False  # by the policy
 
     @property
     def headline(self) -> str:
@@ -93,6 +100,8 @@ class Explanation:
 
     @property
     def network_in_words(self) -> str:
+        if self.probability is None and self.is_set_aside:
+            return "Network: it does not judge a row that the policy sets aside."
         if self.probability is None:
             return "Network: none yet. It needs a tagged event."
         return f"Network: probability {self.probability:.3g} of an event; the level is {self.level:g}."
@@ -134,8 +143,9 @@ def explain(model: Labeller, batch: Batch, scores: Scores) -> Explanation:
     (row,), result = model.encoder.records(batch), model.table(batch, scores).row(0, named=True)
     measured, network, joint = model.measure(batch), model.scorer.network, scores.log_joint[0]
     states = dense(measured.states)[0]
+    network = None if scores.aside[0] else network
     added, likeliest = list[Term](), int(joint[1:].argmax()) + 1 if network else 0
-    if model.terms:
+    if network and model.terms:
         added = _of_terms(model, batch, likeliest)
     elif network and model.time and model.time.chain:
         added = _of_time(model, batch, joint - log_joint(network, states[None])[0], likeliest)
@@ -143,14 +153,15 @@ def explain(model: Labeller, batch: Batch, scores: Scores) -> Explanation:
         id=result[model.id_header],
         **{name: result[name] for name in ("label", "decided_by", "ambiguous", "reason", "novelty")},
         threshold=model.scorer.threshold,
-        findings=findings(model.wordings, row, states, dense(measured.contributions)[0]),
+        findings=findings(model.wordings, row, states, dense(measured.contributions)[0] * ~scores.aside[0]),
         level=model.scorer.level,
         probability=float(scores.posterior[0, 1:].sum()) if network else None,
         log_odds=float(event_log_odds(scores.log_joint)[0]) if network else None,
         terms=terms(model, row, states, joint, added) if network else [],
         gaps=gaps(model.wordings, row, states, network) if network else [],
         context={column.name: column[0] for column in model.context(batch.frame)},
-        threshold_applies=model.scorer.filter_is_final or not network,
+        threshold_applies=model.scorer.filter_is_final or not model.scorer.network,
+        is_set_aside=bool(scores.aside[0]),
     )
 
 

@@ -14,19 +14,26 @@ from raresift.logs.surprises import COUNT
 from raresift.logs.windows import WindowRows, keys_frame, kinds_of
 from raresift.rows.batch import Batch, LogFeatures
 from raresift.rows.stored import Rows
+from raresift.scoring.rulebook import NO_RULES, Rulebook
 from raresift.scoring.segments import Features, RowKeys, Segment
 from raresift.scoring.state import PipelineState
 from raresift.store.array_cache import ArrayCache
 
 
 class RowsInTime:
-    def __init__(self, rows: Rows, segments: Sequence[Segment], lines: Rows | None = None) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        segments: Sequence[Segment],
+        lines: Rows | None = None,
+        rulebook: Rulebook = NO_RULES,
+    ) -> None:
         """The `segments` follow each other, and have just these rows in their periods."""
-        self.rows, self.segments, self.lines = rows, segments, lines
+        self.rows, self.segments, self.lines, self.rulebook = rows, segments, lines, rulebook
         self.schema, self.starts = rows.schema, rows.starts
 
     def __reduce__(self) -> tuple[object, ...]:
-        return RowsInTime, (self.rows, self.segments, self.lines)
+        return RowsInTime, (self.rows, self.segments, self.lines, self.rulebook)
 
     @property
     def past(self) -> PipelineState:
@@ -86,7 +93,8 @@ class RowsInTime:
         frame = keys_frame(
             self.schema, pl.Series(self._time[positions]), entity, alerts.holding(alerts.cells[:, COUNT])
         )
-        return Batch(frame, positions, of_log=replace(features, alerts=alerts), lines=self.lines)
+        aside = np.diff(alerts.starts) == 0 if self.rulebook.sets_aside else None
+        return Batch(frame, positions, of_log=replace(features, alerts=alerts), lines=self.lines, aside=aside)
 
     def features_at(self, positions: Ints) -> Features:
         slabs, starts = self._slabs
@@ -115,7 +123,7 @@ class RowsInTime:
         return segment.finish(keys, [len(positions)], None)
 
     def _with_features(self, batch: Batch) -> Batch:
-        return replace(batch, **self.features_at(batch.positions))
+        return replace(self.rulebook.applied(batch), **self.features_at(batch.positions))
 
     @property
     def _is_log(self) -> bool:

@@ -1,7 +1,7 @@
 """A model's frozen parts at work on one batch: rating its rows, and putting their scores into a table."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -27,6 +27,7 @@ from raresift.io.values.texts import stacked
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.history import History
 from raresift.logs.term_model import TermModel
+from raresift.policy.table import Policy
 from raresift.rows.batch import Batch
 from raresift.rows.clock import step_numbers
 from raresift.rows.detectors import Detector
@@ -35,6 +36,7 @@ from raresift.rows.wildcards import Weights, renamed_in
 from raresift.scoring.encoders import Encoder, encoder_for
 from raresift.scoring.novelty.judging import News
 from raresift.scoring.novelty.readings import FamiliarReadings
+from raresift.scoring.rulebook import Rulebook
 from raresift.scoring.state import TimeModel
 
 RESULTS = ("novelty", "probability", "label", "decided_by", "ambiguous", "log_likelihood", "reason")
@@ -55,6 +57,7 @@ class Labeller:
     odds: Sequence[OddsTerm] = ()
     news: News | None = None  # the paper's method knows none
     terms: TermModel | None = None  # of a log that has a network
+    policy: Policy = field(default_factory=Policy)
 
     def including(self, schema: Schema) -> Self:
         """With a detector for each further kind of alert in `schema`, and the names that it has."""
@@ -84,6 +87,7 @@ class Labeller:
 
     def rate(self, batch: Batch, drift: DriftCounts | None = None) -> Ratings:
         ratings = []
+        batch = self.rulebook.applied(batch)
         for piece in batch.pieces(self.encoder.cells_per_row):
             newness = self.news.newness(piece, self.encoder) if self.news else None
             ratings.append(self.scorer.rate(measured := self.measure(piece), newness))
@@ -93,22 +97,29 @@ class Labeller:
                 odds = bands.log_odds(piece, self.encoder)[:, None] * (np.arange(len(self.classes)) > 0)
                 ratings[-1] = ratings[-1].adding(odds)
             if drift:
-                drift.count(measured, ratings[-1].log_likelihood)
-        return Ratings.joined(ratings)
+                heard = slice(None) if piece.aside is None else ~piece.aside
+                drift.count(measured[heard], ratings[-1].log_likelihood[heard])
+        if not self.policy:
+            return Ratings.joined(ratings)
+        aside = np.zeros(len(batch), bool) if batch.aside is None else batch.aside
+        return Ratings.joined(ratings).ruled(self.rulebook.always(batch), aside)
 
     def table(self, batch: Batch, scores: Scores, **further: pl.Series) -> pl.DataFrame:
         """The rows as `score` gives them. `further` may have `episode`, `incident` and `fields`."""
         posterior = scores.posterior
         if self.method == "paper":
             posterior[scores.decided_by == DecidedBy.FILTER] = np.nan
+        posterior[scores.aside] = np.nan
         results = (
             pl.Series(scores.novelty),
             pl.Series(np.minimum(posterior[:, 1:].sum(axis=1), 1), nan_to_null=True),
             pl.Series([None, *self.classes]).gather(scores.label - UNDECIDED),
             DECIDERS.gather(scores.decided_by),
             pl.Series(scores.doubt != Doubt.NONE),
-            pl.Series(scores.log_likelihood, nan_to_null=True),
-            self._reasons(batch, scores),
+            pl.Series(np.where(scores.aside, np.nan, scores.log_likelihood), nan_to_null=True),
+            self.with_policy(
+                scores.always, self._reasons(self.rulebook.applied(batch), scores), scores.label > 0
+            ),
         )
         columns = {
             self.id_header: self.encoder.ids(batch),
@@ -132,7 +143,8 @@ class Labeller:
 
     def _reasons(self, batch: Batch, scores: Scores) -> pl.Series:
         """Events and doubtful rows name their strongest terms. For a dismissed row a phrase is enough."""
-        reasons, notable = dismissals(scores), np.flatnonzero(scores.is_notable)
+        reasons, notable = dismissals(scores), np.flatnonzero(scores.is_notable & ~scores.aside)
+        reasons.scatter(np.flatnonzero((scores.decided_by == DecidedBy.POLICY) & (scores.label > 0)), "")
         for piece in replace(batch[notable], positions=notable).pieces(self.encoder.cells_per_row):
             if len(piece):
                 said = self.reasons.of_labels(
@@ -140,6 +152,13 @@ class Labeller:
                 )
                 reasons.scatter(piece.positions, self.with_news(piece, scores.novel[piece.positions], said))
         return reasons
+
+    def with_policy(self, always: Ints, reasons: pl.Series, wanted: Mask | bool = True) -> pl.Series:
+        """A reason begins with the line of the policy that makes its row an event."""
+        if not len(rows := np.flatnonzero((always >= 0) & wanted)):
+            return reasons
+        said = self.rulebook.reasons(always[rows]) + "; " + reasons.gather(rows)
+        return reasons.scatter(rows, said.str.strip_suffix("; "))
 
     def with_news(self, batch: Batch, novel: Mask, reasons: pl.Series) -> pl.Series:
         """The reason of a novel row is what is new in it."""
@@ -189,6 +208,10 @@ class Labeller:
     def shown(self) -> list[str]:
         """The columns that go beside a result."""
         return [name for name in (self.schema.time, self.schema.entity, *self.schema.context) if name]
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.policy, self.schema, self.line_schema)
 
     @cached_property
     def encoder(self) -> Encoder:

@@ -10,19 +10,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresift.core.arrays import Ints, Mask, as_bytes
+from raresift.core.arrays import Ints, Mask, as_bytes, starts_of
 from raresift.core.sparse import Sparse
 from raresift.core.time.series import EPISODE_GAP
 from raresift.logs.history import History
 from raresift.logs.sightings import SIGHTING, FieldReader
-from raresift.logs.surprises import EARLIER_HOURS, Windows, follow_windows, reopened
+from raresift.logs.surprises import EARLIER_HOURS, Windows, follow_windows, no_features, reopened
 from raresift.logs.terms import entity_keys, fields_of, kind_keys
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.messages import progress
-from raresift.policy.table import Policy
-from raresift.rows.stored import Rows, new_categorical
-from raresift.rows.wildcards import Weights, matches, names_kind
+from raresift.rows.batch import LogFeatures
+from raresift.rows.stored import new_categorical
+from raresift.rows.wildcards import Weights
 from raresift.runner import Runner, on_threads
+from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.segments import RowKeys, Segment
 from raresift.scoring.state import OpenWindow, PipelineState
 from raresift.store.parts import Part
@@ -33,10 +34,9 @@ SIGHTINGS_PER_SLAB = 1_000_000
 @dataclass(frozen=True, eq=False)
 class LogStage:
     rows: WindowRows
-    lines: Rows
+    lines: HeardLines
     reads_fields: bool  # the paper's method does not
     weights: Weights
-    policy: Policy
 
     @property
     def blank(self) -> PipelineState:
@@ -45,7 +45,11 @@ class LogStage:
     def follow(self, before: PipelineState, segment: Segment, run: Runner = on_threads) -> Segment:
         run = run if segment.arrays.folder else on_threads
         names = [name for name in fields_of(self.lines.schema) if self.weights.named.get(name, 1)]
-        parts = [p for p in self.lines.parts if self.reads_fields and names and _reaches_into(p, segment)]
+        parts = [
+            n
+            for n, p in enumerate(self.lines.parts)
+            if self.reads_fields and names and _reaches_into(p, segment)
+        ]
         reader = FieldReader(self.rows, self.lines, names)
         pieces = list(run(partial(_read, reader, segment), parts, "Reading fields"))
         (done,) = run(partial(self._follow, before, pieces), [segment], "")
@@ -75,17 +79,20 @@ class LogStage:
         categorical = new_categorical()
         slabs, replay = self._slabs(segment, pieces, window.start), history
         for number, (own, counts, seen) in enumerate(progress(slabs, "Following")):
+            keys.append(own.select("start", pl.col("entity").fill_null("").cast(categorical)))
+            counts = self.lines.heard_counts(own, counts)
+            if not (is_left := np.diff(counts.starts) > 0).any():
+                segment.put_slab(number, vars(no_features(counts)))
+                continue
+            own, counts = (own, counts) if is_left.all() else (own.filter(is_left), counts[is_left])
             time, entity = own["start"].to_numpy(), own["entity"].fill_null("")
-            windows = Windows(
-                time, entity_keys(entity), self._unmuted(counts, entity), kinds, heard, seen, floods
-            )
+            windows = Windows(time, entity_keys(entity), counts, kinds, heard, seen, floods)
             is_replayed = time[0] < before.window.start
             features, after = follow_windows(replay if is_replayed else history, windows)
             if is_replayed:  # or its kinds would seem up to twice as common as they are
                 hours = features.alerts.cells[:, EARLIER_HOURS]
                 hours[:] = (hours - history.of_terms(kinds)["hours"][features.alerts.columns]).clip(0)
-            segment.put_slab(number, vars(features))
-            keys.append(own.select("start", entity.cast(categorical)))
+            segment.put_slab(number, vars(_among(features, is_left)))
             if is_replayed:  # as in an export that overlaps the last. The history must not count it twice
                 replay = after
                 continue
@@ -134,22 +141,18 @@ class LogStage:
                 joined = np.concatenate([as_bytes(each) for each in (np.zeros(0, SIGHTING), *seen)])
                 yield keys[rows], counts[rows], joined.view(SIGHTING)
 
-    def _unmuted(self, counts: Sparse, entity: pl.Series) -> Sparse:
-        """To the model, an alert that is muted on its entity never happened."""
-        if not self.policy:
-            return counts
-        names, kinds = entity.unique(), [(kind.name, *kind.former) for kind in kinds_of(self.rows.schema)]
-        own = entity.cast(pl.Enum(names)).to_physical().to_numpy()[counts.rows]
-        muted: Mask = np.zeros(len(own), bool)
-        for line in self.policy.only("never"):
-            if line.kind and line.entity:
-                of_kind = np.array(
-                    [any(names_kind(line.kind, name) for name in each) for each in kinds], bool
-                )
-                muted |= (
-                    of_kind[counts.columns] & np.array([matches(line.entity, n) for n in names], bool)[own]
-                )
-        return counts.only(~muted)
+
+def _among(features: LogFeatures, is_left: Mask) -> LogFeatures:
+    """With an empty row for each of which the policy leaves nothing."""
+    if is_left.all():
+        return features
+    before, bars = starts_of(is_left), np.ones(len(is_left), features.bars.dtype)
+    bars[is_left] = features.bars
+    alerts, terms, surprises = (
+        replace(own, starts=own.starts[before])
+        for own in (features.alerts, features.terms, features.surprises)
+    )
+    return LogFeatures(alerts, terms, surprises, bars)
 
 
 _NO_KEYS = pl.DataFrame(schema={"start": pl.Int64, "entity": pl.String})
@@ -159,7 +162,10 @@ def _reaches_into(part: Part, segment: Segment) -> bool:
     return (part.first or 0) < segment.end and (part.last or 0) >= segment.start
 
 
-def _read(reader: FieldReader, segment: Segment, part: Part) -> str:
+def _read(reader: FieldReader, segment: Segment, number: int) -> str:
     """Parts may lie in any order of time, so their sightings wait in the cache."""
-    segment.arrays.put(name := f"sightings-{part.name}", reader.sightings(part, segment.start, segment.end))
+    segment.arrays.put(
+        name := f"sightings-{reader.lines.parts[number].name}",
+        reader.sightings(number, segment.start, segment.end),
+    )
     return name

@@ -20,6 +20,7 @@ from raresift.rows.detectors import Detector, own_detectors
 from raresift.rows.stored import Rows, new_categorical
 from raresift.rows.wildcards import Weights
 from raresift.runner import Runner, on_threads
+from raresift.scoring.rulebook import NO_RULES, Rulebook
 from raresift.scoring.segments import RowKeys, Segment
 from raresift.scoring.selection import FOREVER, between
 from raresift.scoring.state import PipelineState
@@ -32,6 +33,7 @@ class SeriesStage:
     rows: Rows
     follows_values: bool  # the paper's method remembers only when each entity was seen
     weights: Weights
+    rulebook: Rulebook = NO_RULES
     pace: tuple[int, int] | None = None  # None leaves it to the waits between the rows
 
     @property
@@ -53,7 +55,10 @@ class SeriesStage:
         keys = pl.concat(each.cast({"entity": categorical}) for each in chain([_NO_KEYS], pieces))
         time = keys["time"].to_numpy()
         entities, entity, count = _numbered(keys["entity"], time, before)
-        series = Series.of(entity, time, keys["values"].to_numpy(), keys["id"].to_numpy(), pace=self.pace)
+        pace, is_heard = self.pace, ~keys["aside"].to_numpy()
+        if not pace and 0 < is_heard.sum() < len(time):
+            pace = (rest := Series.of(entity[is_heard], time[is_heard])).step, rest.reach
+        series = Series.of(entity, time, keys["values"].to_numpy(), keys["id"].to_numpy(), pace=pace)
         heard = np.array([self.weights.of(detector.name) > 0 for detector in detectors], bool)
         walk = SeriesWalk(
             before.changes, count, [detector.kind for detector in detectors], heard, series.reach
@@ -62,10 +67,12 @@ class SeriesStage:
         for number, slab in enumerate(progress(slabs, "Following", len(slabs))):
             own = series.order[slab]
             values = cache.gather("values", rows.starts, own)
-            changes, summaries = walk.follow(values, entity[own], time[own])
+            aside = cache.gather("aside", rows.starts, own) if self.rulebook.sets_aside else None
+            changes, summaries = walk.follow(values, entity[own], time[own], aside)
             segment.put_slab(number, {"changes": changes, "summaries": summaries})
         for number in range(len(rows.parts)):
-            cache.drop(f"values-{number}")
+            for name in ("values", "aside")[: 1 + self.rulebook.sets_aside]:
+                cache.drop(f"{name}-{number}")
         order = series.order.astype(np.int64)
         index = RowKeys(
             time[order], entity[order], entities, rows.numbers(order), (series.step, series.reach)
@@ -85,6 +92,14 @@ class SeriesStage:
                 line[:] = column.replace_strict(checksums, default=None, return_dtype=pl.Float64).to_numpy()
             else:
                 line[:] = detector.values(column)
+        is_aside = np.zeros(frame.height, bool)
+        if self.rulebook.sets_aside:
+            is_aside, by_sensor = self.rulebook.aside_in(frame)
+            aside = np.repeat(is_aside[:, None], len(detectors), axis=1)
+            for place, detector in enumerate(detectors):
+                aside[:, place] |= by_sensor.get(detector.name, False)
+            values[aside.T] = np.nan
+            cache.put(f"aside-{number}", aside)
         cache.put(f"values-{number}", np.ascontiguousarray(values.T))
         has_id = schema.id in frame.columns
         columns = (
@@ -92,11 +107,14 @@ class SeriesStage:
             frame.get_column(schema.time or "").to_physical(),
             fingerprint(values.T),
             frame.get_column(schema.id or "").hash() if has_id else np.zeros(frame.height, np.uint64),
+            is_aside,
         )
         return pl.DataFrame(dict(zip(_NO_KEYS.columns, columns, strict=True)))
 
 
-_NO_KEYS = pl.DataFrame(schema={"entity": pl.String, "time": pl.Int64, "values": pl.UInt64, "id": pl.UInt64})
+_NO_KEYS = pl.DataFrame(
+    schema={"entity": pl.String, "time": pl.Int64, "values": pl.UInt64, "id": pl.UInt64, "aside": pl.Boolean}
+)
 
 
 def entity_names(frame: pl.DataFrame, schema: Schema) -> pl.Series:

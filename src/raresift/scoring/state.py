@@ -17,7 +17,6 @@ from raresift.core.time.chain import Chain, ChainState
 from raresift.core.time.series import DAY, EPISODE_GAP, HOUR, NEVER, silent
 from raresift.logs.history import History
 from raresift.logs.sightings import SIGHTING
-from raresift.policy.table import Policy
 from raresift.rows.clock import are_step_numbers, moment_in_words
 from raresift.rows.wildcards import Weights
 from raresift.scoring.episodes import MEMBERS, Grouping
@@ -101,8 +100,6 @@ class TimeModel:
     weights: Weights
     past: PipelineState
     chain: Chain | None = None  # None under the paper's method, and while there is no network
-    # Of an alert log:
-    policy: Policy = field(default_factory=Policy)
     # Of episodes:
     gap: int = 0
     least: int = 1

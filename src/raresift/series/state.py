@@ -78,11 +78,14 @@ class SeriesWalk:
         by_sensor |= {"basis": np.zeros(count, np.int64), "weights": np.zeros((related, related))}
         self._fitted = Fitted(**by_sensor)
 
-    def follow(self, values: Floats, entity: Ints, time: Ints) -> tuple[Floats, Floats]:
+    def follow(
+        self, values: Floats, entity: Ints, time: Ints, aside: Mask | None = None
+    ) -> tuple[Floats, Floats]:
         """For rows by entity and time: features by [row, sensor, feature], and summaries.
 
         A change is missing where its reading is, and 0 where it is unknown. An unknown summary is missing.
         After the summaries come, for each in turn, the two sensors that add most to it, or -1.
+        Readings that are `aside` are NaN. A row that has no others counts only as a sign of life.
         """
         state, entity = self._state, entity.astype(np.int64)
         # Single precision halves the memory, and hides differences that are only rounding.
@@ -96,15 +99,25 @@ class SeriesWalk:
             from raresift.series.changes import add_changes
             from raresift.series.walking import walk
 
-            values = np.ascontiguousarray(values)
-            for rows in map(
-                slice, *zip(*pairwise([*np.flatnonzero(opens(entity)), len(entity)]), strict=True)
-            ):
-                own = self._with_room(number := int(entity[rows.start]), rows.stop - rows.start)
-                walk(BANDS, self._kinds, own, self._fitted, time[rows], values[rows], cells[rows])
+            values, after_gap = np.ascontiguousarray(values), waited > self._reach
+            if aside is None:
+                aside, heard = np.zeros(values.shape, bool), np.ones(len(values), bool)
+            else:
+                aside, heard = np.ascontiguousarray(aside), np.asarray(~aside.all(axis=1))
+                last = np.where(state.clock[:, memory.ROWS] > 0, state.clock[:, memory.LAST], state.last_time)
+                after_gap[heard] = gaps(entity[heard], time[heard], last) > self._reach
+            for first, end in pairwise([*np.flatnonzero(opens(2 * entity + heard)), len(entity)]):
+                number, rows = int(entity[first]), slice(first, end)
+                if not heard[first]:  # a counter's next rate must not span these rows
+                    state.sensors[number, :, memory.TOTAL] = np.nan
+                    continue
+                own = self._with_room(number, end - first)
+                walk(
+                    BANDS, self._kinds, own, self._fitted, time[rows], values[rows], aside[rows], cells[rows]
+                )
                 self._touched[number] = _trimmed(own)
             of_sensors = self._summed, self._guarded, LARGEST_SIZE, state.tracks
-            add_changes(entity, waited > self._reach, *of_sensors, cells, summaries, behind)
+            add_changes(entity, after_gap, *of_sensors, cells, summaries, behind)
         np.maximum.at(state.longest_gap, entity, np.where(time - waited == NEVER, 0, waited))
         self._state = replace(state, last_time=with_last(state.last_time, entity, time))
         return cells, np.c_[summaries, behind.reshape(-1, 2 * SUMMARIES)].astype(np.float32)

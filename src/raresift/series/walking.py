@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints
+from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.features import (
     BAND,
     BASIS,
@@ -136,6 +136,7 @@ def _judge_alone(
     fitted: Fitted,
     expected: Floats,
     values: Floats,
+    aside: Mask,
     time: int,
     is_warm: bool,
     cells: Floats,
@@ -148,7 +149,9 @@ def _judge_alone(
             rise, waited = value - sensors[i, TOTAL], time - sensors[i, TOTAL_TIME]
             sensors[i, TOTAL], sensors[i, TOTAL_TIME] = value, time
             value = rise * HOUR / waited if rise >= 0 and waited > 0 else np.nan
-        if np.isnan(value):
+        if aside[i]:  # it is not missed, and a counter's next rate must not span it
+            sensors[i, MISSED], sensors[i, REPEATED], sensors[i, TOTAL] = 0, 0, np.nan
+        elif np.isnan(value):
             sensors[i, MISSED] += 1
         else:  # a machine that is off shows 0, and that is for its band to judge
             repeats = kinds[i] == MEASURE and value == sensors[i, LATEST] and value != 0
@@ -246,9 +249,10 @@ def walk(
     fitted: Fitted,
     time: Ints,
     values: Floats,
+    aside: Mask,
     cells: Floats,
 ) -> None:
-    """Fill these rows' `cells`, and take the rows into the `memory`."""
+    """Fill these rows' `cells`, and take the rows into the `memory`. Readings that are `aside` are NaN."""
     clock, spans, expected = memory.clock, memory.spans, np.zeros((HABIT + 1, len(kinds)))
     room = np.zeros(len(memory.mark_time) + rules.blocks + len(kinds))
     for row in range(len(time)):
@@ -277,7 +281,9 @@ def walk(
             clock[ROWS] >= rules.warm_rows or now - clock[FIRST] >= rules.warm_days * DAY,
             cells[row],
         )
-        is_calm = _judge_alone(rules, kinds, memory, fitted, expected, values[row], now, is_warm, own)
+        is_calm = _judge_alone(
+            rules, kinds, memory, fitted, expected, values[row], aside[row], now, is_warm, own
+        )
         if is_calm and len(fitted.weights):  # a reading that is off by itself would break every relation
             _judge_together(rules, memory, fitted, is_warm, own, room)
         for i in range(len(kinds) * is_mark):

@@ -29,6 +29,8 @@ def turns(rows: RowsInTime, total: int, now: int, failed: Failed) -> dict[Turn, 
     positions, found = _latest(rows, total, now), defaultdict(list)
     for some in chunks(len(positions), len(sensors) * OF_A_VALUE, CELLS_PER_PIECE) if len(positions) else ():
         own = positions[some]
+        if rows.rulebook.sets_aside and not len(own := rows.batch_at(own).heard.positions):
+            continue
         marks = np.nan_to_num(rows.features_at(own)["changes"][..., BASIS]).clip(max=0).astype(int)
         entity, before = series.entity[own] % len(rows.entities), np.roll(marks, 1, axis=0)
         for row in np.flatnonzero(opens(entity)):

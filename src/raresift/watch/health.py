@@ -165,7 +165,7 @@ class Health:
         last = dict(entities.filter(pl.col("entity").is_in(list(before))).select("entity", "last").rows())
         back = sorted(name for name, time in before.items() if last.get(name, time) > time)
         still = {name: time for name, time in before.items() if name in last and name not in back}
-        stopped = heartbeat.stopped(timing.pace[0], is_log)
+        stopped = heartbeat.stopped(timing.pace[0], is_log, model.rulebook)
         self._state.put("silent entities", still | stopped)
         if back:
             self._send("silent", f"Reporting again: {some(back)}.", over=True, entities=back)

@@ -7,6 +7,7 @@ from raresift.core.arrays import Ints
 from raresift.core.time.series import DAY, HOUR, silent
 from raresift.project.arrivals import ARRIVALS
 from raresift.project.reached import FAR_OFF, WILD_ROWS, reached
+from raresift.scoring.rulebook import NO_RULES, Rulebook
 from raresift.store.watch_state import WatchState
 
 ENTITIES = pl.Schema(
@@ -49,7 +50,7 @@ class Heartbeat:
         for name in ("times", "heartbeat", "rows ahead"):
             self._state.put(name, None)
 
-    def take(self, new: pl.DataFrame, is_log: bool) -> None:
+    def take(self, new: pl.DataFrame, is_log: bool, rulebook: Rulebook = NO_RULES) -> None:
         """`new` are arrivals. Rows that lie far ahead wait until others have caught up with them."""
         before = self._state.get("times", {"sample": [], "longest pause": 0})
         time = np.sort(np.r_[before["sample"], new["time"].to_numpy()].astype(np.int64))
@@ -66,12 +67,14 @@ class Heartbeat:
         self._state.put(
             "times", {"sample": _sample(time, latest), "latest": latest, "now": now, "longest pause": pause}
         )
-        self._state.put_frame("heartbeat", _with_rows(self.entities, rows, is_log))
+        self._state.put_frame("heartbeat", _with_rows(self.entities, rows, is_log, rulebook))
 
-    def stopped(self, step: int, is_log: bool) -> dict[str, int]:
+    def stopped(self, step: int, is_log: bool, rulebook: Rulebook = NO_RULES) -> dict[str, int]:
         """The entities that have stopped reporting, with the time of their last row."""
         entities = self.entities.filter(_IS_REGULAR) if is_log else self.entities
-        found = silent(entities["last"].to_numpy(), entities["longest_gap"].to_numpy(), step, self.now)
+        last = entities["last"].to_numpy()
+        last = last + rulebook.planned(entities["entity"], last, np.full(len(last), self.now))
+        found = silent(last, entities["longest_gap"].to_numpy(), step, self.now)
         return dict(entities[found].select("entity", "last").rows())
 
 
@@ -86,14 +89,18 @@ def _sample(time: Ints, latest: int) -> list[int]:
     return kept
 
 
-def _with_rows(entities: pl.DataFrame, rows: pl.DataFrame, is_log: bool) -> pl.DataFrame:
+def _with_rows(entities: pl.DataFrame, rows: pl.DataFrame, is_log: bool, rulebook: Rulebook) -> pl.DataFrame:
     own = rows.select(pl.col("entity").fill_null(""), first="time", last="time", longest_gap=0, rows=1)
     if is_log:  # a window that gains lines is no further row
         own = own.join(entities, ["entity", "last"], "anti")
-    gap = (pl.col("first") - pl.col("last").shift()).fill_null(0)
+    both = pl.concat([entities, own.cast(ENTITIES)]).sort("entity", "last")
+    since = (
+        both.select(pl.col("last").shift().over("entity").fill_null(pl.col("first"))).to_series().to_numpy()
+    )
+    until = both["first"].to_numpy()  # a planned stop must not make a real one look usual
+    gap = pl.col("gap")
     found = (
-        pl.concat([entities, own.cast(ENTITIES)])
-        .sort("entity", "last")
+        both.with_columns(gap=until - since - rulebook.planned(both["entity"], since, until))
         .group_by("entity", maintain_order=True)
         .agg(pl.min("first"), pl.max("last"), pl.max_horizontal("longest_gap", gap).max(), pl.sum("rows"))
     )

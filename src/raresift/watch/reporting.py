@@ -67,14 +67,15 @@ class Reporter:
 
     def _in_time(self, dispatch: Dispatch, now: Contents, before: Checkpoint, is_history: bool) -> Checkpoint:
         heartbeat, is_log, new = self.heartbeat, bool(now.lines), arrivals(now, before.total)
+        rulebook = now.rulebook(self._project.settings.policy)
         if not heartbeat.has_begun:
             known = arrivals(now, 0)
             known = known.join(new, list(ARRIVALS), "anti", nulls_equal=True)
-            heartbeat.take(known if known.height else new, is_log)
+            heartbeat.take(known if known.height else new, is_log, rulebook)
             self._state.put("drift judged", (heartbeat.now, 0))
         latest = heartbeat.latest
         if new.height:
-            heartbeat.take(new, is_log)
+            heartbeat.take(new, is_log, rulebook)
         after, scored = dispatch.look_in_time(now, new, heartbeat.now)
         assert scored.model.time
         if new.height:

@@ -136,5 +136,5 @@ class ManyTwins(Unusual):
     def merit(self) -> Floats:
         pool = self._design.pool
         at_stake = pool.twins * self._news
-        is_rare = pool.twins <= RARE_TWINS * len(pool.index)
+        is_rare = pool.twins <= RARE_TWINS * pool.index.counted
         return np.where(is_rare & (at_stake >= LEAST_AT_STAKE), at_stake, -np.inf)

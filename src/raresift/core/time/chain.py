@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raresift.core.arrays import Floats, Ints
+from raresift.core.arrays import Floats, Ints, Mask
 from raresift.core.time.series import NEVER, Series, gaps, opens, resized, with_last
 
 # A row raises the next only if it is likelier than this to be an event. With the true, tiny share here,
@@ -51,9 +51,10 @@ class Chain:
     step: int
 
     @classmethod
-    def fit(cls, chance: Floats, classes: int, series: Series) -> "Chain":
+    def fit(cls, chance: Floats, classes: int, series: Series, left_out: Mask | None = None) -> "Chain":
         """`chance` is the TAN's probability of an event, per row."""
-        chance, follows = chance[series.order], ~opens(series.entity[series.order])[1:]
+        order = series.order if left_out is None else series.order[~left_out[series.order]]
+        chance, follows = chance[order], ~opens(series.entity[order])[1:]
         share = float(np.clip(chance.mean().round(6), EVENT_SHARE, 1 - EVENT_SHARE))
         shares = np.r_[1 - share, np.full(classes - 1, share / (classes - 1))]
         return cls(shares, persistence(chance[:-1][follows], chance[1:][follows]), series.step)

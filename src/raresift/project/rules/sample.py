@@ -43,7 +43,7 @@ def _twins(fit: Fit, positions: Ints, rows: Floats) -> Floats:
     keys = index.keys_at(positions).copy()
     if not fit.prepared.log:
         distinct, pattern = np.unique(keys, return_inverse=True)
-        return np.asarray(index.census(distinct)[0][pattern], float)
+        return np.asarray(index.census(distinct)[0][pattern].clip(1), float)
     for some in chunks(len(keys), 1, ROWS_AT_ONCE):
         terms = fit.prepared.batches.batch_at(positions[some]).log.terms
         np.add.at(keys[some], terms.rows, terms.cells["key"])

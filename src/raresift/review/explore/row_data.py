@@ -173,7 +173,7 @@ class RowData:
         )
         return [
             (number, found["offset"].to_numpy().astype(np.int32), found["row"].to_numpy().astype(np.int32))
-            for number, found in lines_behind(self.prepared.lines, schema, frame)
+            for number, found in lines_behind(self.prepared.contents.taken, schema, frame)
         ]
 
     def _field(self, lines: Rows, name: str) -> Iterator[Column]:

@@ -70,7 +70,7 @@ class Familiar(ABC):
 def news_in(batches: Batches, encoder: Encoder, familiar: Familiar, start: int, number: int) -> Ints:
     """By [row, (position, strongest sign)], those of a part's rows from `start` on that are news."""
     found = [np.zeros((0, 2), int)]
-    for piece in batches.batch(number).pieces(encoder.cells_per_row):
+    for piece in batches.batch(number).heard.pieces(encoder.cells_per_row):
         signs = familiar.signs(piece, encoder)
         best = signs.strongest(1)
         best = best[((signs.of_rows(len(piece)) > 0) & (piece.positions >= start))[signs.row[best]]]

@@ -20,7 +20,13 @@ export function duration(seconds) {
   return minutes < 120 ? `${minutes} min` : `${count(Math.round(minutes / 60))} hours`;
 }
 
-export const DECIDERS = { tag: "a tag", twin: "a twin's tag", filter: "the filter", network: "the network" };
+export const DECIDERS = {
+  tag: "a tag",
+  twin: "a twin's tag",
+  filter: "the filter",
+  network: "the network",
+  policy: "the policy",
+};
 
 export const amount = (number) => (Math.abs(number) < 1000 ? score(number) : count(Math.round(number)));
 
