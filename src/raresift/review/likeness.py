@@ -36,7 +36,7 @@ class Likeness:
         self._totals: dict[int, float] = {}
 
     def keys(self, ids: Iterable[str]) -> dict[str, int]:
-        """The key of each row's pattern. Rows that came later, or that the policy sets aside, are left out."""
+        """The key of each row's pattern. Rows that came later, or are set aside, are left out."""
         ids = list(ids)
         if new := [id for id in ids if id not in self._keys]:
             positions = self._prepared.rows.positions(new)
@@ -133,7 +133,7 @@ def _sums(amounts: Floats, states: Matrix) -> Floats:
 
 def _places(keys: Keys) -> Ints:
     """Of each key, among the distinct ones in ascending order; -1 for a row that has no pattern."""
-    return (np.unique(keys, return_inverse=True)[1] - (keys == NO_PATTERN).any()).astype(np.int32)
+    return np.unique(keys, return_inverse=True)[1].astype(np.int32) - int(NO_PATTERN in keys)
 
 
 def _surprise(scale: Scale) -> Floats:
