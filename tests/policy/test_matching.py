@@ -206,6 +206,13 @@ def test_a_day_is_one_of_the_projects_time_zone_also_when_clocks_change(create):
     assert [hits(project, line)[0] for line in days] == [23, 3, 0]
 
 
+def test_a_day_that_has_no_midnight(create):
+    times = [datetime(2026, 9, 4, tzinfo=UTC) + timedelta(hours=n) for n in range(120)]
+    table = pl.DataFrame({"time": times, "flow": np.sin(range(120))})
+    project = create(table, time="time", timezone="America/Santiago")
+    assert hits(project, *({"start": day, "end": day} for day in ("2026-09-05", "2026-09-06"))) == [24, 23]
+
+
 def test_step_numbers(create):
     project = create(pl.DataFrame({"step": range(100), "flow": np.sin(range(100))}), time="step")
     assert hits(project, {"start": 10, "end": 19}, {"start": "95"}, {"start": 2000}) == [10, 5, 0]

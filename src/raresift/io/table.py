@@ -76,6 +76,7 @@ class Origin:
     sha256: str = ""  # of the whole file
     roles: tuple[tuple[str, str], ...] = ()  # each that the format itself gives, with its column
     text_format: str = ""  # its name, if the file is a text log
+    is_workbook: bool = False
 
     def __add__(self, later: "Origin") -> "Origin":
         above, below = self.numbers, later.numbers

@@ -124,7 +124,7 @@ def _span_tags(
 
     def last_moments(name: str) -> list[datetime | None]:
         """A date alone lasts all day."""
-        is_day = are_days(as_text(table.cells(name).values))
+        is_day = are_days(table.cells(name))
         times = zip(to_times(table.cells(name), options), is_day, strict=True)
         return [time + timedelta(days=1, microseconds=-1) if whole else time for time, whole in times]
 

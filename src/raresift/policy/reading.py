@@ -146,11 +146,10 @@ def _respelled(cells: Cells, options: ReadOptions, counts_steps: bool) -> pl.Ser
         | (numbers < 1e7).fill_null(False),
         "is not a time with a year. Write it like 2026-03-25 or 2026-03-25 14:00.",
     )
-    given = replace(cells, values=cells.values.replace("", None))
-    times = to_times(given, options)
-    cells.refuse(is_filled & times.is_null(), "is not a time. Write it like 2026-03-25 or 2026-03-25 14:00.")
+    given, is_day = replace(cells, values=cells.values.replace("", None)), are_days(cells)
+    days = to_times(given, replace(options, timezone=None))
+    cells.refuse(is_filled & days.is_null(), "is not a time. Write it like 2026-03-25 or 2026-03-25 14:00.")
+    table = cells.table.filter(~is_day)
+    times = to_times(Cells(given.values.filter(~is_day), cells.name, table), options)
     spelled = times.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
-    if (is_day := are_days(cells.values)).any():
-        days = to_times(given, replace(options, timezone=None)).dt.to_string("%Y-%m-%d")
-        spelled = days.zip_with(is_day, spelled)
-    return spelled.fill_null("")
+    return days.dt.to_string("%Y-%m-%d").scatter((~is_day).arg_true(), spelled).fill_null("")

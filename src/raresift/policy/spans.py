@@ -2,9 +2,7 @@
 
 import polars as pl
 
-from raresift.io.columns import ReadOptions
-from raresift.io.table import Table
-from raresift.io.values.times import to_times
+from raresift.io.values.times import first_moments
 from raresift.rows.clock import SECOND
 
 NO_TIME, EARLIEST, LATEST = -(2**63), 1 - 2**63, 2**63 - 1
@@ -18,8 +16,5 @@ def bounds(stored: pl.Series, timezone: str | None, is_end: bool) -> pl.Series:
     found = steps.fill_null(instants)
     if not is_day.any():
         return found
-    days = stored.filter(is_day).str.to_date().dt.offset_by(f"{int(is_end)}d").dt.to_string()
-    midnights = to_times(
-        Table.of(days.to_frame("day"), "the policy").cells("day"), ReadOptions(timezone=timezone)
-    )
-    return found.scatter(is_day.arg_true(), midnights.cast(pl.Int64) - int(is_end))
+    days = stored.filter(is_day).str.to_date().dt.offset_by(f"{int(is_end)}d")
+    return found.scatter(is_day.arg_true(), first_moments(days, timezone) - int(is_end))

@@ -47,7 +47,7 @@ def read_workbook(data: bytes, name: str, sheet: str | None, request: Request) -
     check_is_header(top[index], top[index + 1 :], f"{name}, row {index + 1}")
     if any(cell.strip() for row in top[:index] for cell in row):
         notice(f"{name}: skipped {plural(index, 'row')} above the header in row {index + 1}.")
-    origin = Origin(name, range(index + 2, grid.height + 1))
+    origin = Origin(name, range(index + 2, grid.height + 1), is_workbook=True)
     cells = filled_down(grid.slice(index + 1), merges, index + 1, left)
     for column, title in zip(cells, top[index], strict=True):
         if (seconds := in_seconds(column.alias(""), title)) is not None:

@@ -68,9 +68,21 @@ def to_times(cells: Cells, options: ReadOptions) -> pl.Series:
     return instants if wall_clock is None else instants.fill_null(_in_zone(cells, wall_clock, options))
 
 
-def are_days(text: pl.Series) -> pl.Series:
-    """Which of these times are a date alone."""
+def are_days(cells: Cells) -> pl.Series:
+    """Which of these times are a date alone. A workbook holds one as its midnight."""
+    text = as_text(cells.values)
+    if all(origin.is_workbook for origin in cells.table.origins):
+        text = text.str.strip_suffix(" 00:00:00")
     return text.str.contains(r"^[^:]*[0-9a-zA-Z][-/. ][^:]*[-/. ][0-9]+\s*$|^\s*[0-9]{8}\s*$")
+
+
+def first_moments(days: pl.Series, zone: str | None) -> pl.Series:
+    """Of some dates, in microseconds. Where the clocks skip midnight, a day begins at one."""
+    midnights = days.cast(pl.Datetime("us"))
+    if (minutes := _fixed_offset(zone or "UTC")) is not None:
+        return midnights.cast(pl.Int64) - minutes * 60_000_000
+    at_midnight, at_one = (_both_ways(midnights + timedelta(hours=hour), zone)[0] for hour in (0, 1))
+    return at_midnight.fill_null(at_one).cast(pl.Int64)
 
 
 def _as_named(name: str, options: ReadOptions) -> ReadOptions:
