@@ -129,7 +129,7 @@ def test_an_id_is_found_as_the_text_writes_it(site, see, cli):
     (record,) = see(0, "@all.example.com", "<!here> see https://example.com")
     id = record["text"].rpartition(" ")[2]
     assert id != record["id"] and not ALIVE.search(record["text"])
-    assert site.explain(id).id == record["id"]
+    assert site.explain(id).id == record["id"] and len(site.lines(id)) == 1
     assert "Open incidents" in cli("status", site.folder).out
     site.tag(id, "uninteresting")
     assert "Open incidents" not in cli("status", site.folder).out
