@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 
 import duckdb
@@ -35,6 +35,13 @@ def in_duckdb(sql, table):
         table.write_parquet(path := Path(folder, "data.parquet"))
         database.execute("CREATE TABLE data AS SELECT * FROM read_parquet(?)", [str(path)])
         return _result(database.execute(sql))
+
+
+def on_files(query, folder):
+    """The rows of a query that names files in `folder`. The session's zone must not matter."""
+    with chdir(folder), duckdb.connect(config={"threads": 1}) as database:
+        database.execute("SET TimeZone = 'Asia/Kolkata'")
+        return database.execute(query).fetchall()
 
 
 def sigma_hits(text, lines, time, **options):

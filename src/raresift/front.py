@@ -165,7 +165,7 @@ class Project(OpenProject):
 
     def rules(self) -> pl.DataFrame:
         """One line per rule that flags events or, in an alert log, suppresses noise. None is applied."""
-        return RuleBook.of(self.fit()).table()
+        return RuleBook.of(self.fit()).table(self.database)
 
     def export(self, path: FilePath, *, force: bool = False) -> None:
         """Write the model (.json, .sql), Sigma rules (.yml), the network (.bifxml) or the tags (a table).

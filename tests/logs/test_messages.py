@@ -6,12 +6,12 @@ import string
 
 import polars as pl
 import pytest
-from engines import in_duckdb, in_sqlite, sigma_hits
+from engines import in_duckdb, in_sqlite, on_files, sigma_hits
 from watching import append, of_type
 
 from raresift import InputError, Model, Project
-from raresift.export.rule import NoiseRule
-from raresift.export.sigma import sigma_of
+from raresift.export.rule import Lines, NoiseRule
+from raresift.export.sigma import can_write, sigma_of
 from raresift.io.values.free_text import masked, users_in
 from raresift.logs.templates import Templates, proposals
 from raresift.project.rules.marks import kinds_in
@@ -200,27 +200,28 @@ def test_rules_find_just_the_lines_of_their_kind(tmp_path):
         found = kinds_in(project.line_rows, project.schema, range(len(kinds(project))))
         assert len(found) == len(kinds(project)) == 5
         for kind in found.values():
-            rule, wanted = NoiseRule(kind, None), stored.filter(kind=kind.name)["n"].to_list()
+            rule, wanted = NoiseRule(Lines(kind)), stored.filter(kind=kind.name)["n"].to_list()
             for engine in (in_sqlite, in_duckdb):
-                assert engine(f"SELECT n FROM data WHERE {rule.sql}", lines)["n"].to_list() == wanted
-            (hits,) = sigma_hits(
-                sigma_of([(rule, "")], project.line_rows.schema).decode(), lines, "time"
-            ).values()
-            assert hits == [[n] for n in wanted]
+                assert engine(f"SELECT n FROM data WHERE {rule.lines.sql}", lines)["n"].to_list() == wanted
+            assert can_write(rule) == ("a*b" not in kind.name)
+            if can_write(rule):
+                text = sigma_of([(rule, "")], project.line_rows.schema).decode()
+                assert list(sigma_hits(text, lines, "time").values()) == [[[n] for n in wanted]]
 
 
 def test_flag_and_suppress_rules_run_on_the_log_itself(tmp_path):
     lines = pl.concat(
         [usual(40), log(*((hour * HOUR + 900, f"Shell opened on tty{hour}") for hour in (20, 30)))]
     )
-    with create(tmp_path / "p", lines) as project:
+    lines.write_csv(tmp_path / "app.csv")
+    with create(tmp_path / "p", tmp_path / "app.csv") as project:
         for id in project.score()["id"]:
             if id.endswith(("15:00Z", "T01:00:00Z")):
                 project.tag(id, "interesting" if id.endswith("15:00Z") else "uninteresting")
         rules = project.rules()
     (flag,), quiet = (rules.filter(action=action)["sql"] for action in ("flag", "suppress"))
-    assert in_sqlite(f"SELECT 1 AS n FROM data GROUP BY time / 300 HAVING {flag}", lines).height == 2
-    assert [in_sqlite(f"SELECT time FROM data WHERE {sql}", lines).height for sql in quiet] == [40, 40]
+    assert len(on_files(flag, tmp_path)) == 2
+    assert [len(on_files(sql, tmp_path)) for sql in quiet] == [40, 40]
 
 
 def test_a_detector_is_not_masked_but_free_text_is_pointed_out(tmp_path, caplog):

@@ -14,7 +14,7 @@ from watching import of_type
 
 from raresift import Model, Project
 from raresift.errors import InputError
-from raresift.export.rule import CountRule
+from raresift.export.rule import CountRule, Lines
 from raresift.export.sigma import sigma_of
 from raresift.project.rules.marks import kinds_in
 
@@ -208,15 +208,15 @@ def test_sigma_names_each_sources_own_fields(create, pair):
     project = create(pair)
     lines, rows = project.line_rows, project.schema
     known = {kind.name: kind for kind in kinds_in(lines, rows, range(4)).values()}
-    rule = CountRule([(known[SIGNATURE], 2), (known["Event C happened (rule 5712)"], 1)])
-    text = sigma_of([(rule, "")], lines.schema).decode()
+    kinds = known[SIGNATURE], known["Event C happened (rule 5712)"]
+    parts = [(Lines(kind, (), kind.source), 1) for kind in kinds]
+    text = sigma_of([(CountRule([(own, 2)]), "") for own, _ in parts], lines.schema).decode()
     assert len(SigmaCollection.from_yaml(text).rules) == 4
-    network, count, host, both = yaml.safe_load_all(text)
+    network, by_address, host, by_name = yaml.safe_load_all(text)
     assert network["detection"]["selection"] == {"alert.signature": SIGNATURE}
     assert host["detection"]["selection"]["rule.id"] == "5712"
     assert [each["logsource"]["product"] for each in (network, host)] == ["suricata", "wazuh"]
-    assert count["correlation"]["group-by"] == ["src_ip"]
-    assert both["correlation"]["aliases"] == {"entity": {count["name"]: "src_ip", host["name"]: "agent.name"}}
+    assert [each["correlation"]["group-by"] for each in (by_address, by_name)] == [["src_ip"], ["agent.name"]]
 
 
 def test_a_watch_follows_old_and_new_sources(create, pair, write):

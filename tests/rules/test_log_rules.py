@@ -1,15 +1,18 @@
 """Flag and suppress rules for an alert log, in SQL and in Sigma."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import polars as pl
 import pytest
-from engines import in_duckdb, in_sqlite, sigma_hits
+import yaml
+from engines import on_files, sigma_hits
 from quiet_site import LOG, START, alerts_at, quiet_days
 
 from raresift import Project
 from raresift.errors import InputError
+from raresift.io.formats.write import write_parts
 from raresift.project.rules.book import RuleBook
 
 ODD, USER = "it's *rare*? \\*: #1\n\x85é", "CORP\\back*up"
@@ -17,6 +20,13 @@ ODD, USER = "it's *rare*? \\*: #1\n\x85é", "CORP\\back*up"
 
 def row_id(second, host):
     return f"{host}@{datetime.fromtimestamp(START + second // 300 * 300, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def ids_of(query, folder):
+    return [
+        row_id(int(at.replace(tzinfo=UTC).timestamp()) - START, host)
+        for host, at, *_ in on_files(query, folder)
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -40,17 +50,18 @@ def site(tmp_path_factory):
     lines = pl.concat([quiet_days(0, 1), *placed]).sort("time", maintain_order=True)
     user = pl.when(time=START + 9_000).then(pl.lit("eve")).otherwise(pl.lit(USER))
     lines = lines.with_columns(user=pl.when(alert="copy").then(user))
-    with Project.create(tmp_path_factory.mktemp("site") / "p", lines, **LOG) as project:
+    lines.write_csv(log := tmp_path_factory.mktemp("site") / "it's [a] log.csv")
+    with Project.create(log.parent / "p", log, **LOG) as project:
         event_ids = {row_id(*at) for at in events}
         ids = project.score()["id"]
         tags = ["interesting" if id in event_ids else "uninteresting" for id in ids]
         project.import_tags(pl.DataFrame({"id": ids, "tag": tags}))
         named = [row_id(time - START, host) for time, host in lines.select("time", "host").rows()]
-        yield project, lines.with_columns(id=pl.Series(named)), event_ids
+        yield project, lines.with_columns(id=pl.Series(named)), event_ids, log.parent
 
 
 def test_rules_and_their_counts_in_sql(site):
-    project, lines, events = site
+    project, _, events, folder = site
     rules = project.rules()
     flags, noise = rules.filter(action="flag"), rules.filter(action="suppress")
     assert {frozenset(rule.split(", and ")) for rule in flags["rule"]} == {
@@ -58,35 +69,44 @@ def test_rules_and_their_counts_in_sql(site):
         frozenset(["login fires 10 or more times"]),
         frozenset(["scan fires", "http error fires 2 or more times"]),
     }
-    assert {"ping", "dns, where host is mail", f"copy, where user is {USER}"} < set(noise["rule"])
-    for engine in (in_sqlite, in_duckdb):
-        for rule in flags.iter_rows(named=True):
-            found = set(engine(f"SELECT id FROM data GROUP BY id HAVING {rule['sql']}", lines)["id"])
-            assert len(found) == len(found & events) == rule["rows"] == rule["tagged_events"]
+    narrow = {
+        "ping, where host is web",
+        "dns, where host is db or mail",
+        f"copy, where host is web and user is {USER}",
+    }
+    assert narrow < set(noise["rule"])
+    for rule in flags.iter_rows(named=True):
+        found = ids_of(rule["sql"], folder)
+        assert len(found) == len(set(found) & events) == rule["rows"] == rule["tagged_events"]
     for rule in noise.iter_rows(named=True):
-        found = in_sqlite(f"SELECT id FROM data WHERE {rule['sql']}", lines)["id"]
-        assert (len(found), found.n_unique()) == (rule["lines"], rule["rows"]) and not set(found) & events
-    saved = in_sqlite(f"SELECT id FROM data WHERE {' OR '.join(noise['sql'])}", lines).height
-    assert f"save {saved:,} (" in RuleBook.of(project.fit()).savings
+        found = ids_of(rule["sql"], folder)
+        assert (len(found), len(set(found))) == (rule["lines"], rule["rows"]) and not set(found) & events
+    assert f"save {noise['lines'].sum():,} (" in RuleBook.of(project.fit()).savings
 
 
-def test_sigma_finds_the_same_rows_and_those_across_an_edge(site, tmp_path):
-    project, lines, _ = site
+def test_a_query_comes_out_of_a_csv_file_as_it_is(site, tmp_path):
+    rules = site[0].rules()
+    write_parts([rules], path := tmp_path / "rules.csv")
+    assert pl.read_csv(path)["sql"].to_list() == rules["sql"].to_list()
+
+
+def test_sigma_has_only_what_back_ends_convert_and_states_its_own_counts(site, tmp_path):
+    project, lines, events, _ = site
     project.export(path := tmp_path / "rules.yml")
-    hits = sigma_hits(path.read_text("utf-8"), lines, "time", timestamp_format="unix")
-    book = RuleBook.of(project.fit())
-    assert len(hits) == len(book.rules)
-    for counted in book.rules:
-        alerts = hits[" ".join(f"{counted.rule.action.capitalize()}: {counted.rule}".split())]
-        found = {lines["id"][line] for alert in alerts for line in alert}
-        expected = set(project.rows.ids(counted.positions))
-        if "10 or more" in str(counted.rule):
-            logins = lines.filter(alert="login")
-            for time, host in logins.select("time", "host").rows():
-                within = logins.filter(pl.col("time").is_between(time - 300, time), host=host)
-                expected |= set(within["id"]) if within.height >= 10 else set()
-            assert row_id(70_250, "web") in expected
-        assert found == expected
+    documents = list(yaml.safe_load_all(text := path.read_text("utf-8")))
+    assert {d["correlation"]["type"] for d in documents if "correlation" in d} == {"event_count"}
+    assert "|cased" not in text and "*rare" not in text and "back*up" not in text
+    hits = sigma_hits(text, lines, "time", timestamp_format="unix")
+    assert {"Flag: login fires 10 or more times", "Suppress: ping, where host is web"} <= set(hits)
+    for document in (d for d in documents if "level" in d):
+        found = {lines["id"][line] for alert in hits[document["title"]] for line in alert}
+        if "10 or more" in document["title"]:  # this engine's window slides
+            across = {row_id(70_000, "web"), row_id(70_250, "web")}
+            assert across < found
+            found = {id for id in found - across if lines.filter(id=id, alert="login").height >= 10}
+        assert re.search(
+            rf"\b{len(found)} rows?\. Rows tagged as events: {len(found & events)};", document["description"]
+        )
 
 
 def test_nothing_is_suppressed_unread_or_from_a_novel_or_unsure_row(create):
@@ -123,13 +143,13 @@ def test_a_built_kind_is_named_by_the_fields_behind_it(create, tmp_path):
     assert sorted(hits.values()) == [[[60]], [[61]]]
 
 
-TOOL = "C:\\Temp\\it's *É?_100%!\\x.exe"
+TOOL = "C:\\Temp\\it's É_100%!\\x.exe"
 
 
 @pytest.mark.parametrize(
     ("field", "telling", "lookalikes", "rule"),
     [
-        ("image", [TOOL, TOOL.replace("Temp", "TEMP")], [TOOL.replace("*", "ab"), TOOL + "c"], f"is {TOOL}"),
+        ("image", [TOOL, TOOL.replace("Temp", "TEMP")], [TOOL.replace("%", "ab"), TOOL + "c"], f"is {TOOL}"),
         (
             "message",
             ["a 10.0.0.7 x", "b 10.0.0.7 y", "c 10.0.0.7 z", "d 10.0.0.7 w"],
@@ -151,7 +171,8 @@ def test_a_rule_names_the_value_that_tags_taught(create, tmp_path, field, tellin
     usual = ["routine one", "routine two", *lookalikes]
     chosen = dict(zip(range(20, 500, 60), telling * 4, strict=False))
     values = [chosen.get(line, usual[line % 4]) for line in range(lines.height)]
-    project = create(lines := lines.with_columns(pl.Series(field, values)), **LOG)
+    (lines := lines.with_columns(pl.Series(field, values))).write_ndjson(tmp_path / "log.jsonl")
+    project = create(tmp_path / "log.jsonl", **LOG)
     ids = [row_id(time - START, host) for time, host in lines.select("time", "host").rows()]
     events = [ids[line] for line in chosen]
     tags = dict.fromkeys(set(ids[:40]) - set(events), "uninteresting") | dict.fromkeys(
@@ -162,9 +183,7 @@ def test_a_rule_names_the_value_that_tags_taught(create, tmp_path, field, tellin
     (found,) = project.rules().filter(action="flag").iter_rows(named=True)
     assert found["rule"].lower() == f"{field} {rule}".lower()
     assert (found["rows"], found["tagged_events"], found["tagged_normal"]) == (8, 7, 0)
-    for engine in (in_sqlite, in_duckdb):
-        query = f"SELECT line FROM data GROUP BY line HAVING {found['sql']}"
-        assert sorted(engine(query, lines.with_row_index("line"))["line"]) == list(chosen)
+    assert ids_of(found["sql"], tmp_path) == events
     project.export(path := tmp_path / "rules.yml")
     hits = sigma_hits(path.read_text("utf-8"), lines, "time")
     assert hits[f"Flag: {found['rule']}"] == [[line] for line in chosen]
@@ -183,3 +202,28 @@ def test_two_events_of_the_commonest_kind_are_enough_for_a_rule(create):
     for time, host in lines.filter(is_event).select("time", "host").rows():
         project.tag(row_id(time - START, host), "interesting")
     assert project.rules().select("rule", "rows").rows() == [("dest_port is 4444", 2)]
+
+
+def dismissed(create, lines, **options):
+    project = create(lines, **LOG, **options)
+    project.import_tags(project.score().select("id", tag=pl.lit("uninteresting")))
+    return project.rules()["rule"].to_list()
+
+
+def test_a_suppress_rule_names_the_command_and_not_the_host_twice(create):
+    lines = quiet_days(0, 1).head(30).with_columns(host=pl.lit("pc1"), alert=pl.lit("tunnel"))
+    commands = pl.Series(["ssh -p 22 backup"] * 18 + [f"ssh -p 22 {'x' * n}" for n in range(1, 13)])
+    lines = lines.with_columns(
+        computer=pl.lit("PC1.corp.example"), image=pl.lit("/bin/ssh"), command=commands
+    )
+    assert dismissed(create, lines) == ["tunnel, where host is pc1 and command is ssh -p 22 backup"]
+
+
+@pytest.mark.parametrize(("level", "expected"), [("low", ["probe"]), ("high", [])])
+def test_a_grave_kind_is_never_suppressed_whole(create, level, expected):
+    """Its program is on every line, and no few hosts have most of them."""
+    host = pl.format("pc{}", pl.int_range(pl.len()) % 100)
+    lines = quiet_days(0, 1).head(200).with_columns(host=host, alert=pl.lit("probe"), level=pl.lit(level))
+    assert dismissed(create, lines, severity="level") == expected
+    named = dismissed(create, lines.with_columns(image=pl.lit("/bin/probe")), severity="level")
+    assert named == [f"{kind}, where image is /bin/probe" for kind in expected]

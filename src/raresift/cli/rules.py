@@ -19,7 +19,8 @@ def rules(project: ProjectPath, out: Out = None, force: Force = False) -> None:
         if out:
             opened.check_output(out, unless_rules(COLUMNS), force)
         book = RuleBook.of(opened.fit())
+        table = book.table(opened.database)
     if book.rules or out or not sys.stdout.isatty():
-        deliver([book.table()], out, (*ON_SCREEN, *["lines"] * bool(book.noise)))
+        deliver([table], out, (*ON_SCREEN, *["lines"] * bool(book.noise)))
     for note in book.notes:
         say(note)

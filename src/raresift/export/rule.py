@@ -1,9 +1,10 @@
 """A rule and its conditions: on rows, in words and in SQL."""
 
+import json
 import operator
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
@@ -99,7 +100,6 @@ class HasText:
     text: str
     at_start: bool = False
     at_end: bool = False
-    source: str = field(default="", compare=False)  # the `LogSource.mark` of the line that showed it
 
     @property
     def is_whole(self) -> bool:
@@ -147,6 +147,25 @@ class Like:
 
 
 @dataclass(frozen=True)
+class OneOf:
+    """Of a field of a log's lines. Case and outer spaces are ignored."""
+
+    column: str
+    values: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.column} is {' or '.join(self.values)}"
+
+    @property
+    def sql(self) -> str:
+        values = ", ".join(f"LOWER({sql_text.literal(value)})" for value in self.values)
+        return f"LOWER(TRIM(CAST({sql_text.name(self.column)} AS TEXT))) IN ({values})"
+
+
+LineCondition = Among | Like | HasText | OneOf
+
+
+@dataclass(frozen=True)
 class Kind:
     name: str
     marks: tuple[Among | Like, ...]  # by which its lines are known, on the log's own fields
@@ -155,10 +174,6 @@ class Kind:
 
     def __str__(self) -> str:
         return self.name
-
-    @property
-    def sql(self) -> str:
-        return _all_of(self.marks)
 
 
 @dataclass(frozen=True)
@@ -179,57 +194,73 @@ class TableRule:
 
 
 @dataclass(frozen=True)
-class CountRule:
-    """One entity has at least so many lines of each kind, and a line with each text, in one window."""
+class Lines:
+    """Those of one source that are of a kind, or have some values, or both. Fields have its own names."""
 
-    least: Sequence[tuple[Kind | HasText, int]]
-    action: Literal["flag"] = "flag"
+    kind: Kind | None
+    values: tuple[HasText | OneOf, ...] = ()
+    source: str = ""  # its `LogSource.mark`
 
     @property
-    def detectors(self) -> list[str]:
-        return [kind.name for kind, _ in self.least if isinstance(kind, Kind)]
+    def conditions(self) -> tuple[LineCondition, ...]:
+        return (*(self.kind.marks if self.kind else ()), *self.values)
 
     def __str__(self) -> str:
-        return ", and ".join(
-            str(which) + " fires" * isinstance(which, Kind) + f" {lines:,} or more times" * (lines > 1)
-            for which, lines in self.least
-        )
-
-    @property
-    def sql(self) -> str:
-        """For HAVING, on lines that are grouped by entity and window."""
-        counts = (f"COUNT(*) FILTER (WHERE {which.sql}) >= {lines}" for which, lines in self.least)
-        return " AND ".join(counts)
-
-
-@dataclass(frozen=True)
-class NoiseRule:
-    """The lines of a kind: all of them, or those with one value."""
-
-    kind: Kind
-    where: Among | None
-    action: Literal["suppress"] = "suppress"
-
-    @property
-    def detectors(self) -> list[str]:
-        return [self.kind.name]
-
-    @property
-    def conditions(self) -> tuple[Among | Like, ...]:
-        return (*self.kind.marks, self.where) if self.where else self.kind.marks
-
-    def __str__(self) -> str:
-        return f"{self.kind.name}, where {self.where}" if self.where else self.kind.name
+        values = " and ".join(map(str, self.values))
+        return f"{self.kind}, where {values}" if self.kind and values else values or str(self.kind)
 
     @property
     def sql(self) -> str:
         return _all_of(self.conditions)
 
 
-Rule = TableRule | CountRule | NoiseRule
+@dataclass(frozen=True)
+class CountRule:
+    """One entity has at least so many of each of these lines in one window."""
+
+    least: Sequence[tuple[Lines, int]]
+    action: Literal["flag"] = "flag"
+
+    @property
+    def detectors(self) -> list[str]:
+        return [lines.kind.name for lines, _ in self.least if lines.kind]
+
+    def __str__(self) -> str:
+        return ", and ".join(
+            str(lines) + " fires" * (not lines.values) + f" {count:,} or more times" * (count > 1)
+            for lines, count in self.least
+        )
 
 
-def _all_of(conditions: Sequence[Condition | Like]) -> str:
+@dataclass(frozen=True)
+class NoiseRule:
+    lines: Lines
+    action: Literal["suppress"] = "suppress"
+
+    @property
+    def least(self) -> Sequence[tuple[Lines, int]]:
+        return [(self.lines, 1)]
+
+    @property
+    def detectors(self) -> list[str]:
+        return [self.lines.kind.name] if self.lines.kind else []
+
+    def __str__(self) -> str:
+        return str(self.lines)
+
+
+LogRule = CountRule | NoiseRule
+Rule = TableRule | LogRule
+
+
+def identity(rule: Rule) -> str:
+    """The same for the same rule, whatever its place in the list."""
+    if isinstance(rule, TableRule):
+        return rule.sql
+    return json.dumps([rule.action, *((lines.source, lines.sql, count) for lines, count in rule.least)])
+
+
+def _all_of(conditions: Sequence[Condition | LineCondition]) -> str:
     return " AND ".join(condition.sql for condition in conditions)
 
 

@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import chain, pairwise
 from pathlib import PurePath
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from raresift.core.arrays import starts_of
-from raresift.io.columns import Schema
+from raresift.io.columns import Schema, fold
 from raresift.io.identity import Identity
 from raresift.io.schema.sources import marks_of
-from raresift.io.table import Table
+from raresift.io.table import FileForm, Table
+from raresift.io.values.texts import as_text
 
 Mask = NDArray[np.bool_]
 
@@ -30,11 +31,24 @@ class Export:
     first: int | None = None
     last: int | None = None
     source: str = ""  # its `LogSource.mark`. Two sources share no line
+    form: FileForm | None = None
+    example: tuple[str, int] | None = None  # a time as it is written, and as it was read
+
+    def __post_init__(self) -> None:
+        """JSON gives these back as a dictionary and lists."""
+        form: Any = self.form
+        if isinstance(form, dict):
+            frozen: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in form.items()}
+            object.__setattr__(self, "form", FileForm(**frozen))
+        object.__setattr__(self, "example", self.example and tuple(self.example))
 
     def __add__(self, below: "Export") -> "Export":
         ends = [end for end in (self.first, self.last, below.first, below.last) if end is not None]
         first, last = min(ends, default=None), max(ends, default=None)
-        return replace(self, rows=self.rows + below.rows, first=first, last=last)
+        shown = below if below.example and not self.example else self
+        return replace(
+            self, rows=self.rows + below.rows, first=first, last=last, form=shown.form, example=shown.example
+        )
 
     def is_named_like(self, earlier: "Export") -> bool:
         """A project keeps no folder names, and a file may be added again from elsewhere."""
@@ -65,12 +79,34 @@ def time_span(frame: pl.DataFrame, time: str | None) -> tuple[int | None, int | 
     return cast(int | None, times.min()), cast(int | None, times.max())
 
 
-def exports_of(table: Table, frame: pl.DataFrame, time: str | None) -> list[Export]:
-    """One for each file of `table`, whose converted rows `frame` holds."""
+def exports_of(
+    table: Table, frame: pl.DataFrame, time: str | None, own_time: str | None = None
+) -> list[Export]:
+    """One for each file of `table`, whose converted rows `frame` holds.
+
+    `own_time` is the table's name for `time`, if it has another.
+    """
     times = frame.get_column(time).to_frame() if time and time in frame else pl.DataFrame()
     starts = starts_of([len(origin.numbers) for origin in table.origins])
+    written = next(
+        (name for name in table.frame.columns if time and fold(name) == fold(own_time or time)), None
+    )
+
+    def example(row: int) -> tuple[str, int] | None:
+        if written is None or not times.width or table.frame.height != frame.height:
+            return None
+        text, read = (
+            as_text(table.frame.get_column(written).slice(row, 1))[0],
+            times.to_series().to_physical()[row],
+        )
+        return (text, read) if text and isinstance(read, int) else None
+
     return [
-        Export(origin.name, origin.sha256, len(origin.numbers), *time_span(times[start:end], time))
+        replace(
+            Export(origin.name, origin.sha256, len(origin.numbers), *time_span(times[start:end], time)),
+            form=origin.form,
+            example=example(int(start)) if end > start else None,
+        )
         for origin, (start, end) in zip(table.origins, pairwise(starts), strict=True)
     ]
 

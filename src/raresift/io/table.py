@@ -64,6 +64,19 @@ class Request:
         return bool(self.naming) or self.is_glance
 
 
+@dataclass(frozen=True)
+class FileForm:
+    """How a file is written: what another program must know to find the same lines in it."""
+
+    format: Literal["delimited", "json lines", "json", "parquet", "text"]
+    within: str = ""  # the path to the list of a JSON document's records, or the name of a text log's format
+    separator: str = ""
+    above: int = 0  # lines above the header
+    quoted: bool = True
+    declared: tuple[str, ...] = ()  # the columns, where a remark names them in place of a header
+    unset: tuple[str, ...] = ()  # what it writes for no value
+
+
 @dataclass(frozen=True, eq=False)
 class Origin:
     """The file that some consecutive rows came from."""
@@ -77,6 +90,7 @@ class Origin:
     roles: tuple[tuple[str, str], ...] = ()  # each that the format itself gives, with its column
     text_format: str = ""  # its name, if the file is a text log
     is_workbook: bool = False
+    form: FileForm | None = None  # unless only raresift can read it
 
     def __add__(self, later: "Origin") -> "Origin":
         above, below = self.numbers, later.numbers

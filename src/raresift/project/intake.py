@@ -257,7 +257,8 @@ def _convert(
             skipped += frame.height - int(keep.sum())
             yield table.filter(keep), frame.filter(keep)
 
-    arrival = Arrival.of(writer, unknown(), lambda: schema.time).of_source(source.origin)
+    own_time = source.origin.schema.time if source.origin else None
+    arrival = Arrival.of(writer, unknown(), lambda: schema.time, own_time).of_source(source.origin)
     return replace(arrival, skipped=skipped)
 
 

@@ -1,19 +1,24 @@
 """The rules, and the rows behind one, as records."""
 
+import hashlib
+
 from raresift.errors import InputError
-from raresift.project.rules.book import RuleBook
+from raresift.export.rule import identity
+from raresift.project.rules.book import Counted, RuleBook
 from raresift.review.records import Record, cell_text, verdict_record
+from raresift.store.database import Database
 
 ROWS_PER_PAGE = 15
 
 
-def rules_record(book: RuleBook) -> Record:
+def rules_record(book: RuleBook, database: Database) -> Record:
+    records = [record | {"id": _id(c)} for c, record in zip(book.rules, book.records(database), strict=True)]
     prepared = book.fit.prepared
     is_log, has_network = prepared.lines is not None, bool(book.fit.model().scorer.network)
     return {
         "revision": book.fit.revision,
-        "flags": [counted.record for counted in book.flags],
-        "noise": [counted.record for counted in book.noise],
+        "flags": records[: len(book.flags)],
+        "noise": records[len(book.flags) :],
         "coverage": book.coverage,
         "limits": book.limits,
         "savings": book.savings,
@@ -21,9 +26,13 @@ def rules_record(book: RuleBook) -> Record:
     }
 
 
-def rows_behind(book: RuleBook, sql: str, page: int) -> Record:
-    """A rule is known by its `sql`, since new tags change its place in the list."""
-    if not (counted := next((counted for counted in book.rules if counted.rule.sql == sql), None)):
+def _id(counted: Counted) -> str:
+    """New tags change a rule's place in the list, but not this."""
+    return hashlib.sha256(identity(counted.rule).encode()).hexdigest()[:16]
+
+
+def rows_behind(book: RuleBook, id: str, page: int) -> Record:
+    if not (counted := next((counted for counted in book.rules if _id(counted) == id), None)):
         raise InputError("New tags or rows have changed the rules, and this one is gone. Refresh the list.")
     fit, total = book.fit, len(counted.positions)
     page = min(page, max(total - 1, 0) // ROWS_PER_PAGE)

@@ -32,14 +32,24 @@ class Arrival:
         )
 
     @classmethod
-    def of(cls, writer: PartWriter, pairs: Iterable[Converted], time: Callable[[], str | None]) -> "Arrival":
-        """`time` names the time column of the latest pair."""
+    def of(
+        cls,
+        writer: PartWriter,
+        pairs: Iterable[Converted],
+        time: Callable[[], str | None],
+        own_time: str | None = None,
+    ) -> "Arrival":
+        """`time` names the time column of the latest pair, and `own_time` that in a log's own files."""
 
         def begun(pair: Converted) -> tuple["Arrival", pl.DataFrame, str | None]:
             """The table is let go here, before its frame waits for a thread."""
             (table, frame), name = pair, time()
             times = frozenset([name] if frame.height else [])
-            return cls([], exports_of(table, frame, name), 0, times, table.origins[0].goes_on), frame, name
+            return (
+                cls([], exports_of(table, frame, name, own_time), 0, times, table.origins[0].goes_on),
+                frame,
+                name,
+            )
 
         def written(started: tuple["Arrival", pl.DataFrame, str | None]) -> "Arrival":
             arrival, frame, name = started

@@ -13,12 +13,12 @@ router = APIRouter()
 
 @router.get("/rules")
 def rules(session: SessionDep) -> Reply:
-    return Reply(rules_record(session.rules()))
+    return Reply(rules_record(session.rules(), session.project.database))
 
 
 @router.get("/rule-rows")
-def rule_rows(session: SessionDep, sql: str, page: Annotated[int, Query(ge=0)] = 0) -> Reply:
-    return Reply(rows_behind(session.rules(), sql, page))
+def rule_rows(session: SessionDep, id: str, page: Annotated[int, Query(ge=0)] = 0) -> Reply:
+    return Reply(rows_behind(session.rules(), id, page))
 
 
 @router.get("/rule-download")

@@ -15,7 +15,7 @@ from raresift.io.formats.files import lines_of
 from raresift.io.formats.footers import without_last_remarks
 from raresift.io.formats.headers import Header, Texts, declared_names, header_of, records
 from raresift.io.formats.layout import check_width, tidy
-from raresift.io.table import Origin, Request, Table, part_cells
+from raresift.io.table import FileForm, Origin, Request, Table, part_cells
 from raresift.messages import notice, plural
 
 _BATCH_CELLS = 250_000
@@ -59,11 +59,16 @@ def _bodies(texts: Iterator[str], header: Header, name: str, request: Request) -
         del text
         if header.unset:
             frame = frame.select(pl.all().replace(list(set(header.unset)), None))
-        origin = Origin(name, lines, "line", is_csv=True)
+        origin = Origin(name, lines, "line", is_csv=True, form=_form(header))
         yield Table(frame, name, (origin,), decimal_point="doubtful" if header.separator == ";" else "likely")
         if not size:
             break
     damage.tell(above - header.last_line, above)
+
+
+def _form(header: Header) -> FileForm:
+    above, names = (header.last_line, header.names) if header.is_declared else (header.line - 1, [])
+    return FileForm("delimited", "", header.separator, above, header.quoted, tuple(names), header.unset)
 
 
 def _below(count: int, texts: Iterator[str]) -> Iterator[str]:

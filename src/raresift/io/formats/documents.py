@@ -7,7 +7,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from raresift.io import limits
 from raresift.io.formats.damage import DamagedLines
@@ -46,6 +46,15 @@ def looks_like_json(top: Sequence[str]) -> bool:
         return True
     records = sum(line.startswith('{"') or bool(_SYSLOG.match(line)) for line in top[first:])
     return records > len(top[first:]) / 2
+
+
+def json_format(top: Sequence[str]) -> Literal["json lines", "json"] | None:
+    """None if the records stand among other text, such as syslog's."""
+    opening = next((line.strip() for line in top if line.strip()), "")
+    if not opening.startswith(("{", "[")):
+        return None
+    is_whole = opening.startswith("{") and opening.endswith("}")
+    return "json lines" if is_whole and sum(bool(line.strip()) for line in top) > 1 else "json"
 
 
 def documents(texts: Iterator[str], top: Sequence[str], damage: DamagedLines) -> Iterator[Document]:

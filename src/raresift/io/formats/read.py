@@ -32,7 +32,7 @@ from raresift.io.formats.records import read_records
 from raresift.io.formats.text_layout import advice, layout_of, timeless_advice
 from raresift.io.formats.text_logs import PATTERN, format_named, read_text_log
 from raresift.io.formats.workbook import read_workbook
-from raresift.io.table import Request, Table, TableSource, TextLayout, part_cells
+from raresift.io.table import FileForm, Request, Table, TableSource, TextLayout, part_cells
 from raresift.io.values.texts import as_text
 from raresift.messages import muted, notice, plural, quoted, some
 
@@ -249,7 +249,7 @@ def _tell_absent(found: dict[str, set[str]], columns: Collection[str]) -> None:
 def _read_file(file: File, suffix: str, options: ReadOptions, request: Request) -> Iterator[Table]:
     start = next(file.blocks(8), b"")
     if suffix == ".parquet" or start.startswith(b"PAR1\x15"):
-        return read_parquet(file.unpacked(), file.name, request.cells)
+        return _in_form(read_parquet(file.unpacked(), file.name, request.cells), FileForm("parquet"))
     if suffix in WORKBOOK_ENDINGS or start.startswith(_WORKBOOK_STARTS):
         if file.sheet is None:  # It is read whole, so it is read once.
             with muted() as notices:
@@ -281,9 +281,15 @@ def _read_log(
     if layout.wrapper:
         texts = unwrapped(texts, layout.wrapper, layout.takes_times)
         top = list(lines_of(unwrapped(top, layout.wrapper)))
-    if not layout.format:
-        return read_records(texts, top, name, request)
-    return read_text_log(texts, format_named(layout.format, options.pattern), name, request)
+    if layout.format:
+        tables = read_text_log(texts, format_named(layout.format, options.pattern), name, request)
+    else:
+        tables = read_records(texts, top, name, request)
+    return _in_form(tables, None) if layout.wrapper else tables
+
+
+def _in_form(tables: Iterator[Table], form: FileForm | None) -> Iterator[Table]:
+    return (replace(table, origins=(replace(table.origins[0], form=form),)) for table in tables)
 
 
 def _read_unknown(lines: Texts, top: list[str], name: str, request: Request) -> Iterator[Table]:

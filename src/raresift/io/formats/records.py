@@ -14,9 +14,9 @@ from raresift.io.alerts import LinesWithoutKind
 from raresift.io.columns import fold
 from raresift.io.formats import journal, prometheus
 from raresift.io.formats.damage import DamagedLines
-from raresift.io.formats.documents import FLATTEN, TOO_DEEP, Document, documents
+from raresift.io.formats.documents import FLATTEN, TOO_DEEP, Document, documents, json_format
 from raresift.io.formats.layout import check_width, unused_name
-from raresift.io.table import Origin, Request, Table
+from raresift.io.table import FileForm, Origin, Request, Table
 from raresift.io.values.texts import visible
 from raresift.messages import notice, quoted
 
@@ -114,15 +114,16 @@ def read_records(texts: Iterator[str], top: Sequence[str], name: str, request: R
     columns, numbers, unit, characters = _Columns(name), list[int](), "line", 0
     keys, first = [fold(key) for key in request.naming], ("", dict[str, Any]())
     unnamed = LinesWithoutKind(request.naming[-1] if keys else "", request.lookout)
-    most = min(request.cells, _PIECE_CELLS)
+    most, written, within = min(request.cells, _PIECE_CELLS), json_format(top), ""
 
     def piece() -> Table:
         origin = Origin(name, pl.Series(numbers, dtype=pl.Int64), unit)
+        origin = replace(origin, form=FileForm(written, within)) if written else origin
         origin = replace(origin, roles=prometheus.ROLES) if unit == prometheus.UNIT else origin
         return Table(columns.frame(len(numbers)), name, (origin,), decimal_point="certain")
 
     found = documents(texts, () if request.is_exact else top, DamagedLines(name, request.forgives))
-    for record, new_unit, number in _records(found, name, keys):
+    for record, new_unit, number, path in _records(found, name, keys):
         place = f"{name}, {new_unit} {number}"
         if not isinstance(record, dict):
             raise InputError(f'{place} is not a JSON object. Write each row as {{"column": value}}.')
@@ -134,7 +135,7 @@ def read_records(texts: Iterator[str], top: Sequence[str], name: str, request: R
         if len(numbers) * len(columns.by_key) + characters // 64 >= most:
             yield piece()
             numbers, characters = [], 0
-        unit = new_unit
+        unit, within = new_unit, path
         leaves: Leaves = []
         if journal.MARK in record:
             record = journal.with_texts(record)
@@ -180,14 +181,17 @@ def _has(record: dict[str, Any], path: str) -> bool:
     return False
 
 
-def _records(found: Iterator[Document], name: str, keys: Sequence[str]) -> Iterator[tuple[Any, str, int]]:
+def _records(
+    found: Iterator[Document], name: str, keys: Sequence[str]
+) -> Iterator[tuple[Any, str, int, str]]:
+    """Each with its unit and number, and the JSON path to it if it is in a list."""
     top, items = list(itertools.islice(found, 2)), 0
     alone, replies = len(top) == 1, prometheus.Replies(name)
     for document, line in itertools.chain((top.pop(0) for _ in range(len(top))), found):
         if prometheus.is_reply(document):
             replies.add(document, line)
             continue
-        page = _page_of(document)
+        page, within = _page_of(document), "$[*]"
         if (page or (alone and isinstance(document, dict))) and not any(_has(document, key) for key in keys):
             lists = [(path, rows) for path, rows in _lists(document, "", page) if alone or path == page]
             if lists:
@@ -195,14 +199,16 @@ def _records(found: Iterator[Document], name: str, keys: Sequence[str]) -> Itera
                 if not items and not (keys and path == page):  # A log may come in thousands of pages.
                     notice(f"{name}: read the rows listed under {quoted(path)}.")
                 document = list(map(_hit, rows)) if path.endswith(_HITS) else rows
+                within = "$" + "".join(f".{json.dumps(key, ensure_ascii=False)}" for key in path.split("."))
+                within += "[*]._source" if rows and document[0] is not rows[0] else "[*]"
         if isinstance(document, list):
             for record in document:
                 items += 1
-                yield record, "item", items
+                yield record, "item", items, within
         else:
-            yield document, "line", line
+            yield document, "line", line, ""
     for number, record in enumerate(replies.rows(), 1):
-        yield record, prometheus.UNIT, number
+        yield record, prometheus.UNIT, number, ""
 
 
 def _page_of(document: Any) -> str:

@@ -46,6 +46,7 @@ _DIGITS = "|".join(
 )
 TIME = f"{_DATED}|{_DIGITS}"
 _LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERR|ERROR|SEVERE|CRIT|CRITICAL|ALERT|EMERG|FATAL"
+LOG4J = rf"^(?:{_LEVELS}) [\w.$]+: "  # Spark's and Hadoop's: the year is first
 
 _PRIORITY = "(?:<(?<pri>[0-9]{1,3})>)?"
 _RFC_3164 = f"^{_PRIORITY}(?<time>{_BSD_TIME}|{_ISO_TIME}) (?<host>[^ ]*[^ :])"
@@ -92,7 +93,7 @@ _REPLY = (
     r" (?<status>[0-9]{3}) (?:-|(?<bytes>[0-9]+))"
     f'(?: "(?:-|(?<referer>{_IN_QUOTES}))" "(?:-|(?<user_agent>{_IN_QUOTES}))")?(?: "-"| (?<rest>.*))?$'
 )
-_REQUEST = r"^(?:([A-Z][A-Z_-]{2,16}) )?(.*?)(?: (HTTP/[0-9.]+))?$"
+REQUEST = r"^(?:([A-Z][A-Z_-]{2,16}) )?(.*?)(?: (HTTP/[0-9.]+))?$"
 
 ACCESS = TextFormat(
     "access logs",
@@ -105,9 +106,9 @@ ACCESS = TextFormat(
         f'{_CLIENT}"(?<request>.*?)"{_REPLY}',  # Old servers did not escape quotes.
     ),
     made={
-        "method": pl.col("request").str.extract(_REQUEST, 1).fill_null("(no method)"),
-        "path": pl.col("request").str.extract(_REQUEST, 2),
-        "protocol": pl.col("request").str.extract(_REQUEST, 3),
+        "method": pl.col("request").str.extract(REQUEST, 1).fill_null("(no method)"),
+        "path": pl.col("request").str.extract(REQUEST, 2),
+        "protocol": pl.col("request").str.extract(REQUEST, 3),
     },
     has_traces=False,
 )
@@ -118,14 +119,15 @@ _ALERT = (
     r"(?: +\[Priority: (?<priority>[0-9]+)\]:?)?(?: +\[AppID: [^\]]*\])?(?: +<[^ >]+>)?"
     r"(?: +\{(?<protocol>[^ }]*)\} (?<from>[^ ]+?) ?-> (?<to>[^ ]+)| +\[\*\*\] \[Raw pkt: .*)?$"
 )
-_FAST_TIME = r"^(\d\d)/(\d\d)/(?:20)?(\d\d)-"
+HAS_PORT, WITH_PORT = r"\.|\]|^(\w+:){8}", r"^\[?(.*?)\]?:([0-9]+)$"
+FAST_TIME = r"^(\d\d)/(\d\d)/(?:20)?(\d\d)-"
 
 
 def _end(group: str, part: int) -> pl.Expr:
     """An address, or its port. Only the protocol says whether a short IPv6 address is followed by one."""
     text = pl.col(group)
-    has_port = pl.col("protocol").is_in(["TCP", "UDP", "SCTP"]) | text.str.contains(r"\.|\]|^(\w+:){8}")
-    found = pl.when(has_port).then(text.str.extract(r"^\[?(.*?)\]?:([0-9]+)$", part))
+    has_port = pl.col("protocol").is_in(["TCP", "UDP", "SCTP"]) | text.str.contains(HAS_PORT)
+    found = pl.when(has_port).then(text.str.extract(WITH_PORT, part))
     return found.fill_null(text) if part == 1 else found
 
 
@@ -143,8 +145,8 @@ FAST_ALERTS = TextFormat(
     made={
         # Snort 3, which quotes its messages, puts the year first. Snort 2 and Suricata put it last.
         "time": pl.when(pl.col("quote").is_null())
-        .then(pl.col("time").str.replace(_FAST_TIME, "20${3}-${1}-${2} "))
-        .otherwise(pl.col("time").str.replace(_FAST_TIME, "20${1}-${2}-${3} ")),
+        .then(pl.col("time").str.replace(FAST_TIME, "20${3}-${1}-${2} "))
+        .otherwise(pl.col("time").str.replace(FAST_TIME, "20${1}-${2}-${3} ")),
         "src_ip": _end("from", 1),
         "src_port": _end("from", 2),
         "dest_ip": _end("to", 1),
@@ -157,7 +159,7 @@ FAST_ALERTS = TextFormat(
 
 def _timed(name: str, time: str) -> TextFormat:
     message = pl.col("message")
-    is_log4j = message.str.contains(rf"^(?:{_LEVELS}) [\w.$]+: ")  # Spark's and Hadoop's: the year is first
+    is_log4j = message.str.contains(LOG4J)
     return TextFormat(
         name,
         ("time", "severity", "message"),

@@ -12,7 +12,7 @@ from raresift.io.columns import fold
 from raresift.io.formats.damage import DamagedLines
 from raresift.io.formats.text_formats import BELOW, FORMATS, TextFormat
 from raresift.io.skips import Skip
-from raresift.io.table import Origin, Request, Table
+from raresift.io.table import FileForm, Origin, Request, Table
 from raresift.io.values.texts import visible
 from raresift.io.values.times import impossible_times
 from raresift.messages import notice, plural, quoted
@@ -136,7 +136,8 @@ class _Reader:
         if count := frame.select(is_long.sum()).item():
             frame = frame.select(pl.all().str.head(limits.CELL_CHARACTERS))
             self._shortened += count
-        origin = Origin(self._name, records.get_column(_NUMBER), "line", text_format=self._format.name)
+        name, numbers = self._format.name, records.get_column(_NUMBER)
+        origin = Origin(self._name, numbers, "line", text_format=name, form=FileForm("text", name))
         return Table(frame, self._name, (origin,), decimal_point="certain")
 
     def _traces(self, rows: pl.DataFrame) -> pl.DataFrame | None:

@@ -91,6 +91,20 @@ def own_names(source: LogSource, lines: Schema) -> dict[str, str]:
     return dict(zip(stored_names(source, lines, names), names, strict=True))
 
 
+def own_name(source: LogSource, lines: Schema, stored: str) -> str:
+    """A field's name in the source's own lines."""
+    if source.is_first:
+        return stored
+    later = stored.removeprefix(f"{source.name}.")
+    return own_names(source, lines).get(
+        stored, later if stored_names(source, lines, [later]) == [stored] else stored
+    )
+
+
+def source_marked(lines: Schema, mark: str) -> LogSource:
+    return next(source for source in sources_of(lines) if source.mark == mark)
+
+
 def read_by(source: LogSource, lines: Schema) -> Schema:
     """The schema under which a source's files are converted."""
     return replace(lines, options=source.schema.options) if source.is_first else source.schema

@@ -13,7 +13,7 @@ from raresift.messages import notice, quoted
 
 KIND = "kind of alert"  # the column that is built where several name the kind
 
-_WRAPPERS = ("", "_source.", "result.")  # as Elasticsearch and Splunk export a record
+WRAPPERS = ("_source.", "fields.", "result.")  # as Elasticsearch and Splunk export a record
 
 
 class NoAlertsError(InputError):
@@ -114,7 +114,7 @@ def asks_for_a_table(said: Mapping[str, Any]) -> bool:
 def tool_of(columns: Iterable[str]) -> Tool | None:
     names = set(map(fold, columns))
     for tool in TOOLS:
-        for wrapper in _WRAPPERS:
+        for wrapper in ("", *WRAPPERS):
             if any(all(fold(wrapper + name) in names for name in mark.split()) for mark in tool.marks):
                 return _wrapped(tool, wrapper)
     return None

@@ -1,19 +1,22 @@
 """All rules of a fit, with what each finds and what they leave out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints
 from raresift.errors import InputError
+from raresift.export.query import query_of
 from raresift.export.rule import Rule, TableRule
-from raresift.export.sigma import sigma_of
-from raresift.messages import plural
+from raresift.export.sigma import can_write, sigma_of
+from raresift.io.overlap import Export
+from raresift.messages import notice, plural
 from raresift.project.fit import Fit
 from raresift.project.rules.log_flags import log_flags
 from raresift.project.rules.noise import noise_rules
 from raresift.project.rules.table_flags import table_flags
+from raresift.store.database import Database
 
 COLUMNS = pl.Schema(
     dict.fromkeys(("action", "rule", "sql"), pl.String())
@@ -30,9 +33,14 @@ class Counted:
     labelled_events: int  # by a tag or by the model
     lines: int | None  # that a suppress rule would save
 
-    @property
-    def record(self) -> dict[str, str | int | None]:
-        said = self.rule.action, str(self.rule), self.rule.sql, len(self.positions)
+    @classmethod
+    def of(cls, fit: Fit, labels: Ints, rule: Rule, rows: Ints, lines: int | None = None) -> "Counted":
+        events, normal = fit.read_rows[fit.read_classes > 0], fit.read_rows[fit.read_classes == 0]
+        tagged = (int(np.isin(rows, read).sum()) for read in (events, normal))
+        return cls(rule, rows, next(tagged), next(tagged), int((labels[rows] > 0).sum()), lines)
+
+    def record(self, sql: str) -> dict[str, str | int | None]:
+        said = self.rule.action, str(self.rule), sql, len(self.positions)
         counts = self.tagged_events, self.tagged_normal, self.labelled_events, self.lines
         return dict(zip(COLUMNS, (*said, *counts), strict=True))
 
@@ -55,12 +63,6 @@ class RuleBook:
     @classmethod
     def of(cls, fit: Fit) -> "RuleBook":
         labels, novelty, novel = fit.scored().gathered("label", "novelty", "novel")
-        events, normal = fit.read_rows[fit.read_classes > 0], fit.read_rows[fit.read_classes == 0]
-
-        def counted(rule: Rule, rows: Ints, lines: int | None = None) -> Counted:
-            tagged = (int(np.isin(rows, read).sum()) for read in (events, normal))
-            return Counted(rule, rows, next(tagged), next(tagged), int((labels[rows] > 0).sum()), lines)
-
         is_log = fit.prepared.lines is not None
         find = log_flags if is_log else table_flags
         flags = find(fit, labels, novelty.astype(float)) if (labels > 0).any() else []
@@ -69,14 +71,29 @@ class RuleBook:
         for _, rows in flags:
             is_kept[rows] = True
         noise = noise_rules(fit, is_kept) if is_log else []
-        return cls(fit, labels, [counted(*found) for found in flags], [counted(*found) for found in noise])
+        return cls(
+            fit, labels, *([Counted.of(fit, labels, *each) for each in found] for found in (flags, noise))
+        )
 
     @property
     def rules(self) -> list[Counted]:
         return [*self.flags, *self.noise]
 
-    def table(self) -> pl.DataFrame:
-        return pl.DataFrame([counted.record for counted in self.rules], COLUMNS)
+    def records(self, database: Database) -> list[dict[str, str | int | None]]:
+        """`database` is the project's, which knows the files that a log came in."""
+        lines = self.fit.prepared.line_schema
+        files = [Export(**export) for export in database.get("exports") or ()] if lines else []
+
+        def sql(rule: Rule) -> str:
+            if isinstance(rule, TableRule):
+                return rule.sql
+            assert lines
+            return query_of(rule, lines, files)
+
+        return [counted.record(sql(counted.rule)) for counted in self.rules]
+
+    def table(self, database: Database) -> pl.DataFrame:
+        return pl.DataFrame(self.records(database), COLUMNS)
 
     def sigma(self) -> bytes:
         lines = self.fit.prepared.line_schema
@@ -85,11 +102,23 @@ class RuleBook:
                 "Sigma rules are for alert logs, and this project is a table. `raresift rules` gives its "
                 "rules in SQL."
             )
-        if not self.rules:
-            raise InputError(f"There are no rules to export yet. {self.coverage}")
-        return sigma_of(
-            ((c.rule, c.evidence) for c in self.rules if not isinstance(c.rule, TableRule)), lines
-        )
+        book = self
+        if not all(map(_is_for_sigma, self.flags)):
+            (novelty,) = self.fit.scored().gathered("novelty")
+            found = log_flags(self.fit, self.labels, novelty.astype(float), for_sigma=True)
+            book = replace(
+                self, flags=[Counted.of(self.fit, self.labels, *each) for each in found if can_write(each[0])]
+            )
+            notice(
+                "Some flag rules cannot be written so that Sigma's back ends convert them. The file has "
+                f"simpler ones, each with its own counts. {book.coverage}"
+            )
+        if left := sum(not _is_for_sigma(counted) for counted in book.noise):
+            notice(f"Left out {plural(left, 'suppress rule')} that Sigma's back ends would not convert.")
+        rules = [(c.rule, c.evidence) for c in filter(_is_for_sigma, book.rules)]
+        if not rules:
+            raise InputError(f"There are no rules to export yet. {book.coverage}")
+        return sigma_of(((rule, said) for rule, said in rules if not isinstance(rule, TableRule)), lines)
 
     @property
     def notes(self) -> list[str]:
@@ -143,3 +172,7 @@ class RuleBook:
             f"{plural(len(lines), 'line')}. They are suggestions, and none has been applied. An attack that "
             "has not been found, or has yet to come, may use the same alerts."
         )
+
+
+def _is_for_sigma(counted: Counted) -> bool:
+    return not isinstance(counted.rule, TableRule) and can_write(counted.rule)

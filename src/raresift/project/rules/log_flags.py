@@ -1,35 +1,56 @@
 """Flag rules for an alert log: how many lines of which kinds one row has, and which values."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+import polars as pl
 
 from raresift.core.arrays import Floats, Ints
+from raresift.core.constants import MOST_CONDITIONS
 from raresift.core.cover import Candidates, cover
 from raresift.core.sparse import Sparse, dense, stacked
-from raresift.export.rule import CountRule
+from raresift.export.rule import CountRule, Lines
+from raresift.export.sigma import MOST_COUNTED, can_ask, can_match
 from raresift.export.sql_text import can_hold
+from raresift.io.schema.sources import own_name, source_marked
+from raresift.io.values.free_text import MASK
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.fit import Fit
-from raresift.project.rules.marks import kinds_in
+from raresift.project.rules.marks import case_twins, kinds_in
 from raresift.project.rules.sample import Sample
-from raresift.project.rules.taught_values import taught_values
+from raresift.project.rules.taught_values import Taught, taught_values
 
+KINDS_OF_A_VALUE = 3
 ROUND_COUNTS = np.array([digit * 10**power for power in range(7) for digit in (1, 2, 3, 5)])
 
 
-def log_flags(fit: Fit, labels: Ints, novelty: Floats) -> list[tuple[CountRule, Ints]]:
-    """Each rule, with the positions of its rows. No rule asks that a kind or a value be absent."""
+def log_flags(
+    fit: Fit, labels: Ints, novelty: Floats, for_sigma: bool = False
+) -> list[tuple[CountRule, Ints]]:
+    """Each rule, with the positions of its rows. No rule asks that a kind or a value be absent.
+
+    A rule `for_sigma` asks for one sort of line, which may be a kind that has a value.
+    """
     rows, lines, weights = fit.prepared.rows, fit.prepared.lines, fit.prepared.weights
     assert isinstance(rows, WindowRows) and lines
     sample, kinds = Sample.of(fit, labels, novelty, AlertEncoder.cells_per_row), kinds_of(rows.schema)
-    values = taught_values(fit, sample)  # they are numbered on from the kinds
-    states = _states(rows, sample.positions, [met for _, met in values])
+    heard = [n for n, kind in enumerate(kinds) if weights.get(kind.name) and can_hold(kind.name)]
+    heard, taught = [n for n in heard if not kinds[n].is_flood], taught_values(fit, sample)
+    if for_sigma:
+        twins, keys = case_twins(rows.schema), [(k.key or k.name).replace(MASK, "") for k in kinds]
+        heard = [n for n in heard if n not in twins and can_match(keys[n])]
+        taught = [each for each in taught if can_ask(each[0].held)]
+    # They are numbered on from the kinds.
+    values: list[tuple[Taught, int | None, Ints]] = [(v, None, np.unique(met["row"])) for v, met in taught]
+    for value, where in taught if for_sigma else ():
+        in_events = where.filter(labels[where["row"].to_numpy()] > 0, pl.col("kind").is_in(heard))["kind"]
+        common = in_events.value_counts().sort("count", "kind", descending=True)["kind"][:KINDS_OF_A_VALUE]
+        values += [(value, n, np.unique(where.filter(kind=n)["row"])) for n in common]
+    states = _states(rows, sample.positions, [met for *_, met in values])
     top = np.zeros(len(kinds) + len(values), int)
     np.maximum.at(top, states.columns, states.cells)
-    heard = [n for n, kind in enumerate(kinds) if weights.get(kind.name) and can_hold(kind.name)]
-    heard = [n for n in heard if not kinds[n].is_flood]
     # Of rules that do equally well, the one with the lowest counts is taken, then the rarest kind. A value
     # comes last, since an attacker changes it more easily.
     fired = np.bincount(states.columns, minlength=len(top))
@@ -37,20 +58,29 @@ def log_flags(fit: Fit, labels: Ints, novelty: Floats) -> list[tuple[CountRule, 
     steps = [(state, n) for state, _, _, n in of_kinds] + [
         (1, n) for n in range(len(kinds), len(top)) if top[n]
     ]
+    steps = [step for step in steps if not for_sigma or ROUND_COUNTS[step[0] - 1] <= MOST_COUNTED]
     first, column = np.array(steps, int).reshape(-1, 2).T
-    found = cover(Candidates(states, top + 1, column, first, top[column]), sample.events, sample.others)
+    candidates = Candidates(states, top + 1, column, first, top[column])
+    found = cover(candidates, sample.events, sample.others, 1 if for_sigma else MOST_CONDITIONS)
     rules = [[(int(column[i]), int(ROUND_COUNTS[first[i] - 1])) for i in rule] for rule in found]
 
-    used = {condition for rule in rules for condition in rule if condition[0] < len(kinds)}
-    met = _rows_with(rows, sorted(used)) | {(n, 1): own for n, (_, own) in enumerate(values, len(kinds))}
-    known = kinds_in(lines, rows.schema, {n for n, _ in used})
+    used = {condition for rule in rules for condition in rule}
+    met = _rows_with(rows, sorted(each for each in used if each[0] < len(kinds)))
+    met |= {(n, 1): own for n, (*_, own) in enumerate(values, len(kinds))}
+    named = {n if n < len(kinds) else values[n - len(kinds)][1] for n, _ in used}
+    known = kinds_in(lines, rows.schema, {n for n in named if n is not None})
+    sorts = {n: Lines(kind, (), kind.source) for n, kind in known.items()}
+    for n, ((held, mark), kind, _) in enumerate(values, len(kinds)):
+        if (n, 1) in used and (kind is None or kind in known):
+            field = own_name(source_marked(lines.schema, mark), lines.schema, held.column)
+            sorts[n] = Lines(None if kind is None else known[kind], (replace(held, column=field),), mark)
     return [
         (
-            CountRule([(known.get(n) or values[n - len(kinds)][0], least) for n, least in rule]),
+            CountRule([(sorts[n], least) for n, least in rule]),
             reduce(np.intersect1d, (met[condition] for condition in rule)),
         )
         for rule in rules
-        if all(n in known or n >= len(kinds) for n, _ in rule)
+        if all(n in sorts for n, _ in rule)
     ]
 
 

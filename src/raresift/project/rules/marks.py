@@ -26,7 +26,7 @@ def kinds_in(lines: Rows, schema: Schema, numbers: Collection[int]) -> dict[int,
     assert lines.schema.log
     detector, columns = lines.schema.log.detector, kinds_of(schema)
     sources = {source.mark: source for source in sources_of(lines.schema)}
-    spellings = Counter((c.source, (c.key or c.own_name or c.name).lower()) for c in columns)
+    twins = case_twins(schema)
     kinds: dict[int, Kind] = {}
     for mark, source in sources.items():
         if source.schema.message and (own := {n for n in numbers if columns[n].source == mark}):
@@ -47,8 +47,15 @@ def kinds_in(lines: Rows, schema: Schema, numbers: Collection[int]) -> dict[int,
             ]
             value = as_written(values.slice(line, 1), mark)[0]
             marks = _marks(cells, built.joins) or (Among(source.log.detector, (value,)),)
-            kinds[number] = Kind(columns[number].name, marks, spellings[mark, value.lower()] > 1, mark)
+            kinds[number] = Kind(columns[number].name, marks, number in twins, mark)
     return kinds
+
+
+def case_twins(schema: Schema) -> set[int]:
+    """The kinds that differ from another only by case."""
+    keys = [(c.source, (c.key or c.own_name or c.name).lower()) for c in kinds_of(schema)]
+    spellings = Counter(keys)
+    return {n for n, key in enumerate(keys) if spellings[key] > 1}
 
 
 def _field(lines: Rows, part: Part, name: str) -> pl.Series:

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Floats, Ints, Mask
-from raresift.export.rule import Among, NoiseRule
+from raresift.export.rule import Lines, NoiseRule, OneOf
 from raresift.export.sigma import can_name
 from raresift.export.sql_text import can_hold
-from raresift.io.values.free_text import USER
+from raresift.io.schema.sources import own_name, source_marked, sources_of
+from raresift.io.values.severity import HIGH
 from raresift.io.values.texts import as_text
 from raresift.logs.counting import numbered_keys
 from raresift.logs.field_topics import NOISE, Topic, is_roundabout, topic_of
@@ -20,49 +21,58 @@ from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.constants import LONGEST_RULE_VALUE
 from raresift.project.fit import Fit
 from raresift.project.rules.marks import kinds_in
+from raresift.project.rules.narrowest import WHOLE, Choice, narrowest
 from raresift.rows.stored import Rows
 from raresift.store.parts import Part
 
 MOST_RULES = 12
 LEAST_LINES, LEAST_SHARE = 20, 0.005  # of the lines outside events, whose floods may dwarf all else
-VALUES_TRIED = 200  # of one kind and field, from each part
-# A field must save this much more than the entity, which is easier to judge and to mute.
-FIELD_MUST_SAVE = 1.25
-WHOLE = ""  # as a field: all lines of the kind
+VALUES_TRIED = 50  # of one kind and field, from each part
 
 _KEY = ["field", "kind", "key"]
 
 
 def noise_rules(fit: Fit, is_kept: Mask) -> list[tuple[NoiseRule, Ints, int]]:
-    """Each rule, with the positions of its rows and its number of lines. No line is under two rules.
+    """Each rule, with the positions of its rows and its number of lines. A kind has at most one.
 
     `is_kept` marks the rows that must lose no line.
     """
     rows, lines = fit.prepared.rows, fit.prepared.lines
     assert isinstance(rows, WindowRows) and lines
+    schema, columns = lines.schema, kinds_of(rows.schema)
     dismissed, by_kind = fit.read_rows[fit.read_classes == 0], _lines_by_kind(rows, ~is_kept)
     least = max(LEAST_LINES, LEAST_SHARE * by_kind.sum())
-    loud = [n for n, kind in enumerate(kinds_of(rows.schema)) if by_kind[n] >= least and can_hold(kind.name)]
+    loud = [n for n, kind in enumerate(columns) if by_kind[n] >= least and can_hold(kind.name)]
     if not len(dismissed) or not loud:
         return []
     log = _Log(rows, lines, loud)
     starts = fit.prepared.batches.batch_at(dismissed).frame.get_column(rows.schema.time or "").cast(pl.Int64)
-    window = lines.schema.log.window if lines.schema.log else 0
+    window = schema.log.window if schema.log else 0
     near = [p for p in lines.parts if starts.is_between((p.first or 0) - window, p.last or 0).any()]
     tried = pl.concat(fit.run(partial(log.values_in, dismissed), near, "")).unique()
     tallies = pl.concat(fit.run(partial(log.tally, tried, is_kept), lines.parts, "Looking for noise"))
-    if not (chosen := _chosen(tallies, least, lines.schema.entity)).height:
-        return []
-    found = pl.concat(fit.run(partial(log.rows_of, chosen.select(_KEY)), lines.parts, ""))
-    kinds = kinds_in(lines, rows.schema, set(chosen["kind"]))
+    tallies = tallies.group_by(*_KEY, "entity").agg(pl.sum("lines", "kept"), pl.min("value", "name"))
+    choices = []
+    for (kind,), own in tallies.sort("kind").group_by("kind", maintain_order=True):
+        source = source_marked(schema, columns[kind].source)
+        # An entity that is made of several fields is in no line. Those fields are tried like any other.
+        is_built = any(built.name == source.schema.entity for built in source.schema.built)
+        if choice := narrowest(own, least, columns[kind].weight >= HIGH, by_entity=not is_built):
+            choices.append(choice)
+    kinds = kinds_in(lines, rows.schema, {choice.kind for choice in choices})
+    choices = sorted((c for c in choices if c.kind in kinds), key=lambda c: -c.lines)[:MOST_RULES]
+    by_part = list(fit.run(partial(log.rows_of, choices), lines.parts, "")) if choices else []
+
+    def rule(choice: Choice) -> NoiseRule:
+        kind = kinds[choice.kind]
+        source = source_marked(schema, kind.source)
+        named = (schema.entity or "", choice.entities), (choice.field, choice.values)
+        values = tuple(OneOf(own_name(source, schema, field), own) for field, own in named if own)
+        return NoiseRule(Lines(kind, values, kind.source))
+
     return [
-        (
-            NoiseRule(kinds[kind], Among(field, (value,)) if field != WHOLE else None),
-            np.unique(found.filter(field=field, kind=kind, key=key)["row"].to_numpy()),
-            saved,
-        )
-        for field, kind, key, value, saved in chosen.select(*_KEY, "value", "lines").rows()
-        if kind in kinds
+        (rule(choice), np.unique(np.concatenate(found)), choice.lines)
+        for choice, found in zip(choices, zip(*by_part, strict=True), strict=True)
     ]
 
 
@@ -74,22 +84,9 @@ def _lines_by_kind(rows: WindowRows, counted: Mask) -> Floats:
     return lines
 
 
-def _chosen(tallies: pl.DataFrame, least: float, entity: str | None) -> pl.DataFrame:
-    """Of each kind, the values of the one field that saves the most."""
-    field = pl.col("field")
-    whole = tallies.group_by(_KEY).agg(pl.sum("lines", "kept"), pl.min("value"), pl.max("other"))
-    # Sigma ignores case, so it would count other lines for a value that is spelled in two ways.
-    safe = whole.filter(pl.col("lines") >= least, pl.col("kept") == 0, pl.col("value") == pl.col("other"))
-    is_field = (field != WHOLE) & (field != (entity or WHOLE))
-    merit = pl.sum("lines").over("kind", "field") / pl.when(is_field).then(FIELD_MUST_SAVE).otherwise(1)
-    ranked = safe.sort(-merit, field != WHOLE, field.str.len_chars(), field)
-    best = ranked.filter(field == field.first().over("kind"))
-    return best.sort(-pl.col("lines").cast(pl.Int64), *_KEY).head(MOST_RULES)
-
-
 @dataclass(frozen=True, eq=False)
 class _Log:
-    """Work on one part of the lines. A value's `key` is its lower case."""
+    """Work on one part of the lines. A `value` has its lower case as `key`, and a `name` as `entity`."""
 
     rows: WindowRows
     lines: Rows
@@ -97,48 +94,52 @@ class _Log:
 
     def values_in(self, rows: Ints, part: Part) -> pl.DataFrame:
         """Those in these rows that a rule could name."""
-        entity, found = self.lines.schema.entity, []
-        fields = [name for name in fields_of(self.lines.schema) if can_name(name) and can_hold(name)]
-        fields = [name for name in fields if name != USER]  # which the user's own log lacks
-        for field, lines in self._by_field(part, [*fields, *filter(None, [entity])], rows):
-            counts = lines.drop_nulls().group_by("kind", "key").agg(pl.len(), pl.min("value"))
+        schema, found = self.lines.schema, []
+        built = {each.name for source in sources_of(schema) for each in source.schema.built}
+        fields = [name for name in fields_of(schema) if can_name(name) and can_hold(name)]
+        for field, lines in self._by_field(part, [name for name in fields if name not in built], rows):
+            counts = lines.drop_nulls("key").group_by("kind", "key").agg(pl.len(), pl.min("value"))
             top = counts.sort("len", "key", descending=True).group_by("kind").head(VALUES_TRIED)
-            if field not in (WHOLE, entity):
-                top = top.filter(~pl.col("value").str.contains(NOISE))
+            if field != WHOLE:
+                top = top.filter(~pl.col("value").str.contains(f"{NOISE}|\0"))
                 top = top.filter(
                     pl.Series([_is_telling(field, value) for value in top["value"]], dtype=pl.Boolean)
                 )
-            top = top.filter(~pl.col("value").str.contains("\0", literal=True))
             found.append(top.with_columns(field=pl.lit(field)).select(_KEY))
         return pl.concat(found)
 
     def tally(self, tried: pl.DataFrame, is_kept: Mask, part: Part) -> pl.DataFrame:
+        matching = (
+            lines.join(tried.filter(field=field), on=["kind", "key"])
+            for field, lines in self._by_field(part, tried["field"].unique().to_list())
+        )
         return pl.concat(
             lines.with_columns(kept=is_kept[lines["row"].to_numpy()])
-            .group_by(_KEY)
-            .agg(pl.sum("kept"), pl.min("value"), other=pl.max("value"), lines=pl.len())
-            for lines in self._matching(tried, part)
+            .group_by(*_KEY, "entity")
+            .agg(pl.sum("kept"), pl.min("value", "name"), lines=pl.len())
+            for lines in matching
         )
 
-    def rows_of(self, chosen: pl.DataFrame, part: Part) -> pl.DataFrame:
-        return pl.concat(lines.select(*_KEY, "row").unique() for lines in self._matching(chosen, part))
-
-    def _matching(self, wanted: pl.DataFrame, part: Part) -> Iterator[pl.DataFrame]:
-        for field, lines in self._by_field(part, wanted["field"].unique().to_list()):
-            yield lines.join(wanted.filter(field=field), on=["kind", "key"])
+    def rows_of(self, choices: Sequence[Choice], part: Part) -> list[Ints]:
+        by_field = dict(self._by_field(part, [choice.field for choice in choices]))
+        none = by_field[WHOLE].clear()
+        return [by_field.get(c.field, none).filter(c.holds)["row"].unique().to_numpy() for c in choices]
 
     def _by_field(
         self, part: Part, fields: Sequence[str], rows: Ints | None = None
     ) -> Iterator[tuple[str, pl.DataFrame]]:
-        """The `kind`, `row`, `value` and `key` of the lines of the loud kinds, in all rows or in these."""
+        """The lines of the loud kinds, in all rows or in these."""
         keys = numbered_keys(self.rows, self.lines.schema, part).with_row_index("offset")
         keys = keys.filter(pl.col("kind").is_in(self.kinds))
-        keys = keys.select("offset", "kind", row=self.rows.positions_of(keys))
+        name = pl.col("entity").cast(pl.String)
+        keys = keys.select(
+            "offset", "kind", row=self.rows.positions_of(keys), name=name, entity=name.str.to_lowercase()
+        )
         if rows is not None:
             keys = keys.filter(pl.col("row").is_in(rows.tolist()))
         yield WHOLE, keys.with_columns(value=pl.lit(""), key=pl.lit(""))
         for column in part.columns(self.rows.folder, fields):
-            values = as_text(column.gather(keys["offset"]))
+            values = as_text(column.gather(keys["offset"])).str.strip_chars(" ")
             yield column.name, keys.with_columns(value=values, key=values.str.to_lowercase())
 
 

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -32,8 +32,13 @@ from raresift.store.parts import Part
 _NO_TEXT = r"(?is)^(?:true|false|\[.*\]|\{.*\})$"
 
 
-def taught_values(fit: Fit, sample: Sample) -> list[tuple[HasText, Ints]]:
-    """Each condition with the positions of its rows. Of those that tell equally much, the plainest is first.
+class Taught(NamedTuple):
+    held: HasText  # on the stored name of its field
+    source: str  # the `LogSource.mark` of its lines
+
+
+def taught_values(fit: Fit, sample: Sample) -> list[tuple[Taught, pl.DataFrame]]:
+    """Each condition with the `row` and `kind` of its lines. Of equally good ones, the plainest is first.
 
     Terms only propose: they are masked, and no field owns a word. So the lines are asked what SQL would find.
     """
@@ -50,7 +55,7 @@ def taught_values(fit: Fit, sample: Sample) -> list[tuple[HasText, Ints]]:
     if not (conditions := _best(found)):
         return []
     by_part = fit.run(partial(_rows_with, rows, lines, conditions), lines.parts, "Trying values")
-    met = (np.unique(np.concatenate(own)) for own in zip(*by_part, strict=True))
+    met = (pl.concat(own).unique() for own in zip(*by_part, strict=True))
     return list(zip(conditions, met, strict=True))
 
 
@@ -89,14 +94,14 @@ def _merits(fit: Fit, model: TermModel, sample: Sample) -> Floats:
     return merits.round(6)
 
 
-def _best(found: pl.DataFrame) -> list[HasText]:
+def _best(found: pl.DataFrame) -> list[Taught]:
     """The events take turns, so that each has a value that may find it."""
     proposed = []
     for row, name, written, source, form, text, merit in found.select(pl.exclude("key")).rows():
         if (topic := topic_of(name, written)) is not None and (held := _condition(name, written, form, text)):
             is_obscure = topic >= Topic.PARENT or is_roundabout(name, written)
             plainness = is_obscure, form == Form.WORD, not held.is_whole, len(name), name, held.text
-            proposed.append((-merit, plainness, row, replace(held, source=source)))
+            proposed.append((-merit, plainness, row, Taught(held, source)))
     proposed.sort(key=lambda each: each[:3])
     turns = defaultdict[int, Iterator[int]](count)
     in_turn = sorted(proposed, key=lambda each: next(turns[each[2]]))
@@ -121,12 +126,15 @@ def _condition(name: str, written: str, form: int, text: str) -> HasText | None:
     return held if len(held.text) <= constants.LONGEST_RULE_VALUE and held.text.isprintable() else None
 
 
-def _rows_with(rows: WindowRows, lines: Rows, conditions: Sequence[HasText], part: Part) -> list[Ints]:
-    positions, found = rows.positions_of(numbered_keys(rows, lines.schema, part)), {}
-    for column in part.columns(lines.folder, {held.column for held in conditions}):
-        own = pl.DataFrame({"row": positions, "text": as_text(column)}).drop_nulls()
-        by_text = own.filter(pl.col("row") >= 0).group_by("text").agg(pl.col("row").unique())
+def _rows_with(rows: WindowRows, lines: Rows, conditions: Sequence[Taught], part: Part) -> list[pl.DataFrame]:
+    keys, found = numbered_keys(rows, lines.schema, part), {}
+    keys = keys.select(row=rows.positions_of(keys), kind="kind")
+    marks = [kind.source for kind in kinds_of(rows.schema)]
+    for column in part.columns(lines.folder, {each.held.column for each in conditions}):
+        own = keys.with_columns(text=as_text(column)).drop_nulls().filter(pl.col("row") >= 0)
+        by_text = own.group_by("text", "kind").agg(pl.col("row").unique())
         lowered = by_text["text"].str.to_lowercase()
-        for held in (held for held in conditions if held.column == column.name):
-            found[held] = by_text["row"].filter(held.holds(lowered)).explode().drop_nulls().to_numpy()
-    return [np.unique(found.get(held, ())).astype(int) for held in conditions]
+        for each in (each for each in conditions if each.held.column == column.name):
+            is_own = pl.col("kind").is_in([n for n, mark in enumerate(marks) if mark == each.source])
+            found[each] = by_text.filter(each.held.holds(lowered), is_own).explode("row").select(keys.columns)
+    return [found.get(each, keys.clear()).drop_nulls().unique() for each in conditions]

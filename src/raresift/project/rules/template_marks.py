@@ -10,7 +10,7 @@ import polars as pl
 
 from raresift.export.rule import Among, Kind, Like
 from raresift.io.columns import Column, LogSource, Schema, fold
-from raresift.io.schema.sources import stored_names
+from raresift.io.schema.sources import own_name, stored_names
 from raresift.io.values.free_text import BREAK, MASK
 from raresift.io.values.texts import as_text, to_names
 from raresift.logs.by_source import kind_numbers
@@ -39,9 +39,14 @@ def templated_kinds(
         mine = said.filter(kind=number)
         if mine.is_empty() or mine.select(pl.exclude("text")).n_unique() > 1:
             continue
-        cells = [Among(name, tuple(mine[f"program {name}"].head(1).drop_nulls())) for name in programs]
+        cells = [
+            Among(own_name(source, lines.schema, name), tuple(mine[f"program {name}"].head(1).drop_nulls()))
+            for name in programs
+        ]
         same = (pl.col(f"program {name}").eq_missing(mine[f"program {name}"][0]) for name in programs)
-        if likes := _likes(message, columns, number, said.filter(pl.lit(True), *same)):
+        if likes := _likes(
+            own_name(source, lines.schema, message), columns, number, said.filter(pl.lit(True), *same)
+        ):
             kinds[number] = Kind(columns[number].name, (*cells, *likes), source=source.mark)
     return kinds
 

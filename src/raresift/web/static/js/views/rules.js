@@ -16,7 +16,7 @@ const DOWNLOADS = { yml: ["Download Sigma rules", "rules"], sql: ["Download the 
 export function rulesView() {
   const body = h("div.stack.rules");
   const stale = staleNotice(reload);
-  const opened = new Map(); // a rule's SQL, to the page of its rows
+  const opened = new Map(); // a rule's id, to the page of its rows
   let revision = Infinity;
 
   function reload() {
@@ -46,16 +46,16 @@ export function rulesView() {
   function ruleLines(rule, figures) {
     const rows = h("div.stack");
     const detail = h("tr.behind", h("td", { colspan: figures.length + 1 }, h("code", rule.sql), rows));
-    const link = h("button.link", { "data-stop": rule.sql }, rule.rule);
+    const link = h("button.link", { "data-stop": rule.id }, rule.rule);
 
     function show(page) {
       const isOpen = page !== undefined;
-      if (isOpen) opened.set(rule.sql, page);
-      else opened.delete(rule.sql);
+      if (isOpen) opened.set(rule.id, page);
+      else opened.delete(rule.id);
       [detail.hidden, link.ariaExpanded] = [!isOpen, isOpen];
-      if (isOpen) load(rows, async () => rowsTable(await get("rule-rows", { sql: rule.sql, page }), show));
+      if (isOpen) load(rows, async () => rowsTable(await get("rule-rows", { id: rule.id, page }), show));
     }
-    show(opened.get(rule.sql));
+    show(opened.get(rule.id));
     const cells = figures.map((name) => h("td.number", count(rule[name])));
     const onclick = () => show(detail.hidden ? 0 : undefined);
     return [h("tr.opens", { onclick }, h("td.rule", link), cells), detail];
