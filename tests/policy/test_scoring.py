@@ -189,6 +189,7 @@ def test_a_watch_sends_each_further_always_line_but_not_the_past(create, watch, 
     project.tune(policy=[FEED, FEED | {"value": "eve", "note": "feed 13"}, FEED | {"value": "bob"}, SCANNER])
     assert not watch(project, line(at + 5 * HOUR)) and project.incidents().height > 20
     (sent,) = watch(project, line(at := at + 9 * HOUR, "mallory"))
+    assert sent["score"] > 25 and "feed 12" in sent["text"]
     assert sent["reason"].startswith("policy: feed 12") and "feed 12" in project.queue(1)[0].reason
     project.tag(sent["id"], "uninteresting")
     assert not watch(project, line(at + MINUTE), *(line(at + MINUTE, f"scan-{n}", "copy") for n in range(99)))
@@ -267,3 +268,40 @@ def test_a_line_that_names_a_sensor_leaves_the_others_judged(create, watch):
         project, rows.filter(days(21, 25)).with_columns(flow=pl.when(PLANNED).then(5).otherwise("flow"))
     )
     assert "flow" in sent["reason"] and "heat" not in sent["reason"]
+
+
+def test_lines_that_are_set_aside_give_no_severity_and_are_not_seen_elsewhere(create):
+    level = pl.when(pl.col("user").str.starts_with("scan")).then(pl.lit("critical"))
+    whole = made_up("log").with_columns(
+        level=level.when(alert="shell").then(pl.lit("high")).otherwise(pl.lit("low"))
+    )
+    first, later = whole[:700], whole[700:]
+    ruled, bare = (create(own, **OPTIONS["log"], severity="level") for own in (first, unscanned(first)))
+
+    def grades(project):
+        return {column.name: (column.severity, column.weight) for column in project.schema.detectors}
+
+    before = grades(ruled)
+    ruled.tune(policy=[SCANNER])
+    assert grades(ruled) == grades(bare) != before
+    tag_cards(ruled, bare)
+    heard = ruled.score(later).filter(pl.col("decided_by").ne_missing("policy"))
+    assert_frame_equal(heard, bare.score(unscanned(later)))
+    ruled.add(later), bare.add(unscanned(later))
+    assert grades(ruled) == grades(bare)
+    assert [card.elsewhere for card in ruled.queue(9)] == [card.elsewhere for card in bare.queue(9)]
+    ruled.change_policy(remove=[1])
+    assert grades(ruled) == grades(create(whole, **OPTIONS["log"], severity="level"))
+
+
+def test_dropping_old_rows_changes_no_label(create, tmp_path):
+    for shape in ("log", "series"):
+        whole = made_up(shape)
+        kept, dropping = projects = [create(whole[:600], **OPTIONS[shape]) for _ in range(2)]
+        whole[600:].write_csv(path := tmp_path / f"{shape}.csv")
+        for project, keep in zip(projects, (None, "2d"), strict=True):
+            project.tune(policy=[SCANNER])
+            project.watch(path, once=True, keep=keep)
+        left = dropping.score()["decided_by", "label", "novel"]
+        assert left.height < kept.score().height / 2
+        assert_frame_equal(left, kept.score().tail(left.height).select(left.columns))

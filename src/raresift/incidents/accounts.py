@@ -121,6 +121,7 @@ class Incident:
     fields: Telling = field(default_factory=dict)  # only `explain` reads the lines for them
     statements: list[Statement] = field(default_factory=list)  # oldest first; only from `explain`
     revisions: list[Revision] = field(default_factory=list)  # likewise
+    by_policy: bool = False  # an `always` line matches in it
 
     @property
     def sources(self) -> list[str]:
@@ -366,7 +367,9 @@ class IncidentAccounts:
     def _incident(self, id: str, line: dict[str, Any], episodes: list[Episode]) -> Incident:
         same = ("status", "start", "end", "entities", "row_ids", "rows_read", "rows_tagged", "reason")
         facts = {name: line[name] for name in same}
-        return Incident(id=id, when=self._when(line), episodes=episodes, **facts)
+        return Incident(
+            id=id, when=self._when(line), episodes=episodes, by_policy=bool(line["policy"]), **facts
+        )
 
 
 def _in_turn(steps: Sequence[Move]) -> list[Move]:

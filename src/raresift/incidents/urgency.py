@@ -33,7 +33,7 @@ def urgency_of(
     else:
         points = len({move.name for episode in incident.episodes for move in episode.moves}) or 1.0
         reach = len(incident.row_ids)
-    points *= (1 + math.log2(max(reach, 1))) * BY_STATUS[incident.status]
+    points *= (1 + math.log2(max(reach, 1))) * BY_STATUS[CONFIRMED if incident.by_policy else incident.status]
     graded = [kinds[name] for name in sorted(fired) if name in kinds and kinds[name].severity]
     gravest = max(graded, key=lambda kind: (kind.weight, kind.name in unusual), default=None)
     notable = list(dict.fromkeys(kind.name for kind in (gravest, *odd) if kind))

@@ -10,7 +10,7 @@ import polars as pl
 from raresift.io.columns import KEY_ROLES, AlertLog, Column, LogSource, Schema, fold
 from raresift.io.schema.sources import MARK, as_written, marks_of, sources_of, stored_names
 from raresift.logs import kinds as within
-from raresift.logs.kinds import Descriptions
+from raresift.logs.kinds import Aside, Descriptions
 from raresift.logs.windows import kinds_of
 from raresift.runner import Runner
 from raresift.store.parts import Part
@@ -42,7 +42,13 @@ class NewKinds:
 
     @classmethod
     def of(
-        cls, folder: Path, rows: Schema, lines: Schema, parts: Sequence[Part], run: Runner
+        cls,
+        folder: Path,
+        rows: Schema,
+        lines: Schema,
+        parts: Sequence[Part],
+        run: Runner,
+        aside: Aside | None = None,
     ) -> Iterator["NewKinds"]:
         """One for each source that has lines in the `parts`."""
         assert lines.log
@@ -57,7 +63,7 @@ class NewKinds:
                 continue
             log = _as_stored(source, lines)
             said, is_known = (
-                Descriptions.of(folder, log, own, run),
+                Descriptions.of(folder, log, own, run, aside),
                 source.mark in {k.source for k in kinds_of(rows)},
             )
             said = Descriptions(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from raresift.core.arrays import Ints
 from raresift.io import limits
 from raresift.io.columns import KEY_ROLES, AlertLog, Column, Schema, Severity, fold
 from raresift.io.values.free_text import BREAK
@@ -88,6 +89,9 @@ def _alike(name: str) -> str:
     return name if masked == name or _RULE_NUMBER.fullmatch(name) else masked + _ALIKE
 
 
+Aside = Mapping[Part, Ints]  # the offsets of lines that say nothing
+
+
 @dataclass(frozen=True)
 class Descriptions:
     """What some lines say of their kinds, by the value of the detector column."""
@@ -96,9 +100,15 @@ class Descriptions:
     severities: Mapping[str, Iterable[tuple[int, str]]]  # each with its place in `AlertLog.severities`
 
     @classmethod
-    def of(cls, folder: Path, log: AlertLog, lines: Sequence[Part], run: Runner) -> "Descriptions":
+    def of(
+        cls, folder: Path, log: AlertLog, lines: Sequence[Part], run: Runner, aside: Aside | None = None
+    ) -> "Descriptions":
         titles, severities = defaultdict[str, set[str]](set), defaultdict[str, set[tuple[int, str]]](set)
-        read = run(partial(_said_of_kinds, folder, log), lines, "") if log.title or log.severities else ()
+        read = (
+            run(partial(_said_of_kinds, folder, log, aside or {}), lines, "")
+            if log.title or log.severities
+            else ()
+        )
         for described, graded in read:
             for kind, title in described:
                 titles[kind].add(title)
@@ -207,9 +217,11 @@ def _order(scale: Severity, text: str) -> tuple[bool, float]:
 
 
 def _said_of_kinds(
-    folder: Path, log: AlertLog, lines: Part
+    folder: Path, log: AlertLog, aside: Aside, lines: Part
 ) -> tuple[list[tuple[str, str]], list[tuple[str, int, str]]]:
     kinds = lines.column(folder, log.detector, verify=False)
+    if len(aside.get(lines, ())):
+        kinds = kinds.cast(pl.String).scatter(aside[lines], None)
 
     def pairs(name: str) -> pl.DataFrame:
         texts = to_categories(lines.column(folder, name, verify=False))

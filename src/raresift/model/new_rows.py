@@ -28,6 +28,7 @@ from raresift.rows.batch import Batch
 from raresift.rows.stored import Rows
 from raresift.runner import Runner, on_threads
 from raresift.scoring.heard_lines import HeardLines
+from raresift.scoring.heard_severities import after_arrival
 from raresift.scoring.in_time import RowsInTime
 from raresift.scoring.labeller import Labeller
 from raresift.scoring.log_stage import LogStage
@@ -81,6 +82,8 @@ def score_in_time(
             scratch, schema.with_fields(name for part in parts for name in part.types(scratch)), parts
         )
         rows, hidden = _count(model, parts, writer, run)
+        graded = after_arrival(model.schema, rows.schema, stored, model.policy)
+        rows = WindowRows(scratch, graded, rows.parts, rows.last_line)
         model = _with_new_kinds(model, rows.schema)
         lines = HeardLines(stored, rulebook := Rulebook(model.policy, rows.schema, stored.schema))
         stage = LogStage(rows, lines, model.follows_values, time.weights)

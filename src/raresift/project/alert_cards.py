@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints
+from raresift.core.sparse import Sparse
 from raresift.explain.log_findings import new_findings
 from raresift.explain.log_wording import against_usual
 from raresift.explain.log_wording import in_words as finding_in_words
@@ -24,6 +25,7 @@ from raresift.project.prepared import PreparedRows
 from raresift.rows.batch import Batch
 from raresift.rows.clock import EPOCH, SECOND, moment_in_words
 from raresift.rows.encoder import Record
+from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.labeller import Labeller
 
 MOST_OTHERS, KINDS_PER_OTHER = 5, 3
@@ -144,7 +146,7 @@ def _made(prepared: PreparedRows, model: Labeller, positions: Ints) -> list[_Mad
     assert isinstance(history, History)
     values = RowValues.read(lines, schema, history, batch.frame, positions)
     starts = batch.frame.get_column(schema.time).to_physical().to_list()
-    near = _counts_near(rows, model, starts, window) if schema.entity else None
+    near = _counts_near(rows, lines, model, starts, window) if schema.entity else None
     unusual = _unusual_values(model, batch)
     in_steps = bool(model.time and model.time.counts_steps)
     made, spanning = [], _steps_in_words if in_steps else span_in_words
@@ -197,12 +199,17 @@ def _fired(model: Labeller, row: Record, also_on: dict[str, int]) -> list[FiredK
     ]
 
 
-def _counts_near(rows: WindowRows, model: Labeller, starts: Sequence[int], window: int) -> pl.DataFrame:
+def _counts_near(
+    rows: WindowRows, lines: HeardLines, model: Labeller, starts: Sequence[int], window: int
+) -> pl.DataFrame:
     """The counts of these windows and their neighbours, with each kind's `name` and `rarity`."""
     wanted = {start + step * window for start in starts for step in (-1, 0, 1)}
     parts = [p for p in rows.parts if any((p.first or 0) <= start <= (p.last or 0) for start in wanted)]
     counts = pl.concat(part.read(rows.folder).filter(pl.col("start").is_in(wanted)) for part in parts)
     names = [kind.name for kind in kinds_of(rows.schema)]
+    kind, count = counts["kind", "count"].to_numpy().T
+    each = lines.heard_counts(counts, Sparse(np.arange(len(kind) + 1), kind, count, np.zeros(len(names))))
+    counts = counts[each.rows].with_columns(count=each.cells)
     rarity = pl.Series([model.kind_rarity.get(name) for name in names], dtype=pl.Float64)
     return counts.with_columns(
         name=pl.Series(names).gather(counts["kind"]), rarity=rarity.gather(counts["kind"])

@@ -19,6 +19,7 @@ from raresift.project.contents import Contents
 from raresift.project.open_folder import OpenFolder
 from raresift.project.policy_hits import Caution, matcher_for
 from raresift.rows.clock import are_step_numbers
+from raresift.scoring.heard_severities import after_change
 from raresift.scoring.settings import DEFAULT
 
 EXAMPLES = 5
@@ -91,6 +92,9 @@ class PolicyMethods(OpenFolder):
             if after != before:
                 policy_store.record(self.database, before, after, reviewer)
                 stopping.mark_change(self.database, self.journal.snapshot()[0])
+                self.database.put(
+                    "schema", after_change(self.schema, self.line_rows, before, after).to_dict()
+                )
                 self.database.put("settings", replace(settings, policy=after, threshold_score=None).to_dict())
 
     def _read_policy(self, source: PolicySource, **reading: Any) -> pl.DataFrame:

@@ -79,7 +79,7 @@ def rows_as_incidents(
     """Without time, an event row is an incident of its own. Rows that show the same new thing are one."""
     found: dict[str, Incident] = {}
     by_reason: dict[str, str] = {}
-    for id, is_event, reason, time, entity in _flagged(model, now, total):
+    for id, is_event, by_policy, reason, time, entity in _flagged(model, now, total):
         if judged_status([id], verdicts, model.classes[0]) == DISMISSED:
             continue
         name = INCIDENT + id
@@ -87,7 +87,7 @@ def rows_as_incidents(
             name = by_reason[reason] = by_reason.get(reason) or store.with_reason(reason) or name
         if name not in found:
             stored, status = store.get(name), SUSPECTED if is_event else NOVEL
-            blank = Incident(name, status, time, time, "", [], [], 0, 0, reason, [])
+            blank = Incident(name, status, time, time, "", [], [], 0, 0, reason, [], by_policy=by_policy)
             found[name] = _continued(model, blank, stored, verdicts) if stored else blank
         found[name].row_ids.append(id)
         if entity and entity not in found[name].entities:
@@ -121,7 +121,7 @@ def _judged(model: Model, incident: Incident, verdicts: Mapping[str, Verdict]) -
 
 
 def _flagged(model: Model, now: Contents, total: int) -> Iterator[tuple]:  # type: ignore[type-arg]
-    """Of each new event or novel row: its id, whether it is an event, its reason, time and entity."""
+    """Of each new flagged row: id, whether it is an event and by the policy, reason, time and entity."""
     positions, schema = positions_after(now, total), model.schema
     time, entity = (pl.col(model.headers[name]) if name else None for name in (schema.time, schema.entity))
     for some in chunks(len(positions), model.encoder.cells_per_row) if len(positions) else ():
@@ -131,6 +131,11 @@ def _flagged(model: Model, now: Contents, total: int) -> Iterator[tuple]:  # typ
             is_event = pl.Series(scores.label[own] > 0)
             table = model.table(batch[own], scores[own])
             shown = table.select(
-                id=model.id_header, is_event=is_event, reason="reason", time=time, entity=entity
+                id=model.id_header,
+                is_event=is_event,
+                by_policy=pl.Series(scores.always[own] >= 0),
+                reason="reason",
+                time=time,
+                entity=entity,
             )
             yield from shown.iter_rows()

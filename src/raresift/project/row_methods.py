@@ -27,6 +27,8 @@ from raresift.project.novel_rows import FirstRows
 from raresift.project.policy_methods import PolicyMethods
 from raresift.project.reopening import reopen
 from raresift.project.tuning import SettingChanges, changes_cards, tell_of_counters
+from raresift.rows.stored import Rows
+from raresift.scoring.heard_severities import after_arrival, after_change
 from raresift.scoring.settings import Settings
 from raresift.store.journal import Entry
 
@@ -46,7 +48,12 @@ class RowMethods(PolicyMethods):
     def list_parts(self, documents: intake.Documents) -> None:
         """For use inside the transaction that makes new rows part of the project."""
         FirstRows.fix(self.database, before := self.rows)
+        known = set(lines.parts if (lines := self.line_rows) else ())
         self.database.put_all(documents)
+        if self.settings.policy and (lines := self.line_rows):
+            new = Rows(lines.folder, lines.schema, [part for part in lines.parts if part not in known])
+            graded = after_arrival(before.schema, self.schema, new, self.settings.policy)
+            self.database.put("schema", graded.to_dict())
         settings = self.settings.renamed(self.schema.renamed)
         self.database.put("settings", replace(settings, threshold_score=None).to_dict())
         stopping.mark_change(self.database, self.journal.snapshot()[0])
@@ -141,6 +148,7 @@ class RowMethods(PolicyMethods):
             policy_store.record(self.database, before.policy, policy, wanted.reviewer)
             wanted.check_entities(self.rows)
             entries += tagging.renamings(before.classes, settings.classes, self.journal)
+            schema = after_change(schema, self.line_rows, before.policy, policy)
             if schema != self.schema or changes_cards(before, settings):
                 stopping.mark_change(self.database, self.journal.snapshot()[0])
             if wanted_roles:
