@@ -59,6 +59,12 @@ class LineSet:
                 hits[parts == number] |= found.fill_null(False).to_numpy()
         return replace(self, index=index.filter(hits))
 
+    def on_page(self, number: int, size: int) -> "LineSet":
+        turns = self.index.select(pl.int_range(pl.len()).over("kind")).to_series().to_numpy()
+        return replace(
+            self, index=self.index[np.sort(np.argsort(turns, kind="stable")[number * size :][:size])]
+        )
+
     def page(self, number: int, size: int | None, with_kind: bool = True) -> pl.DataFrame:
         """The kinds take turns, so that no flood hides another kind. A `size` of None gives all lines.
 
@@ -66,10 +72,7 @@ class LineSet:
         the time and what names the kind. `with_kind` adds `kind`, if that is not it, and `source`.
         If the policy decides a line of the page, the last column says how.
         """
-        index, schema = self.index, self.lines.schema
-        if size is not None:
-            turns = index.select(pl.int_range(pl.len()).over("kind")).to_series().to_numpy()
-            index = index[np.sort(np.argsort(turns, kind="stable")[number * size :][:size])]
+        index, schema = (self if size is None else self.on_page(number, size)).index, self.lines.schema
         frame = self.lines.take(self.lines.starts[index["part"].to_numpy()] + index["offset"].to_numpy())
         assert schema.time and schema.log
         filled = [name for name in schema.context if _holds_something(frame.get_column(name))]

@@ -1,13 +1,24 @@
 """Changing a project's policy, and the record of who changed what."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import polars as pl
 
+from raresift.errors import InputError
 from raresift.policy.table import CELLS, COLUMNS, Policy
 from raresift.store.database import Database
 
 _CHANGE = "policy change "  # and its number: a document each, so that none is ever written again
+
+
+@dataclass(frozen=True)
+class PolicyChange:
+    number: int  # from 0
+    by: str
+    at: str
+    removed: Policy
+    added: Policy
 
 
 def signed(cells: pl.DataFrame, before: Policy, reviewer: str) -> Policy:
@@ -44,6 +55,19 @@ def changes(database: Database) -> pl.DataFrame:
             for change, lines in stored["lines"].items():
                 found.append(Policy.from_dict(lines).frame.with_columns(**who, change=pl.lit(change)))
     return pl.concat(found).select("at", "by", "change", *CELLS)
+
+
+def numbered(database: Database, number: int) -> PolicyChange:
+    with database.parsing():
+        if not (stored := database.get(f"{_CHANGE}{number:09}")):
+            raise InputError(f"The policy has had no change {number}.")
+        lines = {change: Policy.from_dict(lines) for change, lines in stored["lines"].items()}
+        return PolicyChange(number, stored["by"], stored["at"], **lines)
+
+
+def latest(database: Database, most: int) -> list[PolicyChange]:
+    """The last one first."""
+    return [numbered(database, number) for number in range(len(_names(database)))[::-1][:most]]
 
 
 def _names(database: Database) -> list[str]:

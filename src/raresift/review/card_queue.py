@@ -76,6 +76,10 @@ class CardQueue:
             self._seen[reviewer] = now
             self._collect(deck, verdicts, now, reviewer)
             hands = self._hands.setdefault(reviewer, [])
+            if self.project.settings.policy != deck.fit.settings.policy and not self._failure:
+                # The deck may hold what has just been set aside.
+                self._wake.set()
+                return hands[-1].card if hands and hands[-1].kept else None, True
             if not hands and (card := self._free_card(deck, verdicts)):
                 hands.append(_DealtCard(card, verdicts.get(card.id), deck.edition))
             if revision != deck.fit.revision:

@@ -5,12 +5,13 @@ from typing import Literal
 
 import polars as pl
 
-from raresift.explain.telling_values import KINDS_IN_WORDS
+from raresift.explain.telling_values import KINDS_IN_WORDS, Telling
 from raresift.incidents.accounts import STATUSES, Episode, Incident
 from raresift.io.tag_sheets import SheetTag
 from raresift.project import incident_tags
 from raresift.project.fit import Fit
 from raresift.project.project import OpenProject
+from raresift.review import policy_marks, policy_subjects
 from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, field_record, time_text
 from raresift.review.sensor_plots import sensor_plots
@@ -82,22 +83,34 @@ def account_of(fit: Fit, id: str) -> Record:
         """Without the date if the whole incident lies in one day, since the heading has it."""
         return period_in_words(*periods[episode.name], stories.grouping.counts_steps, with_day=len(days) > 1)
 
-    return _heading(incident) | {
-        "version": _version(incident),
-        "ticks": axis.ticks(),
-        "episodes": [
-            _episode(e, numbers) | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
-            for e in episodes
-        ],
-        "more_episodes": len(incident.episodes[MOST_EPISODES:]),
-        "marks": [
-            {name: row[name] for name in ("id", "entity", "read")}
-            | {"how": _how(row), "span": [axis.place(row["time"]), axis.place(row["time"] + step)]}
-            for row in marked.drop("signs").iter_rows(named=True)
-        ],
-        "plots": plots,
-        "fields": _fields(fit, incident),
-    }
+    contents, alerts = (
+        fit.prepared.contents,
+        dict(list(stories.fields([incident])[0].items())[:KINDS_IN_WORDS]),
+    )
+    moved = () if is_log else dict.fromkeys(move.name for episode in episodes for move in episode.moves)
+    offered = policy_subjects.of_incident(contents.rows.schema, incident.entities, alerts, moved)
+    return (
+        _heading(incident)
+        | offered
+        | {
+            "decided": policy_marks.deciding_lines(fit.settings.policy, contents, incident.row_ids),
+            "version": _version(incident),
+            "ticks": axis.ticks(),
+            "episodes": [
+                _episode(e, numbers)
+                | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
+                for e in episodes
+            ],
+            "more_episodes": len(incident.episodes[MOST_EPISODES:]),
+            "marks": [
+                {name: row[name] for name in ("id", "entity", "read")}
+                | {"how": _how(row), "span": [axis.place(row["time"]), axis.place(row["time"] + step)]}
+                for row in marked.drop("signs").iter_rows(named=True)
+            ],
+            "plots": plots,
+            "fields": _fields(alerts),
+        }
+    )
 
 
 def _episode(episode: Episode, numbers: dict[str, int]) -> Record:
@@ -119,14 +132,13 @@ def _how(row: Record) -> str:
     return "inferred" if row["label"] else "novel"
 
 
-def _fields(fit: Fit, incident: Incident) -> list[Record]:
+def _fields(alerts: Telling) -> list[Record]:
     """A message is long, and the row's card has it."""
     found = []
-    for kind, fields in list(fit.stories().fields([incident])[0].items())[:KINDS_IN_WORDS]:
+    for kind, fields in alerts.items():
         records = [field_record(name, values) for name, values in fields.items()]
-        found.append(
-            {"kind": kind, "fields": [each for each in records if not each["is_message"]] or records}
-        )
+        brief = [each for each in records if not each["is_message"]] or records
+        found.append({"kind": kind, "line": policy_subjects.kind_line(kind), "fields": brief})
     return found
 
 

@@ -1,7 +1,10 @@
 """One page of the alert lines behind a row, as a record."""
 
+from dataclasses import replace
+
 from raresift.logs.field_topics import Topic, topic_of
 from raresift.project.project import OpenProject
+from raresift.review.policy_marks import actions_on_lines
 from raresift.review.records import Record, card_of, cell_text
 
 LINES_PER_PAGE = 50
@@ -15,7 +18,7 @@ def page_of_lines(project: OpenProject, id: str, page: int, kind: str | None, fi
     kinds, found = behind.kinds, behind.only(kind, find)
     size = max(LINES_PER_PAGE, len(kinds))
     page = min(page, max(len(found) - 1, 0) // size)
-    lines = found.page(page, size, with_kind=False)
+    lines = replace(found, matcher=None).page(page, size, with_kind=False)  # `actions` stand for its column
     log = behind.lines.schema.log
     assert log
     shown = (field for fired in card_of(project.fit(), id).kinds for field in fired.fields.items())
@@ -32,6 +35,7 @@ def page_of_lines(project: OpenProject, id: str, page: int, kind: str | None, fi
         "per_page": size,
         "columns": columns,
         "rows": [[_cell(line[name]) for name in columns] for line in lines.iter_rows(named=True)],
+        "actions": actions_on_lines(found.on_page(page, size)),
     }
 
 

@@ -12,6 +12,7 @@ from raresift.project.alert_cards import alerts_of
 from raresift.project.cards import Card, cards_for
 from raresift.project.fit import Fit
 from raresift.project.tagging import position_of
+from raresift.review import policy_marks, policy_subjects
 from raresift.review.findings import findings_by_detector
 from raresift.review.likeness import Likeness
 from raresift.store.journal import UNSURE, Verdict
@@ -71,9 +72,14 @@ def verdict_record(verdict: Verdict | None) -> Record:
 
 def card_record(card: Card, fit: Fit, likeness: Likeness, verdicts: Mapping[str, Verdict]) -> Record:
     similar = [near | verdict_record(verdicts[near["id"]]) for near in likeness.nearest(card.id, verdicts)]
+    findings, contents = findings_by_detector(card, fit.model("filter")), fit.prepared.contents
     return (
         _row_record(card)
-        | findings_by_detector(card, fit.model("filter"))
+        | findings
+        | policy_subjects.of_card(
+            card, contents.rows.schema, [line["detector"] for line in findings["findings"]]
+        )
+        | {"decided": policy_marks.deciding_lines(fit.settings.policy, contents, [card.id])}
         | verdict_record(verdicts.get(card.id))
         | {"twins": card.twins, "similar": similar, "version": version_of(verdicts.get(card.id))}
     )
@@ -105,6 +111,7 @@ def field_record(name: str, values: Values) -> Record:
             "history": str(history or ""),
             "is_marked": bool(history and (history.is_new or history.events)),
             "query": _rows_with(values.inside or name, value, is_part=bool(values.inside)),
+            "line": policy_subjects.value_line(name, values, value),
         }
 
     return {
@@ -124,7 +131,14 @@ def _rows_with(field: str, value: str, is_part: bool) -> Record:
 
 
 def _alerts_record(card: Card) -> Record:
-    kinds = [vars(kind) | {"fields": list(starmap(field_record, kind.fields.items()))} for kind in card.kinds]
+    kinds = [
+        vars(kind)
+        | {
+            "fields": list(starmap(field_record, kind.fields.items())),
+            "line": policy_subjects.kind_line(kind.name),
+        }
+        for kind in card.kinds
+    ]
     elsewhere = (around := card.elsewhere) and {
         "headline": around.headline,
         "entities": around.entities,

@@ -19,7 +19,7 @@ from raresift.review.records import Record, cell_text, time_parts, time_text
 from raresift.scoring.labeller import FIELDS, NOVEL, RESULTS, notable
 
 ROWS_PER_PAGE = 25
-Kind = Literal["all", "events", "novel", "ambiguous", "unread", "episodes"]
+Kind = Literal["all", "events", "novel", "ambiguous", "unread", "policy", "episodes"]
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,7 @@ class Results:
             "novel": pl.col(NOVEL),
             "ambiguous": pl.col("ambiguous") & ~(pl.col(NOVEL) & pl.col("label").is_null()),
             "unread": pl.col("decided_by").ne_missing("tag"),
+            "policy": pl.col("decided_by") == "policy",
         }[kind]
 
 

@@ -9,7 +9,7 @@ from raresift.project.fit import Fit
 from raresift.project.prepared import PreparedRows
 from raresift.project.project import OpenProject
 from raresift.project.rules.book import RuleBook
-from raresift.review import progress, records, thresholds, verdicts
+from raresift.review import policy_pages, progress, records, thresholds, verdicts
 from raresift.review.audits import AuditCards, audit_number
 from raresift.review.card_queue import CardQueue
 from raresift.review.explore.explorer import Explorer
@@ -45,6 +45,7 @@ class ReviewSession:
             "edition": deck.edition,
             "classes": classes,
             "has_time": deck.fit.prepared.in_time is not None,
+            "policy": policy_pages.form_record(deck.fit.prepared),
             "card": records.card_record(card, deck.fit, deck.likeness, in_force) if card else None,
             "more": more,
             "audit": audit

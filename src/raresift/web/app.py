@@ -16,6 +16,7 @@ from raresift.web import (
     audit_routes,
     explore_routes,
     incident_routes,
+    policy_routes,
     result_routes,
     review_routes,
     rule_routes,
@@ -54,6 +55,7 @@ def create_app(
         result_routes,
         rule_routes,
         tune_routes,
+        policy_routes,
         audit_routes,
     ):
         app.include_router(routes.router, prefix="/api")

@@ -18,6 +18,7 @@ from raresift.review.explore.judgements import SCORES, TAG_COLUMNS, TAGS, score_
 from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, RowData
 from raresift.review.explore.sources import Source, first_by, held, search
 from raresift.review.explore.terms import terms_in
+from raresift.review.policy_marks import actions_on_rows
 from raresift.review.records import Record, cell_text, verdict_record
 from raresift.scoring.labeller import FIELDS, NOVEL, set_apart
 from raresift.store.journal import Verdict
@@ -25,8 +26,8 @@ from raresift.store.journal import Verdict
 ROWS_PER_PAGE = 25
 MOST_COLUMNS_SHOWN, MOST_HITS_SHOWN, LONGEST_CELL = 24, 3, 300
 CELLS_PER_DOWNLOADED_PART = 20_000_000
-LIKENESS = "likeness"
-SHOWN_SCORES = ("label", "ambiguous", NOVEL, "probability", "novelty", "reason")
+LIKENESS, POLICY = "likeness", "policy_action"
+SHOWN_SCORES = ("label", "ambiguous", NOVEL, "probability", "novelty", "reason", POLICY)
 AnyTest = Literal[Test, "is not", "lacks", "is empty"]
 OPPOSITES: dict[str, Test] = {"is not": "is", "lacks": "contains", "is empty": "is filled"}
 
@@ -77,6 +78,8 @@ class Explorer:
 
         with muted():
             scored = pl.concat(map(packed, self.fit.score_in_parts()))
+        if policy := self.fit.settings.policy:
+            scored = scored.hstack([actions_on_rows(policy, self.fit.prepared.contents).alias(POLICY)])
         for cells in scored:
             source = score_source(cells)
             is_shown = cells.name in (*SHOWN_SCORES, FIELDS)
@@ -139,7 +142,11 @@ class Explorer:
         found = [name for name, source in sources.items() if source in hits and hits[source][listed].any()]
         columns = self._shown(query, sources, found)
         ids = self.fit.prepared.rows.ids(listed) if len(listed) else []
-        scores = {name: sources[name].at(listed) for name in (*SHOWN_SCORES, LIKENESS) if name in sources}
+        scores = {
+            name: sources[name].at(listed)
+            for name in (*SHOWN_SCORES, LIKENESS)
+            if name in sources and name not in self._theirs
+        }
         cells = [sources[name].at(listed) for name in columns]
         return {
             "revision": self.fit.revision,
@@ -167,7 +174,7 @@ class Explorer:
 
     def _shown(self, query: Query, sources: Mapping[str, Source], found: Sequence[str]) -> list[str]:
         """After time and entity come the columns that were asked about, or in which the search hit."""
-        apart = {self._id, *SHOWN_SCORES, LIKENESS, *TAG_COLUMNS}
+        apart = {self._id, *self._scores.keys() & SHOWN_SCORES, LIKENESS, *TAG_COLUMNS}
         hit = [name for name in found if name not in apart and sources[name].group != KEYS][:MOST_HITS_SHOWN]
         asked = [*(wanted.column for wanted in query.filters), *filter(None, [query.sort]), *hit]
         keys, context, detectors = (
@@ -202,6 +209,7 @@ class Explorer:
             ],
             "time": keys.get(schema.time or ""),
             "entity": keys.get(schema.entity or ""),
+            "has_policy": POLICY in self._scores,
             "counts_steps": bool((time := self.fit.prepared.time) and time.counts_steps),
         }
 

@@ -21,6 +21,7 @@ from raresift.review.explore.column import Column
 from raresift.review.explore.sources import Source
 from raresift.review.explore.terms import Term
 from raresift.review.likeness import Likeness
+from raresift.review.policy_marks import windows_of
 from raresift.rows.clock import step_numbers
 from raresift.rows.detectors import Detector
 from raresift.rows.encoder import TableEncoder
@@ -164,13 +165,8 @@ class RowData:
     @cached_property
     def _lines(self) -> list[tuple[int, Ints, Ints]]:
         """For each part of the lines: its number, and its lines' offsets and rows."""
-        rows = self._rows
-        assert self.prepared.lines and isinstance(rows, WindowRows)
-        keys = pl.concat(map(rows.keys, range(len(rows.parts))))
-        schema = rows.schema
-        frame = keys.select(
-            pl.col("start").alias(schema.time or ""), pl.col("entity").alias(schema.entity or "")
-        )
+        assert self.prepared.lines and isinstance(self._rows, WindowRows)
+        schema, frame = self._rows.schema, windows_of(self._rows)
         return [
             (number, found["offset"].to_numpy().astype(np.int32), found["row"].to_numpy().astype(np.int32))
             for number, found in lines_behind(self.prepared.contents.taken, schema, frame)

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { count, plural } from "./format.js";
+import { lineButton } from "./policy_dialog.js";
 
 // With more kinds than this, fields share lines and messages are folded, so that more kinds are in view.
 const FEW_KINDS = 2;
@@ -9,9 +10,9 @@ const FEW_KINDS = 2;
 /** The event that asks Explore for the rows that have a value. */
 export const ROWS_WITH = "rows-with";
 
-export function firedKinds({ kinds, unusual, elsewhere, blind }, open) {
+export function firedKinds({ kinds, unusual, elsewhere, blind, within }, open) {
   const told = new Set();
-  const element = (kind, i) => kindElement(kind, kinds[i - 1], blind, told);
+  const element = (kind, i) => kindElement(kind, kinds[i - 1], blind, told, { ...within, kind: kind.line.kind });
   return [
     h(kinds.length > FEW_KINDS ? "div.crowded" : "div", kinds.map(element)),
     unusual ? h("p.odd.small", unusual) : null,
@@ -20,7 +21,7 @@ export function firedKinds({ kinds, unusual, elsewhere, blind }, open) {
   ];
 }
 
-function kindElement(kind, above, blind, told) {
+function kindElement(kind, above, blind, told, within) {
   const { name, count: alerts, source, severity, rarity, history, is_first, also_on, fields } = kind;
   const repeats = fields.length > 1 && JSON.stringify(fields) === JSON.stringify(above?.fields);
   return h(
@@ -28,6 +29,7 @@ function kindElement(kind, above, blind, told) {
     h(
       "div.about",
       h("h2", name),
+      !blind && lineButton(kind.line, name, within),
       h("b", plural(alerts, "alert")),
       source ? h("span.chip", `from ${source}`) : null,
       severity ? h("span.chip", `severity ${severity}`) : null,
@@ -37,12 +39,12 @@ function kindElement(kind, above, blind, told) {
     ),
     repeats
       ? h("p.soft.small", "The same values as the kind above.")
-      : fields.length > 0 && h("dl.fields", fields.map((field) => fieldElement(field, blind, told))),
+      : fields.length > 0 && h("dl.fields", fields.map((field) => fieldElement(field, blind, told, within))),
   );
 }
 
 /** A click on a value lists the rows that have it, unless the card is an audit's or text was being selected. */
-function valueElement({ text, lines, history, is_marked, query }, isOneOfMany, blind) {
+function valueElement({ text, lines, history, is_marked, query, line }, isOneOfMany, blind, within) {
   function onclick(event) {
     event.preventDefault();
     if (event.detail && !getSelection().isCollapsed) return;
@@ -54,17 +56,18 @@ function valueElement({ text, lines, history, is_marked, query }, isOneOfMany, b
     "span.value",
     blind ? h("bdi", text) : h("a", link, h("bdi", text)),
     isOneOfMany && h("span.soft", ` (${count(lines)})`),
+    !blind && lineButton(line, text, within),
     history ? [" ", h(is_marked ? "span.history.first" : "span.history.soft", history)] : null,
   );
 }
 
 /** A value that stands under several kinds has its history once. `told` gathers those that had it. */
-export function fieldElement({ name, values, distinct, is_message }, blind, told) {
+export function fieldElement({ name, values, distinct, is_message }, blind, told, within) {
   const listed = values.map((value) => {
     const key = JSON.stringify([name, value.text, value.history]);
     const history = told.has(key) ? "" : value.history;
     told.add(key);
-    return [valueElement({ ...value, history }, distinct > 1, blind), " "];
+    return [valueElement({ ...value, history }, distinct > 1, blind, within), " "];
   });
   const more = distinct - values.length;
   const cell = h("dd", listed, more > 0 && h("span.soft", `and ${count(more)} more`));

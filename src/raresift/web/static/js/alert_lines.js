@@ -3,19 +3,22 @@
 import { get } from "./api.js";
 import { fill, h, table } from "./dom.js";
 import { count, plural } from "./format.js";
+import { policyChip } from "./policy_line.js";
 import { load, pager } from "./widgets.js";
 
 const TYPING_MS = 250;
 
-export async function alertLines({ id }) {
-  const first = await get("lines", { id });
+export async function alertLines({ id, blind }) {
+  // An audit's card does not tell how its row was labelled.
+  const read = (query) => get("lines", query).then((found) => (blind ? { ...found, actions: [] } : found));
+  const first = await read({ id });
   const list = h("div.stack");
   let typing;
 
   function turnTo(page) {
     clearTimeout(typing);
     const kind = kinds.selectedIndex > 0 && { kind: first.kinds[kinds.selectedIndex - 1][0] };
-    load(list, async () => pageOf(await get("lines", { id, page, find: search.value, ...kind }), turnTo));
+    load(list, async () => pageOf(await read({ id, page, find: search.value, ...kind }), turnTo));
   }
 
   // Keys are for the card again once a choice is made.
@@ -40,21 +43,21 @@ export async function alertLines({ id }) {
 }
 
 function pageOf(found, turnTo) {
-  const { total, per_page, columns, rows } = found;
+  const { total, per_page, columns, rows, actions } = found;
   if (!total) return h("p.soft", "No line has that text.");
   const runs = [];
-  for (const row of rows) {
+  for (const [place, row] of rows.entries()) {
     if (runs.at(-1)?.row.every((value, i) => value === row[i])) runs.at(-1).times++;
-    else runs.push({ row, times: 1 });
+    else runs.push({ row, action: actions[place], times: 1 });
   }
   const bar = pager(found, turnTo);
   if (total > per_page) bar.prepend(h("span.soft.small", "Each page has the next lines of every kind."));
-  const lines = runs.map(({ row, times }) => lineElement(columns, row, times));
+  const lines = runs.map(({ row, action, times }) => lineElement(columns, row, action, times));
   return [bar, h("div.wide", table("table.small", columns, lines))];
 }
 
 /** A click shows the whole line below it. */
-function lineElement(columns, [time, ...rest], times) {
+function lineElement(columns, [time, ...rest], action, times) {
   const fields = rest.map((value, i) => (value ? [h("dt", columns[i + 1]), h("dd", value)] : null));
   const whole = h("tr", h("td", { colspan: columns.length }, h("dl.fields", fields)));
   const opener = h("button.link", { "aria-expanded": false }, time);
@@ -66,7 +69,7 @@ function lineElement(columns, [time, ...rest], times) {
   const line = h(
     "tr.opens",
     { onclick: toggle },
-    h("td.when", opener, times > 1 && h("span.soft", ` ${plural(times, "time")}`)),
+    h("td.when", opener, times > 1 && h("span.soft", ` ${plural(times, "time")}`), " ", policyChip(action)),
     rest.map((value) => h("td.clip", { title: value }, value)),
   );
   return line;

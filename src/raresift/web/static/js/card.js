@@ -5,6 +5,8 @@ import { clipped, closeButton, expandable, fill, h, openDialog } from "./dom.js"
 import { percent, plural } from "./format.js";
 import { toast } from "./messages.js";
 import { panelsOf } from "./panels.js";
+import { columnButton, lineButton, policyButton } from "./policy_dialog.js";
+import { decidingLines } from "./policy_line.js";
 import { session } from "./session.js";
 import { timeline } from "./timeline.js";
 import { pauseVerdicts, verdictBar } from "./verdicts.js";
@@ -57,7 +59,7 @@ export function cardElement(card, { panel = "f", corner, saved, carried, earlier
     { "aria-label": `Row ${card.id}` },
     heading(card, corner),
     around?.element,
-    h("div.tabs", tabs, !card.blind && moreLike(card)),
+    h("div.tabs", tabs, !card.blind && [moreLike(card), policyButton("button.action", card)]),
     body,
     similar,
     verdictBar(card, { ...options, selected: earlier ? () => earlier : around?.selected, saved: onSaved }),
@@ -72,15 +74,17 @@ function moreLike({ id }) {
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     dispatchEvent(new CustomEvent(MORE_LIKE, { detail: id }));
   }
-  return h("button.push", { "data-key": "m", onclick }, "More like this ", h("kbd", "M"));
+  return h("button.action.push", { "data-key": "m", onclick }, "More like this ", h("kbd", "M"));
 }
 
-function heading({ id, title, why, lead, twins, context, tags }, corner) {
+function heading(card, corner) {
+  const { id, title, why, lead, twins, context, tags } = card;
   return h(
     "header",
     h(
       title ? "div.bar.titled" : "div.bar",
       title ? h("h1", title) : clipped("h1", `Row ${id}`),
+      title && card.within?.entity ? lineButton(card.within, card.subjects[0].words) : null,
       why && h("span.chip.why", { title: WHYS[why] }, why),
       (title || why) && clipped("span.soft", title ? `Row ${id}` : (WHYS[why] ?? "")),
       twins > 0 &&
@@ -88,10 +92,13 @@ function heading({ id, title, why, lead, twins, context, tags }, corner) {
       corner,
     ),
     lead ? h("p.lead", lead) : null,
+    decidingLines(card.decided),
     context.length > 0 &&
       h(
         "dl.context",
-        context.map(([name, value]) => h("div", h("dt", name), h("dd", expandable(value || "–")))),
+        context.map(([name, value]) =>
+          h("div", h("dt", name), h("dd", expandable(value || "–"), columnButton(card, name))),
+        ),
       ),
     tags.map(({ reviewer, tag, note, along }) =>
       h(

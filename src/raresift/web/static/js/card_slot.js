@@ -30,7 +30,7 @@ export function cardSlot(idAttribute, { onShow, movedOn }) {
   /** `message` stands in for a missing card. `own` says that this page changed the `state`. */
   function show(card, message, { classes, has_time }, own) {
     const next = { id: card?.id, reviewer: session.reviewer };
-    const content = card ? [card.tags, card.findings, card.kinds, card.twins] : message.textContent;
+    const content = card ? [card.tags, card.findings, card.kinds, card.twins, card.decided] : message.textContent;
     next.key = JSON.stringify([next, content, classes, has_time]);
     if (next.key === shown.key) return;
     const same = card && next.id === shown.id;

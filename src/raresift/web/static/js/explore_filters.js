@@ -97,10 +97,10 @@ export function exploreFilters(changed) {
 
   /** What is typed stays, unless the project's columns or classes have changed. */
   function offer(choices) {
-    const { columns, time, entity, counts_steps } = choices;
+    const { columns, time, entity, counts_steps, has_policy } = choices;
     const { classes } = session.state;
     drawAdder(columns);
-    const key = JSON.stringify([time, entity, classes]);
+    const key = JSON.stringify([time, entity, classes, has_policy]);
     if (key === drawn) return;
     drawn = key;
     const each = (column, values) => values.map((value) => [value, { column, test: "is", value }]);
@@ -125,6 +125,11 @@ export function exploreFilters(changed) {
         ],
         ...each("tag", [...classes, "unsure"]).map(([name, filter]) => [`tagged ${name}`, filter]),
       ]),
+      has_policy &&
+        menu("Policy", [
+          ...each("policy_action", ["always", "never", "partly never"]),
+          ["not matched", { column: "policy_action", test: "is empty" }],
+        ]),
       entity && typed(entity, entity, "is", "any"),
       time && typed("From", time, "from", example),
       time && typed("To", time, "to", example),

@@ -86,6 +86,7 @@ function showHelp() {
         ]
       : []),
     [["M"], "More rows like this one, in Explore"],
+    [["P"], "A line of the policy: this is always an event, or never one"],
     [["/"], "Search the list"],
     [["J", "K"], "Down and up a list of rows; Enter opens one"],
     [["[", "]"], "The previous and the next page"],

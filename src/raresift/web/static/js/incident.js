@@ -6,6 +6,8 @@ import { openRow } from "./card.js";
 import { clipped, closeButton, h, openDialog, table } from "./dom.js";
 import { chance, count, plural } from "./format.js";
 import { lanesOf } from "./incident_lanes.js";
+import { lineButton, policyButton } from "./policy_dialog.js";
+import { decidingLines } from "./policy_line.js";
 import { verdictBar } from "./verdicts.js";
 import { load, openingRow, pager } from "./widgets.js";
 
@@ -73,13 +75,14 @@ export function incidentElement(incident, { extra, outdated, committed, saved })
       "header",
       h("div.bar", statusChip(incident.status), h("h1", incident.when), h("span.soft.push", incident.basis)),
       incident.entities.length > 0 && h("p", h("b", whereIn(incident))),
+      decidingLines(incident.decided),
       episodes.length > 1 && h("p", incident.reason),
-      h("p.soft.small", incident.id),
+      h("div.bar.small", h("p.soft", incident.id), policyButton("button.link.push", incident)),
     ),
     h(
       "div.panel",
       { tabindex: -1 },
-      h("div.picture", lanesOf(incident, select, openRow), fields.length > 0 && fieldsElement(fields)),
+      h("div.picture", lanesOf(incident, select, openRow), fields.length > 0 && fieldsElement(incident)),
       account,
     ),
     bar,
@@ -118,15 +121,16 @@ function episodeElement(episode, incident, select) {
   );
 }
 
-const fieldsElement = (fields, told = new Set()) =>
+const fieldsElement = ({ fields, within }, told = new Set()) =>
   h(
     "section.telling-values",
     h("h2", "Telling values"),
-    fields.map(({ kind, fields }) =>
+    fields.map(({ kind, line, fields }) =>
       h(
         "div.small",
         h("b", kind),
-        h("dl.fields", fields.map((field) => fieldElement(field, false, told))),
+        lineButton(line, kind, within),
+        h("dl.fields", fields.map((field) => fieldElement(field, false, told, { ...within, ...line }))),
       ),
     ),
   );

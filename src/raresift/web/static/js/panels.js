@@ -5,6 +5,7 @@ import { alertLines } from "./alert_lines.js";
 import { get } from "./api.js";
 import { chart, expandable, fill, h, table } from "./dom.js";
 import { DECIDERS, chance, count, percent, score } from "./format.js";
+import { columnButton } from "./policy_dialog.js";
 import { session, subscribe } from "./session.js";
 import { load, openingRow, pager, tagChip, textCells, verdictChip } from "./widgets.js";
 
@@ -29,7 +30,7 @@ export function panelsOf(card) {
 }
 
 /** `brief` keeps only the strongest change and how rare this very value is. */
-function findingsTable(findings, largest, brief = false) {
+function findingsTable(card, findings, largest, brief = false) {
   const changed = findings.some(({ changes }) => changes?.length);
   const weight = (novelty) =>
     h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } });
@@ -37,7 +38,7 @@ function findingsTable(findings, largest, brief = false) {
     h(
       fired ? "tr.fired" : "tr",
       h("td.name", expandable(detector)),
-      h("td.value", expandable(value)),
+      h("td.value", expandable(value), columnButton(card, detector)),
       h("td.usual.soft", { title: usual }, usual),
       changed && h("td.change", { title: changes.join("; ") }, brief ? changes[0] : changes.join("; ")),
       h("td.rarity.soft", { title: rarity }, brief ? brief_rarity : rarity),
@@ -53,19 +54,21 @@ function findingsTable(findings, largest, brief = false) {
 
 const largestNovelty = (findings) => findings.reduce((most, { novelty }) => Math.max(most, novelty ?? 0), 0);
 
-function fired({ findings, summaries }) {
+function fired(card) {
+  const { findings, summaries } = card;
   const more = findings.length - FINDINGS_SHOWN;
   const together = summaries.map(({ detector, brief_rarity }) => `${detector} (${brief_rarity})`);
   return [
     findings.length
-      ? findingsTable(findings.slice(0, FINDINGS_SHOWN), largestNovelty(findings), true)
+      ? findingsTable(card, findings.slice(0, FINDINGS_SHOWN), largestNovelty(findings), true)
       : h("div.stack", h("p.soft", "No detector fired: no value in this row is unusual.")),
     more > 0 && h("p.soft.small.after", `And ${count(more)} more, under All detectors.`),
     together.length > 0 && h("p.soft.small.after", `All detectors together: ${together.join(", ")}.`),
   ];
 }
 
-async function allDetectors({ id, blind }) {
+async function allDetectors(card) {
+  const { id, blind } = card;
   const values = await get("values", { id });
   const list = h("div");
   function show(words) {
@@ -75,7 +78,7 @@ async function allDetectors({ id, blind }) {
     const more = found.length - VALUES_SHOWN;
     fill(
       list,
-      findingsTable(found.slice(0, VALUES_SHOWN), blind ? 0 : largestNovelty(values)),
+      findingsTable(card, found.slice(0, VALUES_SHOWN), blind ? 0 : largestNovelty(values)),
       more > 0 && h("p.soft", `${count(more)} more. Search to find them.`),
     );
   }

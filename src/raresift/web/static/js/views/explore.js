@@ -7,6 +7,7 @@ import { clipped, fill, h } from "../dom.js";
 import { columnOptions, exploreFilters } from "../explore_filters.js";
 import { chance, count, percent, plural, score } from "../format.js";
 import { doubtChips, downloadButtons, listTable, searchField, sortingHeading } from "../lists.js";
+import { policyChip } from "../policy_line.js";
 import { session } from "../session.js";
 import { empty, load, openingRow, pager, tagChip, verdictChip } from "../widgets.js";
 
@@ -130,7 +131,7 @@ function rowsTable({ id_column, order, columns, rows }, sorted) {
       row.id,
       openRow,
       isAlike && h("td.number", percent(row.likeness)),
-      h("td", row.label && tagChip(row.label), " ", doubtChips(row)),
+      h("td", row.label && tagChip(row.label), " ", doubtChips(row), policyChip(row.policy_action)),
       h("td", verdictChip(row), " ", h("span.soft.small", row.tags.map((t) => t.reviewer).join(", "))),
       h("td.number", row.probability !== null && chance(row.probability)),
       h("td.number", score(row.novelty)),

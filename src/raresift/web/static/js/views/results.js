@@ -13,6 +13,7 @@ const KINDS = {
   novel: "Novel",
   ambiguous: "Ambiguous",
   unread: "Not yet tagged",
+  policy: "Decided by the policy",
   episodes: "Episodes",
 };
 

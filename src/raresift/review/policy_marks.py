@@ -1,0 +1,111 @@
+"""What the policy has decided of some rows or lines, so that the page can say so."""
+
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from raresift.core.arrays import Ints, Mask
+from raresift.logs.lines import lines_behind
+from raresift.logs.windows import WindowRows
+from raresift.messages import plural
+from raresift.policy.matching import Matcher
+from raresift.policy.table import ALWAYS, CELLS, NEVER, Policy
+from raresift.project.contents import Contents
+from raresift.project.line_sets import LineSet
+from raresift.project.policy_hits import matched, matcher_for
+
+PARTLY = "partly never"  # of a row that keeps other lines, or other sensors' readings
+MOST_TOLD, MOST_KEPT = 3, 50
+
+# A page asks for its card every second.
+_kept: WeakKeyDictionary[Contents, dict[tuple[Policy, tuple[str, ...]], list[dict[str, Any]]]] = (
+    WeakKeyDictionary()
+)
+
+
+def deciding_lines(policy: Policy, contents: Contents, ids: Iterable[str]) -> list[dict[str, Any]]:
+    """The lines that decide most of these rows, `always` first, each with how much of them it `covers`."""
+    if not policy:
+        return []
+    kept, key = _kept.get(contents, {}), (policy, tuple(ids))
+    if key not in kept:
+        kept = kept | {key: _deciding_lines(policy, contents, key[1])}
+        _kept[contents] = dict(list(kept.items())[-MOST_KEPT:])
+    return kept[key]
+
+
+def _deciding_lines(policy: Policy, contents: Contents, ids: tuple[str, ...]) -> list[dict[str, Any]]:
+    matcher, rows, positions = matcher_for(policy, contents), contents.rows, contents.rows.positions(ids)
+    if not len(positions := positions[positions >= 0]):
+        return []
+    frame = rows.batch_at(positions).frame
+    if contents.lines:
+        deciding = _of_lines(matcher, LineSet.behind(contents.lines, rows.schema, frame, policy))
+    else:
+        deciding = matcher.decide(frame)
+    numbers, counts = np.unique(deciding[deciding >= 0], return_counts=True)
+    whole = plural(len(deciding), "alert" if contents.lines else "row")
+    return [
+        {name: getattr(policy[numbers[at]], name) for name in CELLS}
+        | {"covers": f"{counts[at]:,} of {whole}"}
+        for at in np.lexsort((-counts, matcher.is_never[numbers]))[:MOST_TOLD]
+    ]
+
+
+def actions_on_lines(lines: LineSet) -> list[str | None]:
+    if not (matcher := lines.matcher):
+        return [None] * len(lines)
+    return [matcher.policy[number].action if number >= 0 else None for number in _of_lines(matcher, lines)]
+
+
+def _of_lines(matcher: Matcher, found: LineSet) -> Ints:
+    lines, deciding = found.lines, np.full(len(found), -1)
+    parts, offsets = found.index["part"].to_numpy(), found.index["offset"].to_numpy()
+    for number in np.unique(parts).tolist():
+        columns = lines.parts[number].columns(lines.folder, matcher.columns)
+        deciding[parts == number] = matcher.decide(columns[offsets[parts == number]])
+    return deciding
+
+
+def actions_on_rows(policy: Policy, contents: Contents) -> pl.Series:
+    """For every row: `always`, `never`, `PARTLY` or nothing."""
+    matcher, rows = matcher_for(policy, contents), contents.rows
+    always, never, kept = np.zeros((3, len(rows)), bool)
+    if contents.lines and isinstance(rows, WindowRows):
+        for number, found in lines_behind(contents.lines, rows.schema, windows_of(rows)):
+            ((_, matches),) = matched(matcher, contents, [number])
+            deciding, own = matches.deciding[found["offset"].to_numpy()], found["row"].to_numpy()
+            always[own[matcher.is_always[deciding]]] = True
+            never[own[matcher.is_never[deciding]]] = True
+            kept[own[deciding < 0]] = True
+    else:
+        of_rows = ~_names_a_sensor(matcher)
+        for number in range(len(rows.parts)):
+            frame, span = rows.frame(number), slice(*rows.starts[number : number + 2])
+            deciding = matcher.decide(frame)
+            always[span], never[span] = matcher.is_always[deciding], matcher.is_never[deciding]
+            kept[span] = (deciding if of_rows.all() else matcher.match(frame, of_rows).deciding) < 0
+    return pl.Series([None, ALWAYS, PARTLY, NEVER]).gather(
+        np.select([always, never & kept, never], [1, 2, 3])
+    )
+
+
+def windows_of(rows: WindowRows) -> pl.DataFrame:
+    """The time and entity of every row, as `lines_behind` takes them."""
+    keys, schema = pl.concat(map(rows.keys, range(len(rows.parts)))), rows.schema
+    return keys.select(pl.col("start").alias(schema.time or ""), pl.col("entity").alias(schema.entity or ""))
+
+
+def _names_a_sensor(matcher: Matcher) -> Mask:
+    """By line: whether it is about all readings of a detector, and so leaves the rest of a row."""
+    lines, subjects = matcher.policy.frame, matcher.subjects
+    sensors = {column.name for column in subjects.rows.detectors}
+    naming = [
+        text
+        for text in lines["field"].unique()
+        if text and any(field.column in sensors for field in subjects.fields_named(text))
+    ]
+    return (lines["field"].is_in(naming) & (lines["value"] == "")).to_numpy()
