@@ -1,11 +1,14 @@
 """The policy in a real browser, and through the page's routes, on made-up data."""
 
+from contextlib import closing
+
 import polars as pl
 import pytest
 from intrusion import FIRST, MARKUP, intrusion_log, pumps
 from playwright.sync_api import expect
 from quiet_site import LOG
 
+from raresift.project.choice import SENT
 from raresift.review import policy_pages
 from raresift.review.explore.explorer import Filter, Query
 from raresift.review.policy_subjects import literal
@@ -109,6 +112,17 @@ def test_a_value_is_taken_literally(create):
     project = create(pl.DataFrame({"text": values * 3, "size": [1, 5, 9] * len(values)}), context="text")
     lines = [{"action": "never", "field": "text", "value": literal(value)} for value in odd]
     assert project.preview_policy(lines).hits == [3] * len(odd)
+
+
+def test_a_sent_row_that_both_actions_match_is_dealt_to_one_reviewer(create):
+    project, row = create(intrusion_log(), **LOG), "printer@2026-03-04T00:15:00Z"
+    project.change_policy([{"action": action, "entity": "printer"} for action in ("never", "always")])
+    with project.database.transaction():
+        project.database.put(SENT, [[row]])
+    with closing(ReviewSession(project)) as session:
+        first, second = (session.state(name)["card"] for name in ("kim", "lee"))
+    assert first["id"] == row != second["id"]
+    assert [(line["action"], line["covers"]) for line in first["decided"]] == [("always", "1 of 1 alert")]
 
 
 @pytest.fixture

@@ -144,9 +144,11 @@ class CardQueue:
         """The first card whose pattern nobody holds, or has tagged since the deck was made."""
         known = deck.fit.verdicts
         since = [id for id, now in verdicts.items() if id not in known or now.tags is not known[id].tags]
-        taken = set(deck.likeness.keys([*since, *self._held()]).values())
-        keys = deck.likeness.keys(card.id for card in deck.cards)
-        return next((card for card in deck.cards if keys[card.id] not in taken), None)
+        ids = [*since, *self._held()]
+        keys = deck.likeness.keys([*ids, *(card.id for card in deck.cards)])
+        # A row that is set aside has no pattern. It is a card only if an `always` line matches it too.
+        taken = {keys.get(id, id) for id in ids}
+        return next((card for card in deck.cards if keys.get(card.id, card.id) not in taken), None)
 
     def _held(self) -> list[str]:
         return [hand.card.id for hands in self._hands.values() for hand in hands]

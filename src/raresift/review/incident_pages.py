@@ -129,6 +129,8 @@ def _episode(episode: Episode, numbers: dict[str, int]) -> Record:
 def _how(row: Record) -> str:
     if row["tagged"]:
         return "read" if row["read"] else "tagged along"
+    if row["policy"]:
+        return "by policy"
     return "inferred" if row["label"] else "novel"
 
 
