@@ -185,6 +185,7 @@ def test_status_lines_and_the_report_say_what_it_decided(cli, project, sheet):
     assert "policy" not in project.lines("web@2026-03-01T01:00:00Z").columns
     cli("report", project.folder, "--out", "report.html")
     page = " ".join(Path("report.html").read_text().split())
+    assert "make 1 untagged row an event" in page and "1 by the policy" in page
     assert "cover 9 alerts" in page and "policy line 2" in page and "tune --policy" in page
 
 

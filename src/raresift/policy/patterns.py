@@ -8,7 +8,7 @@ import polars as pl
 from raresift.io.columns import fold
 from raresift.io.values.texts import as_text, to_categories
 from raresift.policy.addresses import MEANT, PAIRS, Ranges, addresses_in, networks
-from raresift.rows.wildcards import longest_run, matches
+from raresift.rows.wildcards import matches, plain_runs
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -43,9 +43,13 @@ class Patterns:
         table = pl.DataFrame({"pattern": np.arange(len(typed)), "key": keys})
         is_wildcard = keys.str.contains(r"[*?]")
         self._names, wild = table.filter(~is_wildcard), table.filter(is_wildcard)
-        self._wildcards = wild.with_columns(
-            run=pl.Series(map(longest_run, wild["key"]), dtype=pl.String)
-        ).rename({"key": "wildcard"})
+        runs = pl.Series([plain_runs(key) or [""] for key in wild["key"]], dtype=pl.List(pl.String))
+        self._wildcards = (  # each with the run that tells it best from the others
+            wild.select("pattern", wildcard="key", run=runs)
+            .explode("run")
+            .sort(pl.len().over("run"), pl.col("run").str.len_chars(), descending=[False, True])
+            .unique("pattern", keep="first")
+        )
         near = self._names.filter(pl.col("key").str.contains(f"{MEANT}|^[0-9a-f:.]*:[0-9a-f:.]*$"))
         self._ranges = Ranges((number, each) for number, key in near.iter_rows() for each in networks(key))
 
@@ -71,7 +75,7 @@ class Patterns:
         return pl.concat(each.select(PAIRS.names()).cast(PAIRS) for each in found).unique()
 
     def _by_wildcard(self, table: pl.DataFrame) -> pl.DataFrame:
-        """A wildcard is only tried on the texts that hold its longest run of plain characters."""
+        """A wildcard is only tried on the texts that hold its run of plain characters."""
         runs = self._wildcards["run"].unique()
         held = [table.with_columns(run=pl.lit(""))] if "" in runs else []
         if sought := runs.filter(runs != "").to_list():

@@ -33,13 +33,13 @@ def matches(wildcard: str, name: str) -> bool:
     return bool(_compiled(wildcard).fullmatch(fold(name)))
 
 
-def longest_run(wildcard: str) -> str:
-    """Plain text that all of its matches hold.
+def plain_runs(wildcard: str) -> list[str]:
+    """The pieces of text that all of its matches hold.
 
-    >>> longest_run("*.example.???")
-    '.example.'
+    >>> plain_runs("www*.example.???")
+    ['www', '.example.']
     """
-    return max(_SIGNS.split(wildcard)[::2], key=len)
+    return list(filter(None, _SIGNS.split(wildcard)[::2]))
 
 
 def names_kind(text: str, kind: str) -> bool:

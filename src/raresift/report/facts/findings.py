@@ -31,7 +31,7 @@ class Basis:
         return self.read + self.along + self.by_policy + self.by_model
 
     @classmethod
-    def of(cls, rows: int, tagged: int, read: int, by_policy: int = 0) -> "Basis":
+    def of(cls, rows: int, tagged: int, read: int, by_policy: int) -> "Basis":
         return cls(read, tagged - read, by_policy, rows - tagged - by_policy)
 
 

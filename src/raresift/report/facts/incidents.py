@@ -70,11 +70,12 @@ def _told(
     shown = rows.schema.context[:MOST_CONTEXT]
     frame = rows.take(rows.positions([clearest.peak_id])) if shown else pl.DataFrame()
     own = stories.rows_of(incident)
+    by_policy = own.filter(~pl.col("tagged"))["policy"].count()
     named = {move.name for episode in incident.episodes for move in episode.moves}
     return IncidentSummary(
         number,
         incident,
-        Basis.of(own["label"].count(), incident.rows_tagged, incident.rows_read),
+        Basis.of(own["label"].count(), incident.rows_tagged, incident.rows_read, by_policy),
         own["label"].drop_nulls().unique(maintain_order=True).to_list(),
         clearest.peak,
         {name: text for name in shown if (text := cell_text(frame[0, name]))},
