@@ -112,6 +112,7 @@ def test_project_saved_model_and_watch_agree(create, watch, shape, method, tmp_p
     assert ruled.height == 2 and ruled["reason"].str.starts_with("policy: feed 12").all()
     told = {id for record in sent if "feed 12" in record["reason"] for id in record["row_ids"]}
     assert told >= set(ruled[same[0]])
+    assert all(r["score"] > 50 and "feed 12" in r["text"] for r in sent if "feed 12" in r["reason"])
 
 
 @pytest.mark.parametrize("shape", OPTIONS)

@@ -9,6 +9,7 @@ from raresift.io.columns import Column
 
 STEEPNESS = 4  # a kind's weight to this power runs from 1/4 to 4
 BY_STATUS = {NOVEL: 1, SUSPECTED: 2, CONFIRMED: 4}
+POLICY_POINTS = 5  # more than any one kind: a person has asked to hear of this
 POINTS_FOR_HALF = 10  # which give a score of 50
 
 
@@ -33,7 +34,8 @@ def urgency_of(
     else:
         points = len({move.name for episode in incident.episodes for move in episode.moves}) or 1.0
         reach = len(incident.row_ids)
-    points *= (1 + math.log2(max(reach, 1))) * BY_STATUS[CONFIRMED if incident.by_policy else incident.status]
+    points += POLICY_POINTS * incident.by_policy
+    points *= (1 + math.log2(max(reach, 1))) * BY_STATUS[incident.status]
     graded = [kinds[name] for name in sorted(fired) if name in kinds and kinds[name].severity]
     gravest = max(graded, key=lambda kind: (kind.weight, kind.name in unusual), default=None)
     notable = list(dict.fromkeys(kind.name for kind in (gravest, *odd) if kind))
