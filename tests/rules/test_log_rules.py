@@ -95,6 +95,7 @@ def test_sigma_has_only_what_back_ends_convert_and_states_its_own_counts(site, t
     project.export(path := tmp_path / "rules.yml")
     documents = list(yaml.safe_load_all(text := path.read_text("utf-8")))
     assert {d["correlation"]["type"] for d in documents if "correlation" in d} == {"event_count"}
+    assert "The flag rules find 2 (40%) of the 5 rows" in text
     assert "|cased" not in text and "*rare" not in text and "back*up" not in text
     hits = sigma_hits(text, lines, "time", timestamp_format="unix")
     assert {"Flag: login fires 10 or more times", "Suppress: ping, where host is web"} <= set(hits)

@@ -70,11 +70,11 @@ def _texts(condition: LineCondition) -> Sequence[str]:
     return condition.pieces if isinstance(condition, Like) else condition.values
 
 
-def sigma_of(rules: Iterable[tuple[LogRule, str]], lines: Schema) -> bytes:
+def sigma_of(rules: Iterable[tuple[LogRule, str]], lines: Schema, remarks: Sequence[str] = ()) -> bytes:
     """Each rule comes with its description, and passes `can_write`."""
     documents = [found for rule, said in rules for found in _Writer(rule, lines).documents(said)]
     text = yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
-    return with_checksum(_HEAD + text, "#")
+    return with_checksum(_HEAD + "".join(f"# {remark}\n" for remark in remarks) + text, "#")
 
 
 @dataclass(frozen=True)

@@ -102,23 +102,29 @@ class RuleBook:
                 "Sigma rules are for alert logs, and this project is a table. `raresift rules` gives its "
                 "rules in SQL."
             )
-        book = self
+        book, remarks = self, []
         if not all(map(_is_for_sigma, self.flags)):
             (novelty,) = self.fit.scored().gathered("novelty")
             found = log_flags(self.fit, self.labels, novelty.astype(float), for_sigma=True)
             book = replace(
                 self, flags=[Counted.of(self.fit, self.labels, *each) for each in found if can_write(each[0])]
             )
-            notice(
+            remarks.append(
                 "Some flag rules cannot be written so that Sigma's back ends convert them. The file has "
                 f"simpler ones, each with its own counts. {book.coverage}"
             )
         if left := sum(not _is_for_sigma(counted) for counted in book.noise):
-            notice(f"Left out {plural(left, 'suppress rule')} that Sigma's back ends would not convert.")
+            remarks.append(
+                f"Left out {plural(left, 'suppress rule')} that Sigma's back ends would not convert."
+            )
+        for remark in remarks:  # They are in the file too, since the page only downloads it.
+            notice(remark)
         rules = [(c.rule, c.evidence) for c in filter(_is_for_sigma, book.rules)]
         if not rules:
             raise InputError(f"There are no rules to export yet. {book.coverage}")
-        return sigma_of(((rule, said) for rule, said in rules if not isinstance(rule, TableRule)), lines)
+        return sigma_of(
+            ((rule, said) for rule, said in rules if not isinstance(rule, TableRule)), lines, remarks
+        )
 
     @property
     def notes(self) -> list[str]:
