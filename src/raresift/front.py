@@ -25,7 +25,7 @@ from raresift.io.formats.write import TABLE_ENDINGS, write_table
 from raresift.io.keywords import with_options
 from raresift.io.overlap import can_overlap
 from raresift.io.schema.recognition import first_sources
-from raresift.messages import some
+from raresift.messages import notice, some
 from raresift.model.model_file import unless_model
 from raresift.project import (
     head_start,
@@ -183,6 +183,8 @@ class Project(OpenProject):
         elif path.suffix.lower() == ".sql":
             self.check_output(path, checksum_problem, force)
             write_whole(path, select_of(self.model()))
+            if self.settings.policy:
+                notice("The SQL leaves the policy out, so rows that it matches may get other labels there.")
         elif path.suffix.lower() in (".yml", ".yaml"):
             self.check_output(path, checksum_problem, force)
             write_whole(path, RuleBook.of(self.fit()).sigma())

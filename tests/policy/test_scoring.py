@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 from raresift import Model
 from raresift.core import constants
 from raresift.project import following
+from raresift.review.likeness import Likeness
 from raresift.store import parts
 
 START, MINUTE, HOUR, DAY = datetime(2026, 3, 2, tzinfo=UTC), *(timedelta(minutes=n) for n in (1, 60, 1440))
@@ -306,3 +307,22 @@ def test_dropping_old_rows_changes_no_label(create, tmp_path):
         left = dropping.score()["decided_by", "label", "novel"]
         assert left.height < kept.score().height / 2
         assert_frame_equal(left, kept.score().tail(left.height).select(left.columns))
+
+
+def test_rules_do_not_see_the_lines_that_are_set_aside(create):
+    whole = made_up("log")
+    ruled, bare = (create(own, **OPTIONS["log"]) for own in (whole, unscanned(whole)))
+    ruled.tune(policy=[SCANNER])
+    tag_cards(ruled, bare)
+    assert bare.rules().height
+    assert_frame_equal(ruled.rules(), bare.rules())
+
+
+def test_no_row_is_like_one_that_is_set_aside(create):
+    whole = made_up("table")
+    ruled, bare = (create(own, **OPTIONS["table"]) for own in (whole, unscanned(whole)))
+    ruled.tune(policy=[SCANNER])
+    likeness, aside = Likeness(ruled.fit().prepared), whole["user"].str.starts_with("scan").to_numpy()
+    alike = likeness.of_all(int(aside.argmin()))
+    assert alike[~aside].tolist() == Likeness(bare.fit().prepared).of_all(0).tolist()
+    assert not alike[aside].any() and not likeness.of_all(int(aside.argmax())).any()

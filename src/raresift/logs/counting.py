@@ -16,6 +16,7 @@ from raresift.core.time.series import NEVER
 from raresift.io.columns import Column, Schema, fold
 from raresift.logs.by_source import NewKinds, kind_numbers
 from raresift.logs.windows import COUNTS, WindowRows, row_starts
+from raresift.rows.stored import Rows
 from raresift.runner import Runner, on_threads
 from raresift.store.parts import Part, PartWriter
 
@@ -55,6 +56,12 @@ def numbered_keys(rows: WindowRows, source: Schema, lines: Part) -> pl.DataFrame
     """`window_keys` of lines that were counted into these rows, with each `kind` as its number."""
     keys = window_keys(rows.folder, source, lines)
     return keys.with_columns(kind=kind_numbers(keys["kind"], rows.schema, keys["start"]))
+
+
+def heard_keys(rows: WindowRows, lines: Rows, part: Part) -> pl.DataFrame:
+    """`numbered_keys`, with no `kind` for a line that is set aside."""
+    keys, aside = numbered_keys(rows, lines.schema, part), lines.set_aside(lines.parts.index(part))
+    return keys.with_columns(keys["kind"].scatter(aside, None)) if len(aside) else keys
 
 
 def count_lines(

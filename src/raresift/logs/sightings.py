@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from raresift.core.arrays import Ints
 from raresift.io.columns import Schema
 from raresift.io.values.texts import as_text
-from raresift.logs.counting import numbered_keys
+from raresift.logs.counting import heard_keys
 from raresift.logs.keys import KeyIndex, mixed
 from raresift.logs.lines import lines_behind, texts_of
 from raresift.logs.terms import Form, entity_keys, field_keys, fields_of, terms_in
 from raresift.logs.windows import WindowRows
 from raresift.rows.stored import Rows
+from raresift.store.parts import Part
 
 SIGHTING = np.dtype(
     [("start", "<i8"), ("entity", "<u8"), ("kind", "<u2"), ("field", "<u4"), ("form", "u1"), ("key", "<u8")]
@@ -31,12 +32,10 @@ class FieldReader:
     lines: Rows
     fields: Collection[str]
 
-    def sightings(self, number: int, start: int, end: int) -> NDArray[Any]:
-        """Of one part's windows from `start` until just before `end`, in order of time."""
-        keys = numbered_keys(self.rows, self.lines.schema, part := self.lines.parts[number])
+    def sightings(self, part: Part, start: int, end: int) -> NDArray[Any]:
+        """Of the windows from `start` until just before `end`, in order of time."""
+        keys = heard_keys(self.rows, self.lines, part)
         inside = keys["start"].is_between(start, end, closed="left") & keys["kind"].is_not_null()
-        if len(aside := self.lines.set_aside(number)):
-            inside = inside.scatter(aside, False)
         keys, columns = keys.filter(inside), part.columns(self.lines.folder, self.fields)
         when, entity, kind = keys["start"].to_numpy(), entity_keys(keys["entity"]), keys["kind"].to_numpy()
         cell = pl.Series(KeyIndex(when[:0]).add(mixed(when, entity, kind)))

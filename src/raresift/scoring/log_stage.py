@@ -45,11 +45,7 @@ class LogStage:
     def follow(self, before: PipelineState, segment: Segment, run: Runner = on_threads) -> Segment:
         run = run if segment.arrays.folder else on_threads
         names = [name for name in fields_of(self.lines.schema) if self.weights.named.get(name, 1)]
-        parts = [
-            n
-            for n, p in enumerate(self.lines.parts)
-            if self.reads_fields and names and _reaches_into(p, segment)
-        ]
+        parts = [p for p in self.lines.parts if self.reads_fields and names and _reaches_into(p, segment)]
         reader = FieldReader(self.rows, self.lines, names)
         pieces = list(run(partial(_read, reader, segment), parts, "Reading fields"))
         (done,) = run(partial(self._follow, before, pieces), [segment], "")
@@ -162,10 +158,7 @@ def _reaches_into(part: Part, segment: Segment) -> bool:
     return (part.first or 0) < segment.end and (part.last or 0) >= segment.start
 
 
-def _read(reader: FieldReader, segment: Segment, number: int) -> str:
+def _read(reader: FieldReader, segment: Segment, part: Part) -> str:
     """Parts may lie in any order of time, so their sightings wait in the cache."""
-    segment.arrays.put(
-        name := f"sightings-{reader.lines.parts[number].name}",
-        reader.sightings(number, segment.start, segment.end),
-    )
+    segment.arrays.put(name := f"sightings-{part.name}", reader.sightings(part, segment.start, segment.end))
     return name

@@ -21,6 +21,7 @@ from raresift.project.fit import Fit
 from raresift.project.rules.marks import case_twins, kinds_in
 from raresift.project.rules.sample import Sample
 from raresift.project.rules.taught_values import Taught, taught_values
+from raresift.scoring.heard_lines import HeardLines
 
 KINDS_OF_A_VALUE = 3
 ROUND_COUNTS = np.array([digit * 10**power for power in range(7) for digit in (1, 2, 3, 5)])
@@ -48,7 +49,7 @@ def log_flags(
         in_events = where.filter(labels[where["row"].to_numpy()] > 0, pl.col("kind").is_in(heard))["kind"]
         common = in_events.value_counts().sort("count", "kind", descending=True)["kind"][:KINDS_OF_A_VALUE]
         values += [(value, n, np.unique(where.filter(kind=n)["row"])) for n in common]
-    states = _states(rows, sample.positions, [met for *_, met in values])
+    states = _states(rows, lines, sample.positions, [met for *_, met in values])
     top = np.zeros(len(kinds) + len(values), int)
     np.maximum.at(top, states.columns, states.cells)
     # Of rules that do equally well, the one with the lowest counts is taken, then the rarest kind. A value
@@ -65,7 +66,7 @@ def log_flags(
     rules = [[(int(column[i]), int(ROUND_COUNTS[first[i] - 1])) for i in rule] for rule in found]
 
     used = {condition for rule in rules for condition in rule}
-    met = _rows_with(rows, sorted(each for each in used if each[0] < len(kinds)))
+    met = _rows_with(rows, lines, sorted(each for each in used if each[0] < len(kinds)))
     met |= {(n, 1): own for n, (*_, own) in enumerate(values, len(kinds))}
     named = {n if n < len(kinds) else values[n - len(kinds)][1] for n, _ in used}
     known = kinds_in(lines, rows.schema, {n for n in named if n is not None})
@@ -84,10 +85,12 @@ def log_flags(
     ]
 
 
-def _states(rows: WindowRows, positions: Ints, with_values: list[Ints]) -> Sparse:
+def _states(rows: WindowRows, lines: HeardLines, positions: Ints, with_values: list[Ints]) -> Sparse:
     """The round count that each kind reaches in these rows, and 1 for each value that they have."""
     shares = np.split(positions, np.searchsorted(positions, rows.starts[1:-1]))
-    counts = stacked([rows.stored(n)[1][share - rows.starts[n]] for n, share in enumerate(shares)])
+    counts = stacked(
+        [lines.heard_counts(*rows.stored(n))[share - rows.starts[n]] for n, share in enumerate(shares)]
+    )
     kinds, having = (
         len(kinds_of(rows.schema)),
         [np.flatnonzero(np.isin(positions, met)) for met in with_values],
@@ -102,10 +105,13 @@ def _states(rows: WindowRows, positions: Ints, with_values: list[Ints]) -> Spars
     )
 
 
-def _rows_with(rows: WindowRows, conditions: list[tuple[int, int]]) -> dict[tuple[int, int], Ints]:
+def _rows_with(
+    rows: WindowRows, lines: HeardLines, conditions: list[tuple[int, int]]
+) -> dict[tuple[int, int], Ints]:
     """For each kind and least count."""
     kinds, least = np.array(conditions, int).reshape(-1, 2).T
-    reached = [dense(rows.stored(n)[1], kinds) >= least for n in range(len(rows.parts) if conditions else 0)]
+    numbers = range(len(rows.parts) if conditions else 0)
+    reached = [dense(lines.heard_counts(*rows.stored(n)), kinds) >= least for n in numbers]
     return {
         condition: np.flatnonzero(np.concatenate([part[:, i] for part in reached]))
         for i, condition in enumerate(conditions)

@@ -14,7 +14,7 @@ from raresift.export.sql_text import can_hold
 from raresift.io.schema.sources import own_name, source_marked, sources_of
 from raresift.io.values.severity import HIGH
 from raresift.io.values.texts import as_text
-from raresift.logs.counting import numbered_keys
+from raresift.logs.counting import heard_keys
 from raresift.logs.field_topics import NOISE, Topic, is_roundabout, topic_of
 from raresift.logs.terms import fields_of
 from raresift.logs.windows import WindowRows, kinds_of
@@ -23,6 +23,7 @@ from raresift.project.fit import Fit
 from raresift.project.rules.marks import kinds_in
 from raresift.project.rules.narrowest import WHOLE, Choice, narrowest
 from raresift.rows.stored import Rows
+from raresift.scoring.heard_lines import HeardLines
 from raresift.store.parts import Part
 
 MOST_RULES = 12
@@ -40,7 +41,7 @@ def noise_rules(fit: Fit, is_kept: Mask) -> list[tuple[NoiseRule, Ints, int]]:
     rows, lines = fit.prepared.rows, fit.prepared.lines
     assert isinstance(rows, WindowRows) and lines
     schema, columns = lines.schema, kinds_of(rows.schema)
-    dismissed, by_kind = fit.read_rows[fit.read_classes == 0], _lines_by_kind(rows, ~is_kept)
+    dismissed, by_kind = fit.read_rows[fit.read_classes == 0], _lines_by_kind(rows, lines, ~is_kept)
     least = max(LEAST_LINES, LEAST_SHARE * by_kind.sum())
     loud = [n for n, kind in enumerate(columns) if by_kind[n] >= least and can_hold(kind.name)]
     if not len(dismissed) or not loud:
@@ -76,10 +77,10 @@ def noise_rules(fit: Fit, is_kept: Mask) -> list[tuple[NoiseRule, Ints, int]]:
     ]
 
 
-def _lines_by_kind(rows: WindowRows, counted: Mask) -> Floats:
+def _lines_by_kind(rows: WindowRows, heard: HeardLines, counted: Mask) -> Floats:
     lines = np.zeros(len(kinds_of(rows.schema)))
     for number, chosen in enumerate(np.split(counted, rows.starts[1:-1])):
-        counts = rows.stored(number)[1][chosen]
+        counts = heard.heard_counts(*rows.stored(number))[chosen]
         lines += np.bincount(counts.columns, counts.cells, len(lines))
     return lines
 
@@ -129,7 +130,7 @@ class _Log:
         self, part: Part, fields: Sequence[str], rows: Ints | None = None
     ) -> Iterator[tuple[str, pl.DataFrame]]:
         """The lines of the loud kinds, in all rows or in these."""
-        keys = numbered_keys(self.rows, self.lines.schema, part).with_row_index("offset")
+        keys = heard_keys(self.rows, self.lines, part).with_row_index("offset")
         keys = keys.filter(pl.col("kind").is_in(self.kinds))
         name = pl.col("entity").cast(pl.String)
         keys = keys.select(

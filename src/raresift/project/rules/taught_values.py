@@ -16,7 +16,7 @@ from raresift.export.rule import HasText
 from raresift.export.sigma import can_name
 from raresift.export.sql_text import can_hold
 from raresift.io.values.texts import as_text
-from raresift.logs.counting import numbered_keys
+from raresift.logs.counting import heard_keys
 from raresift.logs.field_topics import NOISE, Topic, is_roundabout, topic_of
 from raresift.logs.lines import lines_behind, texts_of
 from raresift.logs.term_model import TermModel
@@ -127,7 +127,7 @@ def _condition(name: str, written: str, form: int, text: str) -> HasText | None:
 
 
 def _rows_with(rows: WindowRows, lines: Rows, conditions: Sequence[Taught], part: Part) -> list[pl.DataFrame]:
-    keys, found = numbered_keys(rows, lines.schema, part), {}
+    keys, found = heard_keys(rows, lines, part), {}
     keys = keys.select(row=rows.positions_of(keys), kind="kind")
     marks = [kind.source for kind in kinds_of(rows.schema)]
     for column in part.columns(lines.folder, {each.held.column for each in conditions}):
