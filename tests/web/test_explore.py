@@ -270,7 +270,7 @@ def test_a_hunch_is_followed_tagged_and_downloaded(create, serve, visit):
     expect(page.get_by_role("note")).to_have_text("All 600 rows")
     kim.press("/")
     page.keyboard.type("udp")
-    page.get_by_label("host").fill("web-2")
+    page.get_by_role("combobox", name="host").fill("web-2")
     page.get_by_role("button", name="Filter by a column").click()
     page.get_by_label("Column").select_option("upload_mb")
     page.get_by_label("Test").select_option("from")

@@ -42,11 +42,12 @@ def test_a_line_is_made_from_a_card_by_keys_alone(create, serve, visit):
     assert not kim.card().startswith(f"{host}@") and project.tags().is_empty()
 
     kim.go("Explore")
-    kim.page.get_by_label("Policy", exact=True).filter(visible=True).select_option("never")
+    kim.page.get_by_label("Policy", exact=True).filter(visible=True).select_option("policy: never")
     expect(kim.page.locator(".explore [role=note]")).to_contain_text(" of ")
     expect(kim.page.locator(".explore tr.opens").filter(has_not_text=f"{host}@")).to_have_count(0)
     kim.page.locator(".explore td.id").first.click()
     expect(kim.page.locator("dialog .decided")).to_contain_text(note)
+    expect(kim.page.locator("dialog .panel")).to_contain_text("The policy sets aside all that fired")
     kim.press("l")
     expect(kim.page.locator("dialog .lines tbody tr").first).to_contain_text("policy: never")
     assert not kim.page.locator("#bad").count()
@@ -137,9 +138,9 @@ def test_a_series_offers_its_entity_and_sensors(series):
     table, session = series
     card = session.state("kim")["card"]
     whole, sensor = (subject["line"] for subject in card["subjects"][:2])
-    assert list(whole) == ["entity"] and sensor == {"field": card["findings"][0]["detector"]}
+    assert list(whole) == ["entity"] and sensor == whole | {"field": card["findings"][0]["detector"]}
     own = table.filter(pump=whole["entity"]).height
-    for line, action in ((whole | sensor, "partly never"), (whole, "never")):
+    for line, action in ((sensor, "partly never"), (whole, "never")):
         change = policy_pages.Change([line | {"action": "never"}])
         assert policy_pages.preview(session.project, change)["added"][0]["hits"] == own
         session.project.change_policy(change.add)

@@ -1,13 +1,13 @@
 """What the policy has decided of some rows or lines, so that the page can say so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints, Mask
+from raresift.core.arrays import Ints
 from raresift.logs.lines import lines_behind
 from raresift.logs.windows import WindowRows
 from raresift.messages import plural
@@ -16,6 +16,7 @@ from raresift.policy.table import ALWAYS, CELLS, NEVER, Policy
 from raresift.project.contents import Contents
 from raresift.project.line_sets import LineSet
 from raresift.project.policy_hits import matched, matcher_for
+from raresift.project.prepared import PreparedRows
 
 PARTLY = "partly never"  # of a row that keeps other lines, or other sensors' readings
 MOST_TOLD, MOST_KEPT = 3, 50
@@ -70,42 +71,30 @@ def _of_lines(matcher: Matcher, found: LineSet) -> Ints:
     return deciding
 
 
-def actions_on_rows(policy: Policy, contents: Contents) -> pl.Series:
+def actions_on_rows(policy: Policy, prepared: PreparedRows) -> pl.Series:
     """For every row: `always`, `never`, `PARTLY` or nothing."""
-    matcher, rows = matcher_for(policy, contents), contents.rows
-    always, never, kept = np.zeros((3, len(rows)), bool)
+    matcher, rows = matcher_for(policy, prepared.contents), prepared.contents.rows
+    always, never = np.zeros((2, len(rows)), bool)
+    for positions, deciding in _of_every_row(matcher, prepared.contents):
+        always[positions[matcher.is_always[deciding]]] = True
+        never[positions[matcher.is_never[deciding]]] = True
+    chosen = np.select([always, prepared.aside, never], [1, 2, 3])
+    return pl.Series([None, ALWAYS, NEVER, PARTLY]).gather(chosen)
+
+
+def _of_every_row(matcher: Matcher, contents: Contents) -> Iterator[tuple[Ints, Ints]]:
+    """Positions of rows, each with a deciding line. A log's row comes once for each of its lines."""
+    rows = contents.rows
     if contents.lines and isinstance(rows, WindowRows):
         for number, found in lines_behind(contents.lines, rows.schema, windows_of(rows)):
             ((_, matches),) = matched(matcher, contents, [number])
-            deciding, own = matches.deciding[found["offset"].to_numpy()], found["row"].to_numpy()
-            always[own[matcher.is_always[deciding]]] = True
-            never[own[matcher.is_never[deciding]]] = True
-            kept[own[deciding < 0]] = True
+            yield found["row"].to_numpy(), matches.deciding[found["offset"].to_numpy()]
     else:
-        of_rows = ~_names_a_sensor(matcher)
-        for number in range(len(rows.parts)):
-            frame, span = rows.frame(number), slice(*rows.starts[number : number + 2])
-            deciding = matcher.decide(frame)
-            always[span], never[span] = matcher.is_always[deciding], matcher.is_never[deciding]
-            kept[span] = (deciding if of_rows.all() else matcher.match(frame, of_rows).deciding) < 0
-    return pl.Series([None, ALWAYS, PARTLY, NEVER]).gather(
-        np.select([always, never & kept, never], [1, 2, 3])
-    )
+        for number, matches in matched(matcher, contents, range(len(rows.parts))):
+            yield np.arange(*rows.starts[number : number + 2]), matches.deciding
 
 
 def windows_of(rows: WindowRows) -> pl.DataFrame:
     """The time and entity of every row, as `lines_behind` takes them."""
     keys, schema = pl.concat(map(rows.keys, range(len(rows.parts)))), rows.schema
     return keys.select(pl.col("start").alias(schema.time or ""), pl.col("entity").alias(schema.entity or ""))
-
-
-def _names_a_sensor(matcher: Matcher) -> Mask:
-    """By line: whether it is about all readings of a detector, and so leaves the rest of a row."""
-    lines, subjects = matcher.policy.frame, matcher.subjects
-    sensors = {column.name for column in subjects.rows.detectors}
-    naming = [
-        text
-        for text in lines["field"].unique()
-        if text and any(field.column in sensors for field in subjects.fields_named(text))
-    ]
-    return (lines["field"].is_in(naming) & (lines["value"] == "")).to_numpy()

@@ -58,8 +58,12 @@ def _offer(schema: Schema, entities: Sequence[str], others: Iterable[Subject]) -
     first = [
         _subject(schema.entity or "", name, {"entity": literal(name)}) for name in entities if name.strip()
     ]
-    subjects = {str(each["line"]): each for each in (*first[: MOST_SUBJECTS // 2], *others)}
     within = first[0]["line"] if len(first) == 1 else {}
+    # A whole sensor is offered on that entity alone, or one line would match every row.
+    others = [
+        each | {"line": within | each["line"]} if [*each["line"]] == ["field"] else each for each in others
+    ]
+    subjects = {str(each["line"]): each for each in (*first[: MOST_SUBJECTS // 2], *others)}
     return {"subjects": list(subjects.values())[:MOST_SUBJECTS], "within": within}
 
 

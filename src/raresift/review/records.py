@@ -79,6 +79,7 @@ def card_record(card: Card, fit: Fit, likeness: Likeness, verdicts: Mapping[str,
         | policy_subjects.of_card(
             card, contents.rows.schema, [line["detector"] for line in findings["findings"]]
         )
+        | {"is_aside": bool(fit.prepared.aside[fit.prepared.rows.positions([card.id])[0]])}
         | {"decided": policy_marks.deciding_lines(fit.settings.policy, contents, [card.id])}
         | verdict_record(verdicts.get(card.id))
         | {"twins": card.twins, "similar": similar, "version": version_of(verdicts.get(card.id))}

@@ -79,7 +79,7 @@ class Explorer:
         with muted():
             scored = pl.concat(map(packed, self.fit.score_in_parts()))
         if policy := self.fit.settings.policy:
-            scored = scored.hstack([actions_on_rows(policy, self.fit.prepared.contents).alias(POLICY)])
+            scored = scored.hstack([actions_on_rows(policy, self.fit.prepared).alias(POLICY)])
         for cells in scored:
             source = score_source(cells)
             is_shown = cells.name in (*SHOWN_SCORES, FIELDS)

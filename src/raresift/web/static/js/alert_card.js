@@ -10,13 +10,14 @@ const FEW_KINDS = 2;
 /** The event that asks Explore for the rows that have a value. */
 export const ROWS_WITH = "rows-with";
 
-export function firedKinds({ kinds, unusual, elsewhere, blind, within }, open) {
+export function firedKinds({ kinds, unusual, elsewhere, blind, within, is_aside }, open) {
   const told = new Set();
+  const quiet = is_aside ? "The policy sets aside all that fired." : "Only kinds that are no detectors fired.";
   const element = (kind, i) => kindElement(kind, kinds[i - 1], blind, told, { ...within, kind: kind.line.kind });
   return [
     h(kinds.length > FEW_KINDS ? "div.crowded" : "div", kinds.map(element)),
     unusual ? h("p.odd.small", unusual) : null,
-    !kinds.length && h("p.soft.after", "Only kinds that are no detectors fired. See Alert lines."),
+    !kinds.length && h("p.soft.after", `${quiet} See Alert lines.`),
     elsewhere && elsewhereElement(elsewhere, !blind && open),
   ];
 }

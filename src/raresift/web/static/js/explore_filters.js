@@ -127,8 +127,8 @@ export function exploreFilters(changed) {
       ]),
       has_policy &&
         menu("Policy", [
-          ...each("policy_action", ["always", "never", "partly never"]),
-          ["not matched", { column: "policy_action", test: "is empty" }],
+          ...each("policy_action", ["always", "never", "partly never"]).map(([name, filter]) => [`policy: ${name}`, filter]),
+          ["no policy line", { column: "policy_action", test: "is empty" }],
         ]),
       entity && typed(entity, entity, "is", "any"),
       time && typed("From", time, "from", example),

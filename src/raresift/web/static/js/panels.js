@@ -37,8 +37,8 @@ function findingsTable(card, findings, largest, brief = false) {
   const rows = findings.map(({ detector, value, usual, fired, changes = [], rarity, brief_rarity, novelty }) =>
     h(
       fired ? "tr.fired" : "tr",
-      h("td.name", expandable(detector)),
-      h("td.value", expandable(value), columnButton(card, detector)),
+      h("td.name", expandable(detector), columnButton(card, detector)),
+      h("td.value", expandable(value)),
       h("td.usual.soft", { title: usual }, usual),
       changed && h("td.change", { title: changes.join("; ") }, brief ? changes[0] : changes.join("; ")),
       h("td.rarity.soft", { title: rarity }, brief ? brief_rarity : rarity),
@@ -118,7 +118,7 @@ async function twins({ id }, open) {
   return list;
 }
 
-async function guess({ id }) {
+async function guess({ id, is_aside }) {
   const row = await get("explanation", { id });
   const side = row.novelty < row.threshold ? "under" : "at or above";
   return h(
@@ -133,7 +133,9 @@ async function guess({ id }) {
             h("b", chance(row.probability)),
             `; the level is ${percent(row.level)}.`,
           ]
-        : "There is no network until an event has been tagged.",
+        : is_aside
+          ? "The policy sets this row aside, so the network does not judge it."
+          : "There is no network until an event has been tagged.",
     ),
     row.chart && chart(row.chart, `How the evidence adds up: ${row.reason}`),
     h(
