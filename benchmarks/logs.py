@@ -34,7 +34,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measuring import uncut
 
 from raresift import Project
 
@@ -152,9 +151,7 @@ def sent_by_watch(log: Log, folder: Path) -> list[set[str]]:
             for record in project.watch(path, once=True):
                 if record["type"] == "incident":
                     rows = sent.setdefault(record["id"], set())
-                    rows.update(
-                        uncut(project, record)["row_ids"], *(sent.pop(id, ()) for id in record["replaces"])
-                    )
+                    rows.update(record["row_ids"], *(sent.pop(id, ()) for id in record["replaces"]))
             for id in sorted(sent.keys() - judged):
                 project.tag(id, log.verdict(sent[id]))
     return list(sent.values())

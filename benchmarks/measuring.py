@@ -1,4 +1,4 @@
-"""Time and peak memory of one command, and what a watch sent."""
+"""Time and peak memory of one command."""
 
 import subprocess
 import sys
@@ -21,10 +21,3 @@ def run(*arguments: object) -> tuple[float, float]:
     if done.returncode:
         sys.exit(done.stderr)
     return time.perf_counter() - start, int(done.stdout) / 1e9
-
-
-def uncut(project, record: dict) -> dict:
-    """A watch's record with all the rows that it stood for."""
-    if record["type"] != "incident":
-        return record
-    return record | project.incident_store.revisions(record["id"])[record["revision"] - 1].record

@@ -24,7 +24,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measuring import uncut
 
 from raresift import Project
 
@@ -49,7 +48,7 @@ def watched(rows: pl.DataFrame, start: int, judges: bool) -> Incidents:
             for record in project.watch(file, once=True):
                 if record["type"] == "incident":
                     own = sent.setdefault(record["id"], set())
-                    own.update(int(id) - 1 for id in uncut(project, record)["row_ids"])
+                    own.update(int(id) - 1 for id in record["row_ids"])
                     own.update(*(sent.pop(id, ()) for id in record["replaces"]))
             for id in sorted(sent.keys() - earlier) if judges else ():
                 project.tag(id, project.settings.classes[int(truth[list(sent[id])].any())])

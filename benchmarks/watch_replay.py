@@ -27,7 +27,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measuring import uncut
 
 from raresift import Project
 from raresift.io.formats.files import File
@@ -65,7 +64,7 @@ def day_by_day(scratch: Path, site: str, lines: pl.DataFrame) -> bool:
         records, false = [], []
         for number, day in enumerate(days):
             day.write_csv(logs / f"day{number}.csv")
-            records += (made := [uncut(project, record) for record in project.watch(logs, once=True)])
+            records += (made := project.watch(logs, once=True))
             false.append(sum(r.get("revision") == 1 and true.isdisjoint(r["row_ids"]) for r in made))
     hits = [r for r in last_revisions(records) if set(intrusion["id"]) & set(r["row_ids"])]
     found = intrusion.filter(pl.col("id").is_in([id for record in hits for id in record["row_ids"]]))
@@ -125,7 +124,6 @@ def torn(scratch: Path, text: bytes, mode: str, pieces: int, seed: int) -> bool:
 def outcome(folder: Path, out: Path) -> tuple[pl.DataFrame, pl.DataFrame, list]:
     incidents = last_revisions(list(map(json.loads, out.read_text().splitlines())))
     with Project.open(folder) as project:
-        incidents = [uncut(project, record) for record in incidents]
         lines = pl.concat(frame for _, frame in project.line_rows.frames(""))
         rows = project.score().select("id", "label", "novel", pl.col("novelty", "probability").round(6))
     return lines, rows, sorted((r["row_ids"], r["status"], r["start"], r["end"]) for r in incidents)

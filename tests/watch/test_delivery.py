@@ -56,8 +56,7 @@ def test_records_wait_for_a_receiver_and_its_secret_stays_secret(site, logs, cli
     assert "302, a redirect" in said.err and "2 records" in said.err and len(site.line_rows) == 1002
     server.answers, failed = [422], len(server.requests)  # a refused record holds up no other
     said.err += cli("watch", site.folder, logs, "--once", "--post", server.url, "--exit-code", code=1).err
-    written = map(json.loads, (logs.parent / "out.jsonl").read_bytes().splitlines())
-    first, second = (record | {"attachments": [{"footer": "raresift"}]} for record in written)
+    first, second = map(json.loads, (logs.parent / "out.jsonl").read_bytes().splitlines())
     assert [json.loads(body) for *_, body in server.requests[failed - 1 :]] == [first, first, second, first]
     assert len({(headers["Idempotency-Key"], body) for _, headers, body in server.requests}) == 2
     assert {(path, headers["Authorization"]) for path, headers, _ in server.requests} == {

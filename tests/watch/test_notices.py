@@ -64,6 +64,7 @@ def chat(monkeypatch):
             body, name = self.rfile.read(int(self.headers["Content-Length"])), self.path.split("/")[-1]
             if name not in served.down:
                 served.got.setdefault(name, []).append(json.loads(body)["text"])
+                served.last = json.loads(body)
             self.send_response(403 if name in served.down else 200)
             self.end_headers()
 
@@ -101,7 +102,7 @@ def test_harmless_names_stay_as_they_are(text):
     assert inert(text) == text
 
 
-def test_an_intrusion_ranks_above_a_stray_alert_and_its_record_stays_short(create, logs):
+def test_an_intrusion_ranks_above_a_stray_alert_and_its_record_stays_short(create, logs, chat):
     def graded(lines, level):
         return lines.with_columns(level=pl.lit(level))
 
@@ -110,11 +111,14 @@ def test_an_intrusion_ranks_above_a_stray_alert_and_its_record_stays_short(creat
     storm = [alerts_at(3 * DAY + n, host, "port scan", "root shell") for n, host in enumerate(hosts)]
     append(logs / "a.jsonl", graded(alerts_at(2 * DAY, "web", "odd lookup"), "low"))
     append(logs / "a.jsonl", graded(pl.concat(storm), "high"))
-    stray, intrusion = of_type(site.watch(logs, once=True), "incident")
+    mattermost = f"http://127.0.0.1:{chat.server_port}/hooks/{SECRET}"
+    stray, intrusion = of_type(site.watch(logs, once=True, post=mattermost), "incident")
+    posted = chat.last
+    assert (posted["id"], posted["attachments"]) == (intrusion["id"], [{"footer": "raresift"}])
     assert (stray["severity"], intrusion["severity"], stray["left_out"]) == ("low", "high", {})
-    assert stray["score"] < 10 and intrusion["score"] > 60 and len(json.dumps(intrusion)) < 3500
+    assert stray["score"] < 10 and intrusion["score"] > 60 and len(json.dumps(posted)) < 3500
     for key in ("row_ids", "entities"):
-        assert len(intrusion[key]) + intrusion["left_out"][key] == 80
+        assert len(posted[key]) + posted["left_out"][key] == len(intrusion[key]) == 80
     assert len(site.explain(intrusion["id"]).row_ids) == 80
     for part in ("severity high", "root shell", "host-0", "77 more", "UTC", intrusion["id"]):
         assert part in intrusion["text"]

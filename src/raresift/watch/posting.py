@@ -24,6 +24,7 @@ LONGEST_PAUSE_SECONDS = 86_400  # that a receiver can ask for
 _BUSY = (408, 429, 502, 503, 504)  # answers that say nothing of the record
 _BATCH = 100
 # Mattermost reads `type` as the type of its post and refuses ours, unless the message has an attachment.
+_MATTERMOST_PATH = "/hooks/"
 _ATTACHMENT = ', "attachments": [{"footer": "raresift"}]}'
 
 
@@ -56,6 +57,7 @@ class Receiver:
         if "@" in parts.netloc:
             raise InputError(f"--post takes no user or password. Put a token in the variable {TOKEN}.")
         self._url, self.host = url, parts.netloc
+        self._ending = _ATTACHMENT if _MATTERMOST_PATH in parts.path else "}"
         self._headers = {"Content-Type": "application/json", "User-Agent": f"raresift/{__version__}"}
         is_local = _is_loopback(parts.hostname or "")
         if token := os.environ.get(TOKEN, "").strip():
@@ -69,7 +71,7 @@ class Receiver:
         )
 
     def post(self, line: str) -> Answer:
-        body = (line.removesuffix("}") + _ATTACHMENT).encode()
+        body = (line.removesuffix("}") + self._ending).encode()
         headers = self._headers | {"Idempotency-Key": hashlib.sha256(body).hexdigest()[:32]}
         try:
             with self._opener.open(

@@ -1,7 +1,7 @@
-"""The lines that a watch writes. Each is short enough for a chat; `explain` has what is left out."""
+"""The lines that a watch writes. One that is posted is short enough for a chat; `explain` has the rest."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -22,21 +22,34 @@ class Sender:
         self.made: list[Record] = []
 
     def send(self, type: str, **facts: Any) -> None:
-        line = json.dumps({"type": type, **facts}, allow_nan=False)
+        self._send(type, facts, facts)
+
+    def send_incident(self, incident: Record, likeliest: Sequence[str]) -> None:
+        """Programs act on the rows and entities of what is written here, so those stay whole."""
+        written = _shortened(incident, likeliest, ["fields"])
+        self._send("incident", written, _shortened(incident, likeliest, ROOM))
+
+    def _send(self, type: str, written: Record, posted: Record) -> None:
+        local, remote = (json.dumps({"type": type, **facts}, allow_nan=False) for facts in (written, posted))
         for way in self._ways:
-            self._state.send(way, line)
-        self.made.append(json.loads(line))
+            self._state.send(way, local if way == "local" else remote)
+        self.made.append(json.loads(local))
 
 
-def shortened(incident: Record, likeliest: Sequence[str]) -> Record:
+def distinct(records: Sequence[Record]) -> list[Record]:
+    """Each once, in the last of its forms."""
+    return list({(record["id"], record.get("revision")): record for record in records}.values())
+
+
+def _shortened(incident: Record, likeliest: Sequence[str], cut: Collection[str]) -> Record:
     """With its `likeliest` rows, its first entities and fields, and how many of each are `left_out`."""
     fields = [
         (kind, name, values) for kind, own in incident["fields"].items() for name, values in own.items()
     ]
     whole = {"row_ids": likeliest, "entities": incident["entities"], "fields": fields}
-    kept = {key: _first(items, ROOM[key]) for key, items in whole.items()}
+    kept = {key: _first(items, ROOM[key]) if key in cut else list(items) for key, items in whole.items()}
     left_out = {key: more for key in whole if (more := len(whole[key]) - len(kept[key]))}
-    shown = set(kept["row_ids"])
+    shown = set(kept["row_ids"] if "row_ids" in cut else incident["row_ids"])
     kept["row_ids"] = [id for id in incident["row_ids"] if id in shown]
     by_kind: dict[str, Record] = {}
     for kind, name, values in kept["fields"]:

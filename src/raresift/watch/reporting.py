@@ -14,7 +14,7 @@ from raresift.rows.stored import Rows
 from raresift.store.watch_state import WatchState
 from raresift.watch.health import ABOUT_A_DAY, FAILED_SENSORS, Health
 from raresift.watch.heartbeat import Heartbeat
-from raresift.watch.records import Sender, shortened
+from raresift.watch.records import Sender
 
 PATIENCE = 4  # times as long as a look took, before tags alone bring another
 DRIFT_ROWS, DRIFT_WINDOWS = (
@@ -62,7 +62,7 @@ class Reporter:
         self._state.put("checkpoint", asdict(after))
         with self._state.saving():
             for record, likeliest in dispatch.commit():
-                self._sender.send("incident", **shortened(record, likeliest))
+                self._sender.send_incident(record, likeliest)
         self._next_look = began + (1 + PATIENCE) * (time.monotonic() - began)
 
     def _in_time(self, dispatch: Dispatch, now: Contents, before: Checkpoint, is_history: bool) -> Checkpoint:

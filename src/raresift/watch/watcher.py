@@ -23,7 +23,7 @@ from raresift.watch.gathering import Gatherer
 from raresift.watch.health import Health
 from raresift.watch.notifying import Notifier, Service, unlogged, ways_of
 from raresift.watch.posting import Poster, Receiver
-from raresift.watch.records import Record, Sender
+from raresift.watch.records import Record, Sender, distinct
 from raresift.watch.reporting import Reporter
 
 POLL_SECONDS = 1.0
@@ -80,8 +80,8 @@ def watch(
             for kept in (lines, *(courier.posted for courier in couriers)):
                 kept.clear()
             time.sleep(POLL_SECONDS)
-    lines += [*(line for each in couriers for line in each.posted), *map(json.dumps, watcher.sender.made)]
-    return list(map(json.loads, dict.fromkeys(lines)))
+    posted = [json.loads(line) for each in couriers for line in each.posted]
+    return distinct([*posted, *map(json.loads, lines), *watcher.sender.made])
 
 
 def _length(keep: str) -> int:
