@@ -89,7 +89,7 @@ def test_a_new_record_does_not_wait_for_the_next_try_of_a_refused_one(site, serv
             for _ in range(2000):
                 time.sleep(0.005 * (len(server.requests) < count))
         raise KeyboardInterrupt
-    assert [body.partition(b",")[0] for *_, body in server.requests] == [b"exploit", b"dump"]
+    assert [body for *_, body in server.requests] == [b"exploit", b"dump"]
 
 
 @pytest.mark.parametrize("as_date", [False, True])

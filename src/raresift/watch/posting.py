@@ -57,7 +57,7 @@ class Receiver:
         if "@" in parts.netloc:
             raise InputError(f"--post takes no user or password. Put a token in the variable {TOKEN}.")
         self._url, self.host = url, parts.netloc
-        self._ending = _ATTACHMENT if _MATTERMOST_PATH in parts.path else "}"
+        self._is_mattermost = _MATTERMOST_PATH in parts.path
         self._headers = {"Content-Type": "application/json", "User-Agent": f"raresift/{__version__}"}
         is_local = _is_loopback(parts.hostname or "")
         if token := os.environ.get(TOKEN, "").strip():
@@ -71,7 +71,7 @@ class Receiver:
         )
 
     def post(self, line: str) -> Answer:
-        body = (line.removesuffix("}") + self._ending).encode()
+        body = (line.removesuffix("}") + _ATTACHMENT if self._is_mattermost else line).encode()
         headers = self._headers | {"Idempotency-Key": hashlib.sha256(body).hexdigest()[:32]}
         try:
             with self._opener.open(
