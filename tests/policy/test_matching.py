@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from raresift import InputError
 from raresift.policy.matching import Matcher
 from raresift.policy.patterns import Patterns, Texts
 from raresift.policy.table import Policy, PolicyLine
@@ -143,7 +144,8 @@ def test_text_matches_numbers_in_a_column_of_numbers(create):
     assert hits(project, *({"field": f, "value": v} for f, v in asked)) == [5, 5, 5, 5, 5, 5, 0, 10, 10, 15]
 
 
-def test_each_source_has_its_own_severities_and_names(create, tmp_path):
+@pytest.fixture
+def two_logs(tmp_path):
     def written(name, records):
         pl.DataFrame(records).write_ndjson(tmp_path / name)
         return tmp_path / name
@@ -166,9 +168,45 @@ def test_each_source_has_its_own_severities_and_names(create, tmp_path):
         }
         for n, t in enumerate(times)
     ]
-    project = create([written("eve.json", eve), written("alerts.json", wazuh)])
+    return [written("eve.json", eve), written("alerts.json", wazuh)]
+
+
+def test_a_number_for_a_severity_keeps_to_one_scale(create, two_logs):
+    project, gravest = create(two_logs[0]), {"action": "always", "severity": "1"}
+    project.tune(policy=[gravest])
+    project.add(two_logs[1])
+    assert project.policy()["hits"].to_list() == [2]
+    with pytest.raises(InputError, match=r"different things in 'alert.severity'.*'rule.level'"):
+        project.tune(policy=[gravest])
+    assert hits(project, {"severity": "3", "field": "rule.level"}, {"severity": "high"}) == [5, 4]
+
+
+def test_cells_as_people_type_them(create, tmp_path):
+    line = "03/01/2026-0{0}:00:00.000000  [**] [1:200{0}:8] Worm {0} [**] [Priority: 2] "
+    line += "{{UDP}} 10.0.0.{0}:53 -> 10.1.0.1:80\n"
+    (log := tmp_path / "fast.log").write_text("".join(map(line.format, range(1, 6))))
+    project = create(log)
+    assert (
+        hits(project, *({"kind": text} for text in ("2003", "1:2003", "1:2003:8", "[1:2003:7]"))) == [1] * 4
+    )
+    assert hits(project, {"value": "10.0.0[.]3"}, {"entity": "10.0.0.2 \N{EN DASH} 10.0.0.3"}) == [1, 2]
+    lines = [{"value": text} for text in ("80,443", ">1024", "10.0.0.1; 10.0.0.2", "10.0.0.x", "10.9.9.9")]
+    lines += [{"severity": "1"}]
+    found = project.preview_policy([{"action": "never", **line} for line in lines]).cautions
+    assert [(c.line, c.about) for c in found] == [
+        *((n, "no pattern") for n in range(1, 5)),
+        (6, "hides graver"),
+    ]
+
+
+def test_each_source_has_its_own_severities_and_names(create, two_logs):
+    project = create(two_logs)
     assert len(project.status()["sources"]) == 2
-    lines = [{"severity": "12"}, {"severity": "2", "kind": "scan"}, {"severity": "critical", "kind": "scan"}]
+    lines = [
+        {"severity": "12"},
+        {"severity": "2", "field": "alert.severity"},
+        {"severity": "critical", "kind": "scan"},
+    ]
     lines += [{"kind": "5710"}, {"field": "agent.name", "value": "*"}, {"field": "rule.id", "value": "5710"}]
     assert hits(project, *lines) == [2, 4, 2, 6, 6, 6]
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from raresift.core import constants
 from raresift.project import following
 from raresift.review.likeness import Likeness
 from raresift.store import parts
+from raresift.watch import health
 
 START, MINUTE, HOUR, DAY = datetime(2026, 3, 2, tzinfo=UTC), *(timedelta(minutes=n) for n in (1, 60, 1440))
 OPTIONS = {
@@ -181,6 +183,7 @@ def test_an_always_row_is_an_episode_alone_and_moves_no_other_row(create):
     found = project.explain("500")
     assert found.reason.startswith(said) and project.explain(found.incident).reason.startswith(said)
     assert project.explain(found.incident).reason.count(said) == 1
+    assert project.explain(found.incident).basis == "1 row: 0 read, 1 by the policy"
     project.tag("500", "uninteresting")
     assert (project.explain("500").label, project.explain("500").decided_by) == ("uninteresting", "tag")
 
@@ -201,6 +204,24 @@ def test_a_watch_sends_each_further_always_line_but_not_the_past(create, watch, 
     (other,) = watch(project, line(at + 6 * MINUTE, "eve"))
     assert other["id"] == sent["id"] and "feed 13" in other["reason"] and "scan" not in json.dumps(other)
     assert project.lines(sent["row_ids"][0], None).height == 102
+
+
+def test_a_saved_model_remembers_an_always_alert_until_its_window_ends(create, method, tmp_path):
+    at, path = 9 * DAY, tmp_path / "model.json"
+    project = create(
+        pl.concat([made_up("log"), line(at, "mallory")], how="diagonal"), **OPTIONS["log"], method=method
+    )
+    project.tune(policy=[FEED])
+    tag_cards(project)
+    project.model().save(path)
+    for batch, ruled in [
+        ([line(at + MINUTE, "mallory", host="b")], [True]),
+        ([line(at + 2 * MINUTE, host=host) for host in "abc"], [True, True, False]),
+        ([line(at + HOUR)], [False]),
+    ]:
+        scored = (model := Model.load(path)).score(pl.concat(batch))
+        assert scored["reason"].fill_null("").str.starts_with("policy: feed 12").to_list() == ruled
+        model.after(pl.concat(batch)).save(path)
 
 
 def test_always_wins_over_never(create, watch, method):
@@ -259,6 +280,28 @@ def test_only_the_stop_that_was_not_planned_is_a_problem(create, watch, field, p
     assert problem in [
         record["problem"] for record in watch(project, rows.filter(days(25, 27)), type="health")
     ]
+
+
+def test_status_and_score_miss_only_an_entity_whose_stop_was_not_planned(create, caplog):
+    rows = pumps().filter(~(PLANNED | REAL))
+    project = create(rows.filter(days(0, 21.9)), time="time", entity="host")
+    assert list(project.status()["silent"]) == ["a"]
+    project.tune(policy=[stop()])
+    assert not project.status()["silent"]
+    project.add(rows.filter(days(21.9, 26)))
+    assert list(project.status()["silent"]) == ["a"]
+
+
+def test_a_file_may_be_silent_while_all_entities_stop(create, tmp_path, monkeypatch):
+    project = create(pumps().filter(days(0, 19)), time="time", entity="host")
+    pumps().filter(days(19, 20)).write_csv(path := tmp_path / "live.csv")
+    project.tune(policy=[stop(entity="")])
+
+    def is_silent(day):
+        monkeypatch.setattr(health, "time", SimpleNamespace(time=(START + day * DAY).timestamp))
+        return any(record.get("problem") == "silent" for record in project.watch(path, once=True))
+
+    assert [is_silent(day) for day in (20, 21.9, 22.05, 22.2)] == [False, False, False, True]
 
 
 def test_a_line_that_names_a_sensor_leaves_the_others_judged(create, watch):

@@ -122,6 +122,7 @@ class Incident:
     statements: list[Statement] = field(default_factory=list)  # oldest first; only from `explain`
     revisions: list[Revision] = field(default_factory=list)  # likewise
     by_policy: bool = False  # an `always` line matches in it
+    rows_by_policy: int = 0  # that such a line decides, and no tag
 
     @property
     def sources(self) -> list[str]:
@@ -152,8 +153,12 @@ class Incident:
     @property
     def basis(self) -> str:
         """Rows that were read, apart from those that were inferred."""
-        along, rest = self.rows_tagged - self.rows_read, len(self.row_ids) - self.rows_tagged
-        counts = {"read": self.rows_read, "tagged along": along, "inferred": rest}
+        counts = {
+            "read": self.rows_read,
+            "tagged along": self.rows_tagged - self.rows_read,
+            "by the policy": self.rows_by_policy,
+            "inferred": len(self.row_ids) - self.rows_tagged - self.rows_by_policy,
+        }
         said = (f"{count:,} {how}" for how, count in counts.items() if count or how == "read")
         return f"{plural(len(self.row_ids), 'row')}: {', '.join(said)}"
 
@@ -284,6 +289,7 @@ class IncidentAccounts:
             rows=pl.len(),
             rows_read=pl.sum("read"),
             rows_tagged=pl.sum("tagged"),
+            rows_by_policy=(pl.col("policy").is_not_null() & ~pl.col("tagged")).sum(),
             policy=pl.col("policy").drop_nulls().unique(maintain_order=True),
             entities=pl.col("entity").drop_nulls().unique(maintain_order=True),
             **named,
@@ -366,7 +372,7 @@ class IncidentAccounts:
 
     def _incident(self, id: str, line: dict[str, Any], episodes: list[Episode]) -> Incident:
         same = ("status", "start", "end", "entities", "row_ids", "rows_read", "rows_tagged", "reason")
-        facts = {name: line[name] for name in same}
+        facts = {name: line[name] for name in (*same, "rows_by_policy")}
         return Incident(
             id=id, when=self._when(line), episodes=episodes, by_policy=bool(line["policy"]), **facts
         )

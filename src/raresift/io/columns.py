@@ -183,6 +183,11 @@ class Severity:
     falling: bool = False  # with no span: the lowest number is the gravest
     levels: tuple[str, ...] = ()  # its own words, the least grave first
 
+    @property
+    def scale(self) -> "Severity":
+        """Equal for columns whose numbers mean the same."""
+        return replace(self, column="")
+
 
 @dataclass(frozen=True)
 class LogSource:

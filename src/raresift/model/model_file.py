@@ -161,6 +161,7 @@ def _time_body(time: TimeModel) -> dict[str, Any]:
         "gap_microseconds": time.grouping.gap,
         "least_rows": time.least,
         "loose_ends": time.loose_ends.to_dict(as_series=False),
+        "open_always": dict(time.open_always),
     }
 
 
@@ -174,6 +175,7 @@ def _time(body: dict[str, Any]) -> TimeModel:
         body.get("gap_microseconds", 0),
         body.get("least_rows", 1),
         pl.DataFrame(body.get("loose_ends"), MEMBERS),
+        body.get("open_always", {}),
     )
 
 

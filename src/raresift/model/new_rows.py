@@ -85,27 +85,30 @@ def score_in_time(
         graded = after_arrival(model.schema, rows.schema, stored, model.policy)
         rows = WindowRows(scratch, graded, rows.parts, rows.last_line)
         model = _with_new_kinds(model, rows.schema)
-        lines = HeardLines(stored, rulebook := Rulebook(model.policy, rows.schema, stored.schema))
+        rulebook = Rulebook(model.policy, rows.schema, stored.schema)
+        lines = HeardLines(stored, rulebook, (past.window.start, time.open_always))
         stage = LogStage(rows, lines, model.follows_values, time.weights)
     assert model.time
     segment = Segment(int(NEVER), FOREVER, ArrayCache(scratch if len(parts) > 1 else None))
     in_time = RowsInTime(rows, [stage.follow(past, segment, run)], lines, rulebook)
     drift = DriftCounts(model.scorer.baseline, model.scorer.row_encoder)
     scores, past = decide_in_time(model, in_time, rate_all(model, in_time, run, drift), OwnTags(), smooth)
-    after = replace(model.time, past=past)
     if model.follows_values and in_time.replayed:
         notice(
             f"{plural(in_time.replayed, 'row is', 'rows are')} no later than the last that the model saw of "
             "the same entity, and scored without that history."
         )
-    if stopped := dict(sorted(after.silent.items() - model.time.silent.items())):
+    if stopped := dict(
+        sorted(replace(time, past=past).silent(rulebook).items() - model.time.silent(rulebook).items())
+    ):
         notice(silence_in_words(stopped))
     drift_notices.give(drift, model.detectors, True)
     scored = ScoredRows(model, in_time, in_time=scores, hidden=hidden, run=run, lines=lines)
     if readings := model.schema.readings:
         frames = (in_roles(part.read(scratch), schema) for part in parts)
         model = replace(model, schema=replace(model.schema, readings=holding(readings, frames)))
-    return scored, replace(model, time=replace(after, loose_ends=scored.loose_ends(past)))
+    assert model.time
+    return scored, replace(model, time=replace(model.time, past=past, **scored.carried_on(past)))
 
 
 def store_rows(

@@ -7,6 +7,7 @@ runner that works through the parts.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -181,7 +182,19 @@ class ScoredRows:
             replace(self.grouped, rows=self.members()), self.model, self.lines, self._history
         )
 
-    def loose_ends(self, past: PipelineState) -> pl.DataFrame:
+    def carried_on(self, past: PipelineState) -> dict[str, Any]:
+        """The fields of a `TimeModel` that these rows leave, once it stands at `past`."""
+        return {"loose_ends": self._loose_ends(past), "open_always": self._open_always(past)}
+
+    def _open_always(self, past: PipelineState) -> dict[str, int]:
+        assert isinstance(self.rows, RowsInTime) and self.in_time
+        if not isinstance(past.changes, History):
+            return {}
+        series, scores, names = self.rows.series, self.in_time, self.rows.entities
+        rows = np.flatnonzero((series.time == past.window.start) & (scores.always >= 0) & (scores.label > 0))
+        return {names[series.entity[row] % len(names)]: int(scores.always[row]) for row in rows}
+
+    def _loose_ends(self, past: PipelineState) -> pl.DataFrame:
         """What a model must keep, once it stands at `past`, for its episodes and incidents to go on."""
         assert self.model.time
         rows, grouping = self.grouped.rows, self.model.time.grouping

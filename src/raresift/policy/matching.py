@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints, Mask
-from raresift.io.columns import Schema
+from raresift.io.columns import Schema, Severity
 from raresift.io.schema.sources import MARK, marks_of, names_by_mark
 from raresift.io.values.severity import reaches
 from raresift.io.values.texts import to_categories
@@ -139,7 +139,7 @@ class Matcher:
         """Each `row` with each `pattern` of one cell that it matches."""
         subjects, found = self.subjects, [_FOUND.to_frame()]
         if name == "severity":
-            found += cells.as_grave_as(group.typed[name])
+            found += cells.as_grave_as(group.typed[name], subjects.scales_named(group.field))
         elif name == "kind":
             if group not in self._kinds:
                 self._kinds[group] = subjects.kinds_named(group.typed[name], group.patterns[name])
@@ -213,9 +213,10 @@ class _Cells:
             self._texts[field] = Texts(self._values(field))
         return self._texts[field]
 
-    def as_grave_as(self, typed: pl.Series) -> list[pl.DataFrame]:
+    def as_grave_as(self, typed: pl.Series, scales: list[tuple[Field, Severity]]) -> list[pl.DataFrame]:
         found, is_open = [], pl.repeat(True, self.frame.height, eager=True)
-        for field, scale in self._subjects.scales:
+        meant = [self._subjects.reads_on(least, scales) for least in typed]
+        for field, scale in scales:
             texts = to_categories(self._values(field))
             own = pl.DataFrame({"text": texts}).with_row_index("row").filter(is_open).drop_nulls()
             is_open &= texts.is_null()
@@ -223,7 +224,7 @@ class _Cells:
                 (text, number)
                 for text in own["text"].unique()
                 for number, least in enumerate(typed)
-                if reaches(text, least, scale)
+                if scale.scale in meant[number] and reaches(text, least, scale)
             ]
             graded = pl.DataFrame(pairs, {"text": pl.String, "pattern": pl.Int64}, orient="row")
             found.append(own.join(graded, on="text"))

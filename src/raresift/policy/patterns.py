@@ -41,14 +41,17 @@ class Patterns:
     def __init__(self, typed: pl.Series) -> None:
         keys = folded(to_categories(typed).fill_null(""))
         table = pl.DataFrame({"pattern": np.arange(len(typed)), "key": keys})
-        is_wildcard = keys.str.contains(r"[*?]")
+        # Threat feeds write 203.0.113[.]7, and word processors lengthen the dash of a range.
+        plain = table.with_columns(keys.str.replace_many(["[.]", "\N{EN DASH}"], [".", "-"]).alias("key"))
+        table = pl.concat([table, plain.filter(plain["key"] != keys)])
+        is_wildcard = table["key"].str.contains(r"[*?]")
         self._names, wild = table.filter(~is_wildcard), table.filter(is_wildcard)
         runs = pl.Series([plain_runs(key) or [""] for key in wild["key"]], dtype=pl.List(pl.String))
         self._wildcards = (  # each with the run that tells it best from the others
             wild.select("pattern", wildcard="key", run=runs)
             .explode("run")
             .sort(pl.len().over("run"), pl.col("run").str.len_chars(), descending=[False, True])
-            .unique("pattern", keep="first")
+            .unique(["pattern", "wildcard"], keep="first")
         )
         near = self._names.filter(pl.col("key").str.contains(f"{MEANT}|^[0-9a-f:.]*:[0-9a-f:.]*$"))
         self._ranges = Ranges((number, each) for number, key in near.iter_rows() for each in networks(key))

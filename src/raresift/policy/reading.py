@@ -12,7 +12,7 @@ from raresift.io.formats.layout import check_distinct
 from raresift.io.formats.read import Source, read
 from raresift.io.table import Cells, Origin, Table
 from raresift.io.tag_sheets import as_typed
-from raresift.io.values.severity import reaches
+from raresift.io.values.severity import is_number, reaches
 from raresift.io.values.texts import as_text, to_names
 from raresift.io.values.times import are_days, to_times
 from raresift.messages import quoted, some
@@ -66,7 +66,7 @@ def read_policy(
     _check_subjects(cells, subjects)
     for key in ("entity", "value"):
         _check_ranges(cells[key])
-    _check_severities(cells["severity"], subjects)
+    _check_severities(cells["severity"], frame["field"], subjects)
     options = replace(options, timezone=subjects.rows.options.timezone)
     start, end = (_respelled(cells[key], options, counts_steps) for key in ("start", "end"))
     is_late = bounds(end, options.timezone, True) < bounds(start, options.timezone, False)
@@ -112,22 +112,30 @@ def _check_ranges(cells: Cells) -> None:
     )
 
 
-def _check_severities(cells: Cells, subjects: Subjects) -> None:
+def _check_severities(cells: Cells, fields: pl.Series, subjects: Subjects) -> None:
     seen = [(kind.source, kind.severity) for kind in subjects.rows.columns if kind.severity]
-
-    def is_known(least: str) -> bool:
-        return any(
-            reaches(text, least, scale) is not None
-            for field, scale in subjects.scales
-            for text in {text for mark, text in seen if mark == field.mark} or {least}
-        )
-
-    unknown = [text for text in cells.values.unique() if text and not is_known(text)]
     examples = some(map(quoted, sorted({text for _, text in seen})), 8) or "none"
-    cells.refuse(
-        cells.values.is_in(unknown),
-        f"has no place among this log's severities. So far it has had {examples}.",
-    )
+    typed = pl.DataFrame({"least": cells.values, "field": fields}).filter(pl.col("least") != "")
+    for least, named in typed.unique(maintain_order=True).rows():
+        fitting = [
+            scale
+            for field, scale in subjects.scales_named(named)
+            if any(
+                reaches(text, least, scale) is not None
+                for text in {text for mark, text in seen if mark == field.mark} or {least}
+            )
+        ]
+        if not fitting:
+            problem = f"has no place among this log's severities. So far it has had {examples}."
+        elif is_number(least) and len({each.scale for each in fitting}) > 1:
+            columns = some(dict.fromkeys(quoted(each.column) for each in fitting))
+            problem = (
+                f"means different things in {columns}. Name the column that you "
+                "mean under 'field', or write a word such as high."
+            )
+        else:
+            continue
+        cells.refuse((cells.values == least) & (fields == named), problem)
 
 
 def _respelled(cells: Cells, options: ReadOptions, counts_steps: bool) -> pl.Series:

@@ -9,6 +9,7 @@ import polars as pl
 
 from raresift.io.columns import Schema, Severity, fold
 from raresift.io.schema.sources import own_names, sources_of, stored_names
+from raresift.io.values.severity import is_number, reaches
 from raresift.logs.windows import kinds_of
 from raresift.policy.addresses import PAIRS
 from raresift.policy.patterns import Patterns, Texts
@@ -60,6 +61,21 @@ class Subjects:
             for scale in source.log.severities
         ]
 
+    def scales_named(self, text: str) -> list[tuple[Field, Severity]]:
+        """Those of the columns of severity that a line's `field` names, or else all."""
+        named = self.fields_named(text) if text else []
+        own = [(f, scale) for f, scale in self.scales if f in named or Field(f.column) in named]
+        return own or self.scales
+
+    @staticmethod
+    def reads_on(least: str, scales: list[tuple[Field, Severity]]) -> set[Severity]:
+        """A number keeps to the first source that has it, so a later source cannot turn it round."""
+        for first, scale in scales if is_number(least) else ():
+            has_own_numbers = scale.scale != Severity("")
+            if has_own_numbers and reaches(least, least, scale):
+                return {own.scale for field, own in scales if field.mark == first.mark}
+        return {scale.scale for _, scale in scales}
+
     def kinds_named(self, typed: pl.Series, patterns: Patterns) -> pl.DataFrame:
         """`PAIRS` of a kind's number and one of `typed`. Its rule's number and its former names count too.
 
@@ -69,11 +85,15 @@ class Subjects:
             [
                 (number, name)
                 for number, kind in enumerate(kinds_of(self.rows) if self.lines else ())
-                for name in {kind.name, kind.key, kind.own_name, *kind.former} - {""}
+                for name in {kind.name, kind.key, kind.own_name, *kind.former, kind.key.removeprefix("1:")}
+                - {""}
             ],
             {"kind": pl.Int64, "name": pl.String},
             orient="row",
         )
+        # Snort writes a rule as 1:2003:8, with its revision. People call it 2003.
+        unrevised = typed.str.replace(r"^\[?(\d+:\d+):\d+\]?$", "${1}")
+        typed = typed.zip_with(typed.is_in(names["name"].implode()), unrevised)
         whole = names.join(pl.DataFrame({"name": typed}).with_row_index("pattern"), on="name")
         whole = whole.select(text="kind", pattern="pattern").cast(PAIRS)
         texts = Texts(names["name"])

@@ -239,7 +239,7 @@ class Fit:
     def _whole(self) -> Model:
         model, scored = self._decided[0], self.scored()
         assert model.time
-        return replace(model, time=replace(model.time, loose_ends=scored.loose_ends(model.time.past)))
+        return replace(model, time=replace(model.time, **scored.carried_on(model.time.past)))
 
     @cached_property
     def _decided(self) -> tuple[Model, ScoredRows]:

@@ -42,7 +42,9 @@ class Pin:
         if time := model.time:
             stage = SeriesStage(self._contents.rows, model.follows_values, time.weights)
             past = PipelineState.blank(History()) if model.line_schema else stage.blank
-            model = replace(model, time=replace(time, past=past, loose_ends=MEMBERS.to_frame()))
+            model = replace(
+                model, time=replace(time, past=past, loose_ends=MEMBERS.to_frame(), open_always={})
+            )
         self._path.parent.mkdir(exist_ok=True)
         model_file.write(self._path, model)
         for other in set(self._path.parent.glob("model-*.json")) - {self._path}:

@@ -11,11 +11,15 @@ from raresift.core.arrays import Ints
 from raresift.logs.windows import kinds_of
 from raresift.messages import plural, quoted
 from raresift.policy.matching import Matcher, Matches
-from raresift.policy.table import Policy
+from raresift.policy.table import NEVER, Policy
 from raresift.project.contents import Contents
 from raresift.store import cache
 
 MOST = 0.5  # of all rows
+# A list, a comparison, a span of numbers, a part of an address, or a word for "any".
+_NO_PATTERN = (
+    r"(?i)^(?:[\w.:/*-]+(?:\s*[,;|\n]\s*[\w.:/*-]+)+|[<>!].+|\d+ ?- ?\d+|(?:\d+\.){2,3}[x.]*|any|all|n/a|-)$"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +35,7 @@ class PolicyCounts:
 @dataclass(frozen=True)
 class Caution:
     line: int  # from 1
-    about: Literal["unknown field", "matches most", "hides events"]
+    about: Literal["unknown field", "matches most", "hides events", "hides graver", "no pattern"]
     count: int = 0  # of the rows in question
     text: str = ""
 
@@ -81,7 +85,8 @@ def count(policy: Policy, contents: Contents, kind: str = "policy") -> PolicyCou
 def cautions(policy: Policy, contents: Contents, hits: Ints, hidden: Ints) -> list[Caution]:
     """`hidden` has, for each line, the rows tagged as events that it would set aside."""
     subjects, total = matcher_for(policy, contents).subjects, len(contents.taken)
-    fields, noun = policy.frame["field"], "line" if contents.lines else "row"
+    lines = policy.frame
+    fields, noun = lines["field"], "line" if contents.lines else "row"
     found = []
     for line in fields.is_first_distinct().arg_true():
         if not subjects.fields_named(fields[line]) and fields[line]:
@@ -93,4 +98,14 @@ def cautions(policy: Policy, contents: Contents, hits: Ints, hidden: Ints) -> li
     for line in np.flatnonzero(hidden).tolist():
         text = f"It matches {plural(int(hidden[line]), 'row')} tagged as an event."
         found.append(Caution(line + 1, "hides events", int(hidden[line]), text))
+    for line in ((lines["action"] == NEVER) & (lines["severity"] != "")).arg_true():
+        text = "It also sets aside all that is graver. To quieten slight alerts, write `field` and `value`."
+        found.append(Caution(line + 1, "hides graver", int(hits[line]), text))
+    for name in ("entity", "kind", "value"):
+        for line in (lines[name].str.contains(_NO_PATTERN) & pl.Series(hits == 0)).arg_true():
+            text = (
+                f"Its {name} is taken as one whole text, and matches nothing so far. Write one name, "
+                "wildcard or range of addresses to a line, and leave a cell empty for any."
+            )
+            found.append(Caution(line + 1, "no pattern", 0, text))
     return sorted(found, key=lambda caution: caution.line)

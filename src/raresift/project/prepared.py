@@ -129,7 +129,7 @@ class PreparedRows:
 
     @property
     def silent(self) -> dict[str, str]:
-        return self.time.silent if self.time else {}
+        return self.time.silent(self.in_time.rulebook) if self.time and self.in_time else {}
 
     @property
     def set_aside(self) -> int:

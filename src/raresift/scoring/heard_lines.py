@@ -1,6 +1,6 @@
 """A log's lines under a policy. Stored lines and counts never change; those set aside are passed over."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -21,13 +21,17 @@ _ROW = ["start", "entity"]
 
 
 class HeardLines(Rows):
-    def __init__(self, lines: Rows, rulebook: Rulebook) -> None:
+    def __init__(
+        self, lines: Rows, rulebook: Rulebook, earlier: tuple[int, Mapping[str, int]] = (0, {})
+    ) -> None:
+        """`earlier` is a window's start, and by entity the `always` line that its earlier lines matched."""
         super().__init__(lines.folder, lines.schema, lines.parts)
         self._all, self.rulebook, self._kept = lines, rulebook, lines._kept
+        self._earlier = earlier
         self._summed: dict[tuple[str, int], pl.DataFrame] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
-        return HeardLines, (self._all, self.rulebook)
+        return HeardLines, (self._all, self.rulebook, self._earlier)
 
     def set_aside(self, number: int, unless_always: bool = False) -> Ints:
         aside = self._matched(NEVER, number)[0]
@@ -50,6 +54,10 @@ class HeardLines(Rows):
         schema, always = self.rulebook.schema, np.full(rows.height, -1, np.int32)
         keys = rows.select(start=pl.col(schema.time or "").cast(pl.Int64))
         keys = keys.with_columns(entity=pl.lit(rows[schema.entity] if schema.entity else None))
+        start, lines = self._earlier
+        if lines:
+            rows_then = (keys["start"] == start).arg_true()
+            always[rows_then.to_numpy()] = [lines.get(name or "", -1) for name in keys["entity"][rows_then]]
         for found in self._in_rows(ALWAYS, keys):
             always[found["row"].to_numpy()] = found["line"].to_numpy()
         return always

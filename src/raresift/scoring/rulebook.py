@@ -82,6 +82,10 @@ class Rulebook:
         said = [line and f"policy: {line.note or line.conditions_in_words()}" for line in lines]
         return pl.Series(said, dtype=pl.String).gather(places)
 
+    def excused(self, entity: pl.Series, last: Ints, now: int) -> Ints:
+        """The time of each entity's last row, put off by its planned stops since."""
+        return last + self.planned(entity, last, np.full(len(last), now))
+
     def planned(self, entity: pl.Series, since: Ints, until: Ints) -> Ints:
         """For how long, between these times, all that each entity may report is set aside."""
         if not self.sets_aside or not len(entity):

@@ -12,7 +12,7 @@ import polars as pl
 from raresift.core.arrays import Ints, chunks
 from raresift.core.features import OF_A_VALUE
 from raresift.core.keys import fingerprint
-from raresift.core.time.series import NEVER, Series, resized
+from raresift.core.time.series import NEVER, Series, gaps, resized
 from raresift.io.columns import Schema
 from raresift.messages import progress
 from raresift.rows.batch import CELLS_PER_PIECE
@@ -77,8 +77,22 @@ class SeriesStage:
         index = RowKeys(
             time[order], entity[order], entities, rows.numbers(order), (series.step, series.reach)
         )
-        after = replace(before, entities=entities, changes=walk.state(len(entities)))
+        state = walk.state(len(entities))
+        if self.rulebook.sets_aside:
+            state = replace(state, longest_gap=self._unplanned_gaps(before.changes, entities, index))
+        after = replace(before, entities=entities, changes=state)
         return segment.finish(index, [slab.stop - slab.start for slab in slabs], after)
+
+    def _unplanned_gaps(self, before: SeriesState, entities: Sequence[str], rows: RowKeys) -> Ints:
+        """Each entity's longest wait for a row. A planned stop must not make a real one look usual."""
+        is_new = rows.entity < len(entities)
+        entity, time = rows.entity[is_new], rows.time[is_new]
+        longest = resized(before.longest_gap, len(entities), 0).copy()
+        since = time - gaps(entity, time, resized(before.last_time, len(entities), NEVER))
+        entity, time, since = (each[since != NEVER] for each in (entity, time, since))
+        names = pl.Series(entities, dtype=pl.String).gather(entity)
+        np.maximum.at(longest, entity, time - since - self.rulebook.planned(names, since, time))
+        return longest
 
     def _put_values(
         self, cache: ArrayCache, number: int, frame: pl.DataFrame, detectors: Sequence[Detector]

@@ -3,7 +3,7 @@
 import base64
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from raresift.core.arrays import Ints
 from raresift.core.time.chain import Chain, ChainState
-from raresift.core.time.series import DAY, EPISODE_GAP, HOUR, NEVER, silent
+from raresift.core.time.series import DAY, EPISODE_GAP, HOUR, NEVER, silent, surely_reached
 from raresift.logs.history import History
 from raresift.logs.sightings import SIGHTING
 from raresift.rows.clock import are_step_numbers, moment_in_words
 from raresift.rows.wildcards import Weights
 from raresift.scoring.episodes import MEMBERS, Grouping
+from raresift.scoring.rulebook import Rulebook
 from raresift.series.constants import LASTING_STEPS
 from raresift.series.state import SeriesState
 from raresift.store.array_cache import Arrays
@@ -104,6 +105,8 @@ class TimeModel:
     gap: int = 0
     least: int = 1
     loose_ends: pl.DataFrame = field(default_factory=MEMBERS.to_frame)  # of those that may go on
+    # By entity, the `always` line that has matched in a log's open window:
+    open_always: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def grouping(self) -> Grouping:
@@ -120,13 +123,14 @@ class TimeModel:
             np.array([self.past.window.start]) if isinstance(state, History) else state.last_time
         )
 
-    @property
-    def silent(self) -> dict[str, str]:
+    def silent(self, rulebook: Rulebook) -> dict[str, str]:
         """Entities that have stopped reporting, each with the time of its last row. In a log, none has."""
         state = self.past.changes
         if isinstance(state, History):
             return {}
-        stopped = silent(state.last_time, state.longest_gap, self.pace[0])
+        last, gaps, step = state.last_time, state.longest_gap, self.pace[0]
+        now = surely_reached(last, gaps, step)
+        stopped = silent(rulebook.excused(pl.Series(self.past.entities), last, now), gaps, step, now)
         return {
             self.past.entities[i]: moment_in_words(int(state.last_time[i]), self.counts_steps)
             for i in stopped

@@ -61,8 +61,9 @@ class Gatherer:
                 with suppress(MovedError):
                     self._round()
                     break
+        rulebook = self._project.contents().rulebook(self._project.settings.policy)
         for source in self._sources:
-            self._health.hear(source, source in self._heard)
+            self._health.hear(source, source in self._heard, rulebook)
 
     def _round(self) -> None:
         schema = self._project.contents().taken.schema

@@ -20,6 +20,7 @@ from raresift.rows.clock import SECOND, length_in_words, moment, moment_in_words
 from raresift.rows.stored import Rows
 from raresift.scoring.in_time import RowsInTime
 from raresift.scoring.labeller import Labeller
+from raresift.scoring.rulebook import Rulebook
 from raresift.store.watch_state import WatchState
 from raresift.store.watch_status import LAST_LINES, LAST_RUN, SKIPS
 from raresift.watch.failed_sensors import Failed, turns
@@ -95,7 +96,7 @@ class Health:
         elif not problem and name in unreadable:
             self._state.put("unreadable", [other for other in unreadable if other != name])
 
-    def hear(self, source: Path, has_lines: bool) -> None:
+    def hear(self, source: Path, has_lines: bool, rulebook: Rulebook) -> None:
         """By the clock: a source is silent after twice the longest wait that it or the data ever had."""
         sources, now = self._state.get("sources", {}), time.time()
         last, longest, is_silent = sources.get(name := str(source), (now, 0, False))
@@ -104,13 +105,23 @@ class Health:
             if is_silent:
                 self._send("silent", f"{name} has new lines again.", over=True, source=name)
             waited = now - last if now - last <= MOST_PATIENCE else 0  # or else the clock has jumped
+            if waited > max(longest, LEAST_PATIENCE / 2):
+                waited -= self._planned(rulebook, last, now)
             last, longest, is_silent = now, max(longest, waited), False
         elif not is_silent:
             longest_ever = max(longest, self._state.get("longest wait", 0))
-            if is_silent := now - last > min(max(2 * longest_ever, LEAST_PATIENCE), MOST_PATIENCE):
+            overdue = now - last - min(max(2 * longest_ever, LEAST_PATIENCE), MOST_PATIENCE)
+            if is_silent := overdue > 0 and overdue > self._planned(rulebook, last, now):
                 wait = length_in_words(int((now - last) * SECOND), False)
                 self._send("silent", f"{name} has had no new line for {wait}.", source=name)
         self._state.put("sources", sources | {name: (min(last, now), longest, is_silent)})
+
+    def _planned(self, rulebook: Rulebook, since: float, until: float) -> float:
+        """The seconds of planned stops. Any entity may write to a source, so the least of them counts."""
+        names = Heartbeat(self._state).entities["entity"]
+        names = names if len(names) else pl.Series([""])
+        times = (np.full(len(names), int(each * SECOND)) for each in (since, until))
+        return int(rulebook.planned(names, *times).min()) / SECOND
 
     def has_heard_of(self, source: Path) -> bool:
         return str(source) in self._state.get("sources", {})

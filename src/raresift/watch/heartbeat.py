@@ -72,8 +72,7 @@ class Heartbeat:
     def stopped(self, step: int, is_log: bool, rulebook: Rulebook = NO_RULES) -> dict[str, int]:
         """The entities that have stopped reporting, with the time of their last row."""
         entities = self.entities.filter(_IS_REGULAR) if is_log else self.entities
-        last = entities["last"].to_numpy()
-        last = last + rulebook.planned(entities["entity"], last, np.full(len(last), self.now))
+        last = rulebook.excused(entities["entity"], entities["last"].to_numpy(), self.now)
         found = silent(last, entities["longest_gap"].to_numpy(), step, self.now)
         return dict(entities[found].select("entity", "last").rows())
 

@@ -108,13 +108,16 @@ def resized(known: NDArray[Any], entities: int, blank: Any = 0) -> NDArray[Any]:
     return np.concatenate([known[:entities], more])
 
 
-def silent(last_time: Ints, longest_gap: Ints, step: int, now: int | None = None) -> Ints:
+def surely_reached(last_time: Ints, longest_gap: Ints, step: int) -> int:
+    """One wild date proves nothing, so each entity counts only up to its last row but one."""
+    return int((last_time - longest_gap)[longest_gap > 0].max(initial=NEVER)) + step
+
+
+def silent(last_time: Ints, longest_gap: Ints, step: int, now: int) -> Ints:
     """The entities that have stopped reporting while others go on, the latest to stop first.
 
     Where most entities end, each at a time of its own, they are runs or batches, and none is missed.
     """
-    if now is None:  # One wild date proves nothing, so each entity counts only up to its last row but one.
-        now = int((last_time - longest_gap)[longest_gap > 0].max(initial=NEVER)) + step
     quiet = now - last_time
     stopped = np.flatnonzero(quiet > np.maximum(2 * longest_gap, SILENT_STEPS * step))
     stopped = stopped[np.argsort(quiet[stopped], kind="stable")]

@@ -65,6 +65,10 @@ def reaches(text: str, least: str, severity: Severity) -> bool | None:
     return own >= bar
 
 
+def is_number(text: str) -> bool:
+    return _number(text) is not None
+
+
 def weights(severities: Mapping[str, str], severity: Severity) -> dict[str, float]:
     """The a-priori weight of each kind. On an open scale the kinds themselves set the ends."""
     grades = {kind: g for kind, text in severities.items() if (g := grade(text, severity)) is not None}
