@@ -104,7 +104,7 @@ def cautions(policy: Policy, contents: Contents, hits: Ints, hidden: Ints) -> li
     for name in ("entity", "kind", "value"):
         for line in (lines[name].str.contains(_NO_PATTERN) & pl.Series(hits == 0)).arg_true():
             text = (
-                f"Its {name} is taken as one whole text, and matches nothing so far. Write one name, "
+                f"The cell `{name}` is taken as a whole, and matches nothing so far. Write one name, "
                 "wildcard or range of addresses to a line, and leave a cell empty for any."
             )
             found.append(Caution(line + 1, "no pattern", 0, text))

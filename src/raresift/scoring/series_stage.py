@@ -90,8 +90,10 @@ class SeriesStage:
         longest = resized(before.longest_gap, len(entities), 0).copy()
         since = time - gaps(entity, time, resized(before.last_time, len(entities), NEVER))
         entity, time, since = (each[since != NEVER] for each in (entity, time, since))
-        names = pl.Series(entities, dtype=pl.String).gather(entity)
-        np.maximum.at(longest, entity, time - since - self.rulebook.planned(names, since, time))
+        long = np.flatnonzero((waits := time - since) > rows.pace[1])  # the others are ordinary
+        names = pl.Series(entities, dtype=pl.String).gather(entity[long])
+        waits[long] -= self.rulebook.planned(names, since[long], time[long])
+        np.maximum.at(longest, entity, waits)
         return longest
 
     def _put_values(
