@@ -44,6 +44,11 @@ def matcher_for(policy: Policy, contents: Contents) -> Matcher:
     return Matcher(policy, contents.rows.schema, contents.lines.schema if contents.lines else None)
 
 
+def last_times(contents: Contents) -> Ints:
+    """Of each part."""
+    return np.array([part.last for part in contents.taken.parts if part.last is not None], int)
+
+
 def matched(matcher: Matcher, contents: Contents, numbers: Sequence[int]) -> Iterator[tuple[int, Matches]]:
     """For these parts."""
     taken = contents.taken

@@ -99,7 +99,7 @@ class PolicyMethods(OpenFolder):
 
     def _read_policy(self, source: PolicySource, **reading: Any) -> pl.DataFrame:
         contents = self.contents()
-        lasts = np.array([part.last for part in contents.taken.parts if part.last is not None], int)
+        lasts = policy_hits.last_times(contents)
         lines = [] if isinstance(source, str) and source == DEFAULT else source
         return read_policy(
             lines, ReadOptions(**reading), matcher_for(Policy(), contents).subjects, are_step_numbers(lasts)

@@ -4,16 +4,15 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints
 from raresift.errors import InputError
 from raresift.policy.spans import bounds
 from raresift.policy.subjects import Subjects
 from raresift.policy.table import CELLS, Policy
 from raresift.project import policy_store
 from raresift.project.contents import Contents
+from raresift.project.policy_hits import last_times
 from raresift.project.prepared import PreparedRows
 from raresift.project.project import OpenProject
 from raresift.review.receipts import OutOfDateError, Request, once
@@ -76,12 +75,8 @@ def page_of(project: OpenProject, search: str, page: int) -> Record:
 
 def _now(contents: Contents) -> int:
     """Where times are steps, it is the last one."""
-    lasts = _lasts(contents)
+    lasts = last_times(contents)
     return int(lasts.max()) if are_step_numbers(lasts) else time.time_ns() // 1000
-
-
-def _lasts(contents: Contents) -> Ints:
-    return np.array([part.last for part in contents.taken.parts if part.last is not None], int)
 
 
 def _unit(contents: Contents) -> str:
@@ -136,7 +131,7 @@ def _examples(frame: pl.DataFrame, contents: Contents, fields: Sequence[str]) ->
         for name in dict.fromkeys([*first, *frame.columns])
         if name in frame.columns and name not in hidden
     ]
-    if schema.time in names and are_step_numbers(_lasts(contents)):
+    if schema.time in names and are_step_numbers(last_times(contents)):
         frame = frame.with_columns(step_numbers(frame[schema.time or ""]))
     texts = {name: [cell_text(cell)[:LONGEST_CELL] for cell in frame[name]] for name in names}
     columns = [name for name in texts if any(texts[name])][:MOST_COLUMNS]
