@@ -1,6 +1,7 @@
 """A made-up site's log as its tools would write it, for the tests of the watch."""
 
 import json
+import time
 
 import numpy as np
 import polars as pl
@@ -61,3 +62,11 @@ def pumps():
     is_fault = (day >= 4) & (pump == day % 3) & (abs(hour % 24 - 12) <= 2)
     flow = (50 + rng.normal(size=720) + is_fault * 3.0**day).round(2)
     return pl.DataFrame({"time": START + 3600 * hour, "host": np.array(list("abc"))[pump], "flow": flow})
+
+
+def until(has_happened):
+    """Waits for another thread. The limit only keeps a broken test from hanging."""
+    limit = time.monotonic() + 120
+    while not has_happened():
+        assert time.monotonic() < limit
+        time.sleep(0.005)

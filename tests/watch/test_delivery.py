@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from quiet_site import DAY, alerts_at
-from watching import append
+from watching import append, until
 
 from raresift import RaresiftError
 from raresift.store.watch_state import Outbox, WatchState
@@ -39,6 +39,8 @@ def server(monkeypatch):
             pass
 
     monkeypatch.setattr(courier, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(courier, "LAST_SECONDS", 600)  # so that a slow machine changes nothing
+    monkeypatch.setattr(posting, "TIMEOUT_SECONDS", 600)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
         served.requests, served.answers, served.refusal, served.retry_after = [], [], 0, ""
         served.url = f"http://127.0.0.1:{served.server_port}/hook/{SECRET}"
@@ -77,17 +79,19 @@ def test_a_refused_record_holds_up_no_other_and_the_run_says_so(site, logs, cli,
     assert site.status()["watch"]["waiting"] == 1
 
 
-def test_a_new_record_does_not_wait_for_the_next_try_of_a_refused_one(site, server, monkeypatch):
+def test_a_new_record_does_not_wait_for_the_next_try_of_a_refused_one(site, server, monkeypatch, caplog):
     monkeypatch.setattr(courier, "FIRST_WAIT_SECONDS", 600)
     notes, server.refusal = WatchState(site.database), 403
     poster = posting.Poster(Outbox(site.database, "post"), posting.Receiver(server.url))
+    notes.send("post", "exploit")
+    notes.save()
     with pytest.raises(KeyboardInterrupt), poster.running():
-        for count, line in enumerate(("exploit", "dump"), 1):
-            notes.send("post", line)
-            notes.save()
-            poster.wake()
-            for _ in range(2000):
-                time.sleep(0.005 * (len(server.requests) < count))
+        poster.wake()
+        until(lambda: "it answered 403" in caplog.text)  # the first try is over
+        notes.send("post", "dump")
+        notes.save()
+        poster.wake()
+        until(lambda: poster.posted)
         raise KeyboardInterrupt
     assert [body for *_, body in server.requests] == [b"exploit", b"dump"]
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from quiet_site import DAY, LOG, alerts_at, quiet_days
-from watching import NOON, append, of_type, standing, stormy_days
+from watching import NOON, append, of_type, standing, stormy_days, until
 
 from raresift import Project
 from raresift.review.session import ReviewSession
@@ -135,12 +135,7 @@ def test_the_page_keeps_its_card_while_rows_arrive_and_then_deals_the_incident(s
             before, fit = session.state("kim"), session.card_queue.deck.fit
             (sent,) = see(NOON // 60, "web", "exploit")
             assert fit.scored().stories is not None  # its parts were replaced, and are still there
-            deadline = time.monotonic() + 60
-            while (
-                len(session.card_queue.deck.fit.prepared.rows) < len(site.rows)
-                and time.monotonic() < deadline
-            ):
-                time.sleep(0.05)
+            until(lambda: len(session.card_queue.deck.fit.prepared.rows) >= len(site.rows))
             after = session.state("kim")
             assert (after["card"]["id"], after["edition"]) == (before["card"]["id"], before["edition"])
             beside.tag(before["card"]["id"], "uninteresting", reviewer="kim")

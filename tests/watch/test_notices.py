@@ -5,9 +5,9 @@ import email.policy
 import json
 import logging
 import re
+import socket
 import socketserver
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import markdown_it
@@ -16,12 +16,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from quiet_site import DAY, LOG, alerts_at, quiet_days
-from watching import append, of_type
+from watching import append, of_type, until
 
 from raresift.incidents.chat_text import inert
 from raresift.store.watch_state import Outbox, WatchState
 from raresift.watch import courier, notifying
 from raresift.watch.digest import Digest
+from raresift.watch.records import Sender
 
 SECRET = "madeuptoken"
 LIVELY = [
@@ -72,6 +73,7 @@ def chat(monkeypatch):
             pass
 
     monkeypatch.setattr(courier, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(courier, "LAST_SECONDS", 600)  # so that a slow machine changes nothing
     monkeypatch.setattr("apprise.URLBase.throttle", lambda *arguments, **options: None)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
         served.got, served.down = {}, set()
@@ -155,7 +157,9 @@ def test_a_failing_address_loses_nothing_holds_up_no_other_and_stays_secret(site
     chat.down = {bad}
     news(logs, 2, "exploit")
     said = cli(*command, code=3)
-    assert "address 1 (Mattermost)" in said.err and list(chat.got) == [good] and not said.out
+    assert (
+        "address 1 (Mattermost): it answered 403." in said.err and list(chat.got) == [good] and not said.out
+    )
     shown = said.err + cli("status", site.folder, "--json").out
     chat.down = set()
     news(logs, 3, "dump")
@@ -218,7 +222,32 @@ def test_a_digest_fits_and_counts_the_rest(room):
     assert named and body.endswith(f"And {49 - len(named)} more.")
 
 
-def test_a_lasting_watch_gathers_what_follows_a_message(site, chat):
+@pytest.mark.parametrize(
+    "address", ["json://{}/{}?rto=0.05", "mailto://a:{1}@{0}?from=a@example.com&to=b@example.com&cto=0.05"]
+)
+@pytest.mark.parametrize(("listens", "cause"), [(False, "Connection refused"), (True, "it timed out")])
+def test_a_failure_names_its_cause(address, listens, cause):
+    with socket.socket() as mute, notifying.unlogged():
+        mute.bind(("127.0.0.1", 0))
+        if listens:
+            mute.listen()
+        service = notifying.Service(address.format(f"127.0.0.1:{mute.getsockname()[1]}", SECRET), 1)
+        assert service.send(Digest([record("a", 1)]), "site") == cause
+
+
+def test_a_posted_health_record_stays_short(site):
+    sender, names = Sender(state := WatchState(site.database), ["post"]), [f"pump-{n}" for n in range(5000)]
+    sender.send_health(id="health:1", entities=names, detectors=names)
+    state.save()
+    ((_, line),) = Outbox(site.database, "post").waiting()
+    posted, (written,) = json.loads(line), sender.made
+    assert len(line) < 1200 and written["left_out"] == {}
+    for key in ("entities", "detectors"):
+        assert len(posted[key]) + posted["left_out"][key] == len(written[key]) == 5000
+
+
+def test_a_lasting_watch_gathers_what_follows_a_message(site, chat, monkeypatch):
+    monkeypatch.setattr(notifying, "GATHER_SECONDS", 3600)
     state, outbox = WatchState(site.database), Outbox(site.database, "notify a")
     notifier = notifying.Notifier(outbox, notifying.Service(chat.address("a"), 1), "site")
     with notifier.running():
@@ -226,6 +255,5 @@ def test_a_lasting_watch_gathers_what_follows_a_message(site, chat):
             state.send("notify a", json.dumps(record(f"id{number}", number)))
             state.save()
             notifier.wake()
-            for _ in range(2000):
-                time.sleep(0.005 * (not notifier.posted))
+            until(lambda: notifier.posted)
     assert [re.findall(r"id\d", text) for text in chat.got["a"]] == [["id0"], ["id3", "id2", "id1"]]

@@ -1,5 +1,7 @@
 """Emptying an outbox, and trying again until its receiver has taken everything."""
 
+import smtplib
+import ssl
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -12,6 +14,30 @@ from raresift.store.watch_state import Outbox
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 300.0
 LAST_TRIES, LAST_SECONDS = 3, 20.0  # of a run that is ending: in a row, and with nothing delivered
+
+
+def fault_in_words(error: BaseException | None, authorities: str) -> str:
+    """Never in a library's or a server's words, which may quote the address. Empty if the cause is unknown.
+
+    `authorities` is the variable that names trusted certificates.
+    """
+    while error:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            why = error.verify_message.partition(",")[0]  # the host's name may follow
+            return (
+                f"its certificate is not trusted ({why}). "
+                f"Name a private authority's certificate in {authorities}"
+            )
+        if isinstance(error, TimeoutError):
+            return "it timed out"
+        if isinstance(error, smtplib.SMTPResponseException):
+            return f"it answered {error.smtp_code}"
+        if isinstance(error, smtplib.SMTPRecipientsRefused):
+            return "it refused the recipients"
+        if isinstance(error, OSError) and isinstance(error.errno, int) and error.strerror:
+            return error.strerror
+        error = error.__cause__ or error.__context__
+    return ""
 
 
 class Courier(ABC):

@@ -226,7 +226,7 @@ class Health:
         said = {"id": f"health:{number}", "time": now, "problem": problem, "over": over, "message": message}
         text = f"{'Watch recovered' if over else 'Watch trouble'}: {clipped(message, LONGEST_TEXT)}"
         score = 0 if over else DRIFT_SCORE if problem == "drift" else TROUBLE_SCORE
-        self._sender.send("health", **said, severity=None, score=score, text=inert(text), **facts)
+        self._sender.send_health(**said, severity=None, score=score, text=inert(text), **facts)
 
 
 def _source(path: Path) -> str:

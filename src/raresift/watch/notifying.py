@@ -6,13 +6,14 @@ import logging
 import os
 import re
 import secrets
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from raresift.errors import InputError
 from raresift.store.watch_state import NOTIFIED, NOTIFY, Outbox, WatchState, Way
-from raresift.watch.courier import Courier
+from raresift.watch.courier import Courier, fault_in_words
 from raresift.watch.digest import Digest
 
 ADDRESSES = "RARESIFT_NOTIFY"  # in the environment
@@ -78,13 +79,30 @@ class Service:
         url = self._url.encode(errors="surrogateescape")
         return NOTIFY + hashlib.scrypt(url, salt=salt.encode(), n=2**14, r=8, p=1, dklen=8).hex()
 
-    def send(self, digest: Digest, project: str) -> bool:
+    def send(self, digest: Digest, project: str) -> str:
+        """Gives the fault, if there was one."""
         plugin = self._plugin
         title = digest.title(project)[: plugin.title_maxlen]  # none, if it would take room from the body
         room = min(int(MARGIN * plugin.body_maxlen), LONGEST_MESSAGE)
         room -= len(title) * plugin.overflow_amalgamate_title
         body, kind = digest.body(room, plugin.body_max_line_count), "warning" if digest.incidents else "info"
-        return bool(self._apprise.notify(body, title, kind, body_format="text", interpret_escapes=False))
+        faults: list[str] = []
+        is_sent = self._apprise.notify(
+            body,
+            title,
+            kind,
+            body_format="text",
+            interpret_escapes=False,
+            log_callback=lambda entry, _: faults.append(self._fault_in(entry.message)),
+        )
+        return "" if is_sent else next(filter(None, faults), "it was not reached, or refused the message")
+
+    def _fault_in(self, warning: str) -> str:
+        """Apprise raises nothing. It warns while it handles an error, and ends a refusal with the status."""
+        if status := re.search(r"error=([1-5]\d\d)\.?$", warning):
+            return f"it answered {status[1]}"
+        is_mail = self._plugin.service_name == "E-Mail"
+        return fault_in_words(sys.exception(), "SSL_CERT_FILE" if is_mail else "REQUESTS_CA_BUNDLE")
 
 
 def ways_of(services: Sequence[Service], state: WatchState) -> list[Way]:
@@ -112,8 +130,8 @@ class Notifier(Courier):
         if self._stopped.is_set() or not (waiting := self._outbox.waiting()):
             return "", False
         lines = [line for _, line in waiting]
-        if not self._service.send(Digest.of(map(json.loads, lines)), self._project):
-            return "it was not reached, or refused the message", True
+        if fault := self._service.send(Digest.of(map(json.loads, lines)), self._project):
+            return fault, True
         self._outbox.delivered(waiting[0][0], waiting[-1][0])
         self.posted += lines
         self._next_at = time.monotonic() + GATHER_SECONDS

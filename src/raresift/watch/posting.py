@@ -4,7 +4,6 @@ import hashlib
 import http.client
 import ipaddress
 import os
-import ssl
 import time
 import urllib.error
 import urllib.request
@@ -16,7 +15,7 @@ from urllib.parse import urlsplit
 from raresift.errors import InputError
 from raresift.store.watch_state import Outbox
 from raresift.version import __version__
-from raresift.watch.courier import Courier
+from raresift.watch.courier import Courier, fault_in_words
 
 TOKEN = "RARESIFT_POST_TOKEN"  # in the environment
 TIMEOUT_SECONDS = 10.0
@@ -83,19 +82,7 @@ class Receiver:
             redirect = ", a redirect, which is not followed" * (300 <= error.code < 400)
             return Answer(error.code, f"it answered {error.code}{redirect}", _pause_in(error.headers))
         except (OSError, http.client.HTTPException, UnicodeError) as error:
-            cause = error.reason if isinstance(error, urllib.error.URLError) else error
-            return Answer(0, _in_words(cause))
-
-
-def _in_words(cause: object) -> str:
-    if isinstance(cause, ssl.SSLCertVerificationError):
-        return (
-            f"its certificate is not trusted ({cause.verify_message}). "
-            "Name a private authority's certificate in SSL_CERT_FILE"
-        )
-    if isinstance(cause, TimeoutError):
-        return "it timed out"
-    return getattr(cause, "strerror", None) or "no valid answer"
+            return Answer(0, fault_in_words(error, "SSL_CERT_FILE") or "no valid answer")
 
 
 def _pause_in(headers: Message) -> float:

@@ -10,7 +10,7 @@ from raresift.store.watch_state import WatchState, Way
 
 Record = dict[str, Any]
 OPENING = b'{"type": "'
-ROOM = {"row_ids": 1000, "entities": 500, "fields": 800}  # characters of JSON
+ROOM = {"row_ids": 1000, "entities": 500, "detectors": 500, "fields": 800}  # characters of JSON
 LONGEST_REASON = 600
 
 
@@ -21,8 +21,9 @@ class Sender:
         self._state, self._ways = state, ways
         self.made: list[Record] = []
 
-    def send(self, type: str, **facts: Any) -> None:
-        self._send(type, facts, facts)
+    def send_health(self, **facts: Any) -> None:
+        kept = {key: _first(facts[key], room) for key, room in ROOM.items() if key in facts}
+        self._send("health", facts | {"left_out": {}}, facts | kept | {"left_out": _left_out(facts, kept)})
 
     def send_incident(self, incident: Record, likeliest: Sequence[str]) -> None:
         """Programs act on the rows and entities of what is written here, so those stay whole."""
@@ -48,7 +49,7 @@ def _shortened(incident: Record, likeliest: Sequence[str], cut: Collection[str])
     ]
     whole = {"row_ids": likeliest, "entities": incident["entities"], "fields": fields}
     kept = {key: _first(items, ROOM[key]) if key in cut else list(items) for key, items in whole.items()}
-    left_out = {key: more for key in whole if (more := len(whole[key]) - len(kept[key]))}
+    left_out = _left_out(whole, kept)
     shown = set(kept["row_ids"] if "row_ids" in cut else incident["row_ids"])
     kept["row_ids"] = [id for id in incident["row_ids"] if id in shown]
     by_kind: dict[str, Record] = {}
@@ -56,6 +57,10 @@ def _shortened(incident: Record, likeliest: Sequence[str], cut: Collection[str])
         by_kind.setdefault(kind, {})[name] = values
     reason = clipped(incident["reason"], LONGEST_REASON)
     return incident | kept | {"fields": by_kind, "reason": reason, "left_out": left_out}
+
+
+def _left_out(whole: Record, kept: Record) -> dict[str, int]:
+    return {key: more for key in kept if (more := len(whole[key]) - len(kept[key]))}
 
 
 def _first(items: Sequence[Any], room: int) -> list[Any]:
