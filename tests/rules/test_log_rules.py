@@ -94,8 +94,9 @@ def test_sigma_has_only_what_back_ends_convert_and_states_its_own_counts(site, t
     project, lines, events, _ = site
     project.export(path := tmp_path / "rules.yml")
     documents = list(yaml.safe_load_all(text := path.read_text("utf-8")))
-    assert {d["correlation"]["type"] for d in documents if "correlation" in d} == {"event_count"}
-    assert "The flag rules find 2 (40%) of the 5 rows" in text
+    assert {d["correlation"]["type"] for d in documents if "correlation" in d} == {"event_count", "temporal"}
+    assert not any("correlation" in d for d in documents if d["title"].startswith("Part"))
+    assert "The flag rules find 4 (80%) of the 5 rows" in text
     assert "|cased" not in text and "*rare" not in text and "back*up" not in text
     hits = sigma_hits(text, lines, "time", timestamp_format="unix")
     assert {"Flag: login fires 10 or more times", "Suppress: ping, where host is web"} <= set(hits)
@@ -108,6 +109,18 @@ def test_sigma_has_only_what_back_ends_convert_and_states_its_own_counts(site, t
         assert re.search(
             rf"\b{len(found)} rows?\. Rows tagged as events: {len(found & events)};", document["description"]
         )
+
+
+@pytest.mark.parametrize(("other", "is_written"), [("shell * closed", True), ("Shell x opened", False)])
+def test_sigma_knows_a_kind_with_a_star_by_its_ends(create, tmp_path, other, is_written):
+    placed = {9_000: "shell * opened", 12_000: other, 15_000: "shell * opened"}
+    lines = pl.concat([*(alerts_at(at, "web", kind) for at, kind in placed.items()), quiet_days(0, 1)])
+    project, events = create(lines, **LOG), [row_id(9_000, "web"), row_id(15_000, "web")]
+    tag = pl.when(pl.col("id").is_in(events)).then(pl.lit("interesting")).otherwise(pl.lit("uninteresting"))
+    project.import_tags(project.score().select("id", tag=tag))
+    project.export(path := tmp_path / "rules.yml")
+    hits = sigma_hits(path.read_text("utf-8"), lines, "time", timestamp_format="unix")
+    assert hits.get("Flag: shell * opened fires") == ([[0], [2]] if is_written else None)
 
 
 def test_nothing_is_suppressed_unread_or_from_a_novel_or_unsure_row(create):
@@ -150,7 +163,12 @@ TOOL = "C:\\Temp\\it's É_100%!\\x.exe"
 @pytest.mark.parametrize(
     ("field", "telling", "lookalikes", "rule"),
     [
-        ("image", [TOOL, TOOL.replace("Temp", "TEMP")], [TOOL.replace("%", "ab"), TOOL + "c"], f"is {TOOL}"),
+        (
+            "new-image",
+            [TOOL, TOOL.replace("Temp", "TEMP")],
+            [TOOL.replace("%", "ab"), TOOL + "c"],
+            f"is {TOOL}",
+        ),
         (
             "message",
             ["a 10.0.0.7 x", "b 10.0.0.7 y", "c 10.0.0.7 z", "d 10.0.0.7 w"],

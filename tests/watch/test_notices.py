@@ -157,9 +157,8 @@ def test_a_failing_address_loses_nothing_holds_up_no_other_and_stays_secret(site
     chat.down = {bad}
     news(logs, 2, "exploit")
     said = cli(*command, code=3)
-    assert (
-        "address 1 (Mattermost): it answered 403." in said.err and list(chat.got) == [good] and not said.out
-    )
+    assert "address 1 (Mattermost): it answered 403." in said.err
+    assert list(chat.got) == [good] and not said.out
     shown = said.err + cli("status", site.folder, "--json").out
     chat.down = set()
     news(logs, 3, "dump")

@@ -25,6 +25,7 @@ class Candidates:
     column: Ints
     first: Ints
     last: Ints
+    group: Ints | None = None  # if given, a rule takes all its conditions from one
 
     def hold(self, conditions: Conjunction) -> Mask:
         chosen = np.array(conditions, int)
@@ -97,7 +98,11 @@ def _best(candidates: Candidates, amounts: Floats, most_conditions: int) -> Conj
 def _leaders(candidates: Candidates, beam: list[Conjunction], merit: Floats) -> list[Conjunction]:
     """The best longer rules by `merit[rule, condition]`, each on other columns."""
     leaders: dict[tuple[int, ...], Conjunction] = {}
-    for place in np.argsort(-merit, axis=None, kind="stable"):
+    order = np.argsort(-merit, axis=None, kind="stable")
+    if candidates.group is not None and beam[0]:
+        may_join = candidates.group[[rule[0] for rule in beam], None] == candidates.group
+        order = order[may_join.ravel()[order]]
+    for place in order:
         parent, condition = divmod(int(place), merit.shape[1])
         rule = tuple(dict.fromkeys((*beam[parent], condition)))
         leaders.setdefault(tuple(sorted(candidates.column[list(rule)].tolist())), rule)

@@ -169,7 +169,7 @@ LineCondition = Among | Like | HasText | OneOf
 class Kind:
     name: str
     marks: tuple[Among | Like, ...]  # by which its lines are known, on the log's own fields
-    has_case_twin: bool = False  # another kind differs from it only by case
+    has_lookalike: bool = False  # Sigma cannot tell it from another kind
     source: str = ""  # the `LogSource.mark` of its lines
 
     def __str__(self) -> str:

@@ -1,7 +1,7 @@
 """An alert log's rules in Sigma, on the log's own fields.
 
-Only plain rules and `event_count` correlations are written. The back ends of pySigma lose a count within a
-`temporal` correlation; EQL's also loses its timespan, and ES|QL's a line that meets two of its parts.
+No correlation lies within another, since the back ends of pySigma lose the inner one. A `temporal` one
+joins only different kinds, since ES|QL's counts a line that meets two of its parts for just one.
 """
 
 import json
@@ -15,7 +15,7 @@ import yaml
 
 from raresift.errors import InputError
 from raresift.export.log_fields import entity_fields, naming_fields
-from raresift.export.rule import HasText, Like, LineCondition, Lines, LogRule, identity
+from raresift.export.rule import Among, HasText, Like, LineCondition, Lines, LogRule, identity
 from raresift.io.columns import LogSource, Schema
 from raresift.io.schema.sources import source_marked, sources_of
 from raresift.io.schema.tools import WRAPPERS
@@ -30,6 +30,7 @@ SLIDING = (
     "raresift counts alerts in fixed windows. Where the window slides, as in EQL, the rule also finds alerts "
     "that lie on both sides of a window's edge, and may fire several times for one row."
 )
+UNTIMED = "In EQL the query has no time limit, so run it on no more than the timespan at once."
 _HEAD = """\
 # Sigma rules on the fields of the alert log. Set each logsource to the one by which your system knows it.
 # A rule whose title begins with "Suppress" only marks noise. It hides nothing, and should raise no alarm.
@@ -45,23 +46,42 @@ def can_name(field: str) -> bool:
 
 
 def can_write(rule: LogRule) -> bool:
-    """Splunk and ES|QL refuse a whole file for one `|cased`, which a kind with a case twin would need."""
-    (lines, count), *others = rule.least
-    if others or count > MOST_COUNTED or (lines.kind and lines.kind.has_case_twin):
+    sorts, counts = zip(*rule.least, strict=True)
+    kinds = {lines.kind for lines in sorts if lines.kind}
+    if sorts[1:] and (max(counts) > 1 or len(kinds) < len(sorts) or len({kind.source for kind in kinds}) > 1):
         return False
-    return all(map(can_ask, lines.values)) and all(
-        can_match(text) for c in lines.conditions for text in _texts(c)
+    return (
+        max(counts) <= MOST_COUNTED
+        and not any(kind.has_lookalike for kind in kinds)
+        and all(can_ask(c) for lines in sorts for c in (*_marks(lines), *lines.values))
     )
 
 
 def can_ask(condition: LineCondition) -> bool:
-    """EQL's back end does not quote a field that has a hyphen."""
-    return "-" not in condition.column and all(map(can_match, _texts(condition)))
+    return all(map(can_match, _texts(condition)))
 
 
 def can_match(text: str) -> bool:
     """The back ends escape these signs in ways that their languages lack."""
     return "*" not in text and "?" not in text
+
+
+def ends_of(text: str) -> tuple[str, str]:
+    """What stands before the first and after the last sign that cannot be matched."""
+    pieces = re.split("[*?]", text)
+    return pieces[0], pieces[-1]
+
+
+def _marks(lines: Lines) -> Iterator[LineCondition]:
+    """A kind that has such a sign is known by its two ends."""
+    for mark in lines.kind.marks if lines.kind else ():
+        start, end = ends_of(mark.values[0]) if isinstance(mark, Among) and not can_ask(mark) else ("", "")
+        if start:
+            yield HasText(mark.column, start, at_start=True)
+        if end:
+            yield HasText(mark.column, end, at_end=True)
+        if not (start or end):
+            yield mark
 
 
 def _texts(condition: LineCondition) -> Sequence[str]:
@@ -87,11 +107,14 @@ class _Writer:
         return source_marked(self.schema, self.rule.least[0][0].source)
 
     def documents(self, description: str) -> Iterator[Document]:
-        ((lines, count),) = self.rule.least
-        lines = replace(lines, values=tuple(replace(v, column=self._field(v.column)) for v in lines.values))
-        shown = replace(self.rule, least=[(lines, count)]) if self.rule.action == "flag" else lines
+        least = [
+            (replace(lines, values=tuple(replace(v, column=self._field(v.column)) for v in lines.values)), n)
+            for lines, n in self.rule.least
+        ]
+        (lines, count), *others = least
+        shown = replace(self.rule, least=least) if self.rule.action == "flag" else lines
         title, level = f"{self.rule.action.capitalize()}: {shown}", _LEVELS[self.rule.action]
-        if count == 1:
+        if count == 1 and not others:
             yield self._headed(title, {"description": description, **self._detection(lines), "level": level})
             return
         # Sigma cannot fall back on a second field for the entity, so each field gets a correlation.
@@ -100,15 +123,15 @@ class _Writer:
             description += f" That is for all {len(fields)} correlations of this title together."
         for at, field in enumerate(fields or [""]):
             by = f" (by {field})" if fields[1:] else ""
-            yield (
-                part := self._headed(
-                    f"Part: {lines}{by}", self._detection(lines, fields[: at + 1] if by else ())
-                )
-            )
-            correlation: Document = {"type": "event_count", "rules": [part["name"]]}
+            named = fields[: at + 1] if by else []
+            parts = [self._headed(f"Part: {each}{by}", self._detection(each, named)) for each, _ in least]
+            yield from parts
+            correlation: Document = {"type": "temporal" if others else "event_count"}
+            correlation |= {"rules": [part["name"] for part in parts]}
             correlation |= {"group-by": [field]} if field else {}
-            correlation |= {"timespan": self._timespan, "condition": {"gte": count}}
-            body = {"description": f"{description} {SLIDING}", "correlation": correlation, "level": level}
+            correlation |= {"timespan": self._timespan} | ({} if others else {"condition": {"gte": count}})
+            said = f"{description} {UNTIMED if others else SLIDING}"
+            body = {"description": said, "correlation": correlation, "level": level}
             yield self._headed(title + by, body)
 
     def _headed(self, title: str, body: Document) -> Document:
@@ -136,7 +159,7 @@ class _Writer:
 
     def _detection(self, lines: Lines, entities: Sequence[str] = ()) -> Document:
         """Of `entities`, the last is filled and the others are empty."""
-        marks = [replace(m, column=self._field(m.column)) for m in (lines.kind.marks if lines.kind else ())]
+        marks = [replace(m, column=self._field(m.column)) for m in _marks(lines)]
         parts: dict[str, Document] = {"selection": {}}
         for condition in (*marks, *lines.values):
             key, value = _item(condition)

@@ -7,18 +7,16 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Floats, Ints
-from raresift.core.constants import MOST_CONDITIONS
 from raresift.core.cover import Candidates, cover
 from raresift.core.sparse import Sparse, dense, stacked
 from raresift.export.rule import CountRule, Lines
-from raresift.export.sigma import MOST_COUNTED, can_ask, can_match
+from raresift.export.sigma import MOST_COUNTED, can_ask
 from raresift.export.sql_text import can_hold
 from raresift.io.schema.sources import own_name, source_marked
-from raresift.io.values.free_text import MASK
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.fit import Fit
-from raresift.project.rules.marks import case_twins, kinds_in
+from raresift.project.rules.marks import beyond_sigma, kinds_in
 from raresift.project.rules.sample import Sample
 from raresift.project.rules.taught_values import Taught, taught_values
 from raresift.scoring.heard_lines import HeardLines
@@ -32,7 +30,7 @@ def log_flags(
 ) -> list[tuple[CountRule, Ints]]:
     """Each rule, with the positions of its rows. No rule asks that a kind or a value be absent.
 
-    A rule `for_sigma` asks for one sort of line, which may be a kind that has a value.
+    A rule `for_sigma` counts one sort of line, such as a kind with a value, or joins kinds that fire.
     """
     rows, lines, weights = fit.prepared.rows, fit.prepared.lines, fit.prepared.weights
     assert isinstance(rows, WindowRows) and lines
@@ -40,8 +38,8 @@ def log_flags(
     heard = [n for n, kind in enumerate(kinds) if weights.get(kind.name) and can_hold(kind.name)]
     heard, taught = [n for n in heard if not kinds[n].is_flood], taught_values(fit, sample)
     if for_sigma:
-        twins, keys = case_twins(rows.schema), [(k.key or k.name).replace(MASK, "") for k in kinds]
-        heard = [n for n in heard if n not in twins and can_match(keys[n])]
+        hidden = beyond_sigma(rows.schema, lines.schema)
+        heard = [n for n in heard if n not in hidden]
         taught = [each for each in taught if can_ask(each[0].held)]
     # They are numbered on from the kinds.
     values: list[tuple[Taught, int | None, Ints]] = [(v, None, np.unique(met["row"])) for v, met in taught]
@@ -61,8 +59,12 @@ def log_flags(
     ]
     steps = [step for step in steps if not for_sigma or ROUND_COUNTS[step[0] - 1] <= MOST_COUNTED]
     first, column = np.array(steps, int).reshape(-1, 2).T
-    candidates = Candidates(states, top + 1, column, first, top[column])
-    found = cover(candidates, sample.events, sample.others, 1 if for_sigma else MOST_CONDITIONS)
+    # In Sigma, only kinds of one source can be joined. Each count or value is a group of its own.
+    names = [kinds[n].source if n < len(kinds) and state == 1 else str((state, n)) for state, n in steps]
+    group = np.unique(names, return_inverse=True)[1] if for_sigma else None
+    found = cover(
+        Candidates(states, top + 1, column, first, top[column], group), sample.events, sample.others
+    )
     rules = [[(int(column[i]), int(ROUND_COUNTS[first[i] - 1])) for i in rule] for rule in found]
 
     used = {condition for rule in rules for condition in rule}

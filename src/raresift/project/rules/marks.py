@@ -7,8 +7,10 @@ from functools import cache, partial
 import polars as pl
 
 from raresift.export.rule import Among, Kind
+from raresift.export.sigma import can_match, ends_of
 from raresift.io.columns import DerivedColumn, LogSource, Schema, fold
 from raresift.io.schema.sources import as_written, sources_of, stored_names
+from raresift.io.values.free_text import MASK
 from raresift.io.values.texts import to_names
 from raresift.logs.by_source import kind_numbers
 from raresift.logs.counting import window_keys
@@ -26,7 +28,7 @@ def kinds_in(lines: Rows, schema: Schema, numbers: Collection[int]) -> dict[int,
     assert lines.schema.log
     detector, columns = lines.schema.log.detector, kinds_of(schema)
     sources = {source.mark: source for source in sources_of(lines.schema)}
-    twins = case_twins(schema)
+    twins = beyond_sigma(schema, lines.schema)
     kinds: dict[int, Kind] = {}
     for mark, source in sources.items():
         if source.schema.message and (own := {n for n in numbers if columns[n].source == mark}):
@@ -51,11 +53,18 @@ def kinds_in(lines: Rows, schema: Schema, numbers: Collection[int]) -> dict[int,
     return kinds
 
 
-def case_twins(schema: Schema) -> set[int]:
-    """The kinds that differ from another only by case."""
+def beyond_sigma(schema: Schema, lines: Schema) -> set[int]:
+    """The kinds that Sigma cannot single out. Splunk and ES|QL refuse a whole file for one `|cased`."""
     keys = [(c.source, (c.key or c.own_name or c.name).lower()) for c in kinds_of(schema)]
-    spellings = Counter(keys)
-    return {n for n, key in enumerate(keys) if spellings[key] > 1}
+    spellings, templated = Counter(keys), {s.mark for s in sources_of(lines) if s.schema.message}
+
+    def is_known(source: str, key: str) -> bool:
+        if source in templated or can_match(key):
+            return spellings[source, key] == 1 and can_match(key.replace(MASK, ""))
+        start, end = ends_of(key)
+        return sum(own == source and k.startswith(start) and k.endswith(end) for own, k in keys) == 1
+
+    return {n for n, key in enumerate(keys) if not is_known(*key)}
 
 
 def _field(lines: Rows, part: Part, name: str) -> pl.Series:
