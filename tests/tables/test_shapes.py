@@ -8,7 +8,7 @@ from watching import stored
 
 from raresift import Project
 from raresift.errors import InputError
-from raresift.export.rule import Among, CountRule, Kind
+from raresift.export.rule import Among, CountRule, Kind, Lines
 from raresift.export.sigma import sigma_of
 from raresift.io.formats.read import read
 from tables.support import loaded, saved, schema_of, utc, windows_of
@@ -142,7 +142,7 @@ def test_numbered_records_and_an_id_with_a_point(caplog):
 def test_sigma_names_the_logs_own_fields():
     lines = schema_of(saved(jsonl(graph(AT)), "log.json"))
     kind = Kind("Browser 50126", (Among("status.errorCode", ("50126",)),), False)
-    text = sigma_of([(CountRule(((kind, 2),)), "")], lines).decode()
+    text = sigma_of([(CountRule([(Lines(kind), 2)]), "")], lines).decode()
     assert "- userPrincipalName" in text and lines.entity not in text
 
 
