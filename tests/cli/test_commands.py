@@ -80,7 +80,7 @@ def test_a_sheet_with_unread_tags_is_not_overwritten(cli, ready, alerts):
 def test_users_text_cannot_steer_the_terminal(cli):
     Path("odd.csv").write_text("[red]a[/red]\x1b[2J,b\n1,0\n0,0\n0,1\n")
     for shown in (cli("init", "p", "odd.csv").out, cli("explain", "p", "1").out):
-        assert r"[red]a[/red]\x1b[2J" in shown and "\x1b" not in shown
+        assert "[red]a[/red]<U+001B>[2J" in shown and "\x1b" not in shown
 
 
 def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):

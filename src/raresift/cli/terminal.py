@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from raresift.messages import logger, plural, tracker
+from raresift.visible_text import visible
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,19 +18,14 @@ if TYPE_CHECKING:
 ROWS_ON_SCREEN = 40
 QUIET_SECONDS = 1.0  # work that ends sooner shows no progress
 LOGGED_EVERY_SECONDS = 10.0
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def safe(text: str) -> str:
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def show(text: str = "") -> None:
-    print(safe(text))
+    print(visible(text))
 
 
 def say(text: str) -> None:
-    print(_ERASE_LINE * sys.stderr.isatty() + safe(text), file=sys.stderr)
+    print(_ERASE_LINE * sys.stderr.isatty() + visible(text), file=sys.stderr)
 
 
 _ERASE_LINE = "\r\x1b[K"
@@ -74,7 +69,7 @@ def cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
-    return f"{value:,}" if isinstance(value, int) else safe(str(value).removesuffix("+00:00"))
+    return f"{value:,}" if isinstance(value, int) else visible(str(value).removesuffix("+00:00"))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
@@ -87,7 +82,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: S
     table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for i, name in enumerate(header):
         numeric = name in right or all(type(row[i]) in (int, float, type(None)) for row in listed)
-        table.add_column(Text(safe(name)), justify="right" if numeric else "left", overflow="fold")
+        table.add_column(Text(visible(name)), justify="right" if numeric else "left", overflow="fold")
     for row in listed:
         table.add_row(*(Text(cell(value)) for value in row))
     console = Console(width=None if sys.stdout.isatty() else 140)

@@ -10,14 +10,37 @@ from contextlib import suppress
 from typing import Any
 
 from raresift.errors import RaresiftError
+from raresift.visible_text import isolated, visible
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+LONGEST_LABEL = 300  # more than any chart has room for
+_STAND_INS, _PADDING = range(0xE000, 0xF8FF), "\uf8ff"  # characters for private use
+# A flag, or an emoji with all that is joined to it. Any other character beyond 16 bits, or for private use.
+_WHOLE = re.compile(
+    "[\U0001f1e6-\U0001f1ff]{2}"
+    "|[\ue000-\uf8ff\U00010000-\U0010ffff](?:[\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d[^ -~])*"
+)
 
 
 def draw(spec: Mapping[str, Any]) -> str:
+    """Vega cuts labels by 16-bit units, and fails on half an emoji. So it is given stand-ins as wide."""
     import vl_convert  # large, and a server leaves it to its helper
 
-    return _NOT_XML.sub("\ufffd", vl_convert.vegalite_to_svg(dict(spec), allowed_base_urls=[]))
+    codes: dict[str, int] = {}
+
+    def stand_in(found: re.Match[str]) -> str:
+        if found[0] not in codes and len(codes) == len(_STAND_INS):
+            return "\ufffd"
+        return chr(codes.setdefault(found[0], _STAND_INS.start + len(codes))) + 3 * _PADDING
+
+    def prepared(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: prepared(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(prepared, value))
+        return _WHOLE.sub(stand_in, visible(value[:LONGEST_LABEL])) if isinstance(value, str) else value
+
+    picture = vl_convert.vegalite_to_svg(prepared(spec), allowed_base_urls=[])
+    return isolated(picture.translate({code: text for text, code in codes.items()} | {ord(_PADDING): ""}))
 
 
 class ChartRenderer:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import altair as alt
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from raresift.disk import staged
 from raresift.errors import InputError
@@ -16,6 +16,7 @@ from raresift.messages import plural, some
 from raresift.report import charts, phrases
 from raresift.report.drawing import draw
 from raresift.version import __version__
+from raresift.visible_text import as_html, isolated, visible
 
 
 def check_path(path: Path) -> None:
@@ -49,6 +50,7 @@ def _environment() -> Environment:
         loader=PackageLoader("raresift.report"),
         autoescape=True,
         undefined=StrictUndefined,
+        finalize=_drawn,
     )
     wording = (
         phrases.count,
@@ -62,9 +64,19 @@ def _environment() -> Environment:
         phrases.period,
         phrases.brief,
     )
-    environment.filters.update({f.__name__: f for f in (*wording, plural, some)}, svg=_svg)
+    environment.filters.update({f.__name__: f for f in (*wording, plural, some)}, svg=_svg, plain=_plain)
     environment.tests["wide"] = lambda chart: chart.width > charts.NARROW
     return environment
+
+
+def _drawn(value: object) -> Markup:
+    """Every value in a template passes through here."""
+    return value if isinstance(value, Markup) else Markup(as_html(str(value)))
+
+
+def _plain(text: str) -> Markup:
+    """For a title or an attribute, where no element can stand."""
+    return escape(isolated(visible(text)))
 
 
 def _svg(chart: alt.LayerChart, narrow: bool = False) -> Markup:

@@ -1,15 +1,12 @@
 """Numbers, times and users' text as a report prints them."""
 
 import math
-import re
 from collections.abc import Callable
 from datetime import datetime
 
 from raresift.messages import plural
 
 Time = datetime | int  # a moment, or a step number
-
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def count(number: int) -> str:
@@ -102,12 +99,12 @@ def period(start: Time, end: Time | None = None) -> str:
 
 
 def brief(text: object, most: int = 200) -> str:
-    """A user's text, cut short, with no character that could hide or reorder its neighbours.
+    """A user's text, cut short.
 
     >>> brief("a long note", most=7)
     'a long…'
     """
-    shown = _UNPRINTABLE.sub("\ufffd", str(text))
+    shown = str(text)
     return shown if len(shown) <= most else shown[: most - 1] + "…"
 
 
@@ -116,5 +113,4 @@ def both_ends(text: str, most: int) -> str:
     >>> both_ends("failed logins since yesterday", 20)
     'failed log…yesterday'
     """
-    shown = _UNPRINTABLE.sub("\ufffd", text)
-    return shown if len(shown) <= most else f"{shown[: most // 2]}…{shown[most // 2 + 1 - most :]}"
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[most // 2 + 1 - most :]}"

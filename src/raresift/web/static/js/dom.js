@@ -1,5 +1,9 @@
 // Building elements. Text only ever becomes text nodes, so nothing in the data can act as markup.
 
+import { plainText, textNode } from "./visible_text.js";
+
+const DRAWN_ATTRIBUTES = ["title", "placeholder", "label"];
+
 /** h("td.soft.clip", {title: "x"}, "text", child). Absent and false children and attributes are left out. */
 export function h(selector, ...children) {
   const [name, ...classes] = selector.split(".");
@@ -9,6 +13,7 @@ export function h(selector, ...children) {
   for (const [key, value] of Object.entries(attributes)) {
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
     else if (key === "style") Object.assign(element.style, value);
+    else if (DRAWN_ATTRIBUTES.includes(key) && present(value)) element.setAttribute(key, plainText(value));
     else if (key.startsWith("aria-") ? value != null : present(value)) element.setAttribute(key, value);
   }
   return fill(element, ...children);
@@ -20,8 +25,13 @@ export function svg(name, attributes, ...children) {
   return fill(element, ...children);
 }
 
+/** All text is drawn through here. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(present));
+  const drawn = element instanceof SVGElement || element.matches("option, title") ? plainText : textNode;
+  const given = children.flat(Infinity).filter(present);
+  // An option's value would otherwise be its text as drawn.
+  if (element.matches("option:not([value])")) element.value = given.join("");
+  element.replaceChildren(...given.map((child) => (child instanceof Node ? child : drawn(child))));
   return element;
 }
 
@@ -57,7 +67,7 @@ export function expandable(text) {
   function onclick() {
     const opens = button.ariaExpanded === "false";
     [button.ariaExpanded, button.textContent] = [opens, opens ? "less" : "more"];
-    shown.textContent = opens ? text : start;
+    fill(shown, opens ? text : start);
   }
   const button = h("button.link", { "aria-expanded": false, onclick }, "more");
   return h("span.expandable", shown, " ", button);

@@ -34,7 +34,7 @@ function suggesting(columnOf, attributes) {
     const values = await get("explore/values", { column: columnOf() }).catch(() => []);
     fill(
       list,
-      values.map((value) => h("option", { value })),
+      values.map((value) => h("option", { value }, value)),
     );
   }
   return [h("input", { list: list.id, maxlength: 1000, onfocus, ...attributes }), list];

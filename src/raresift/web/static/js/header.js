@@ -1,8 +1,9 @@
 // The right of the top bar: the reviewer's name, the theme, and help.
 
-import { closeButton, h, openDialog } from "./dom.js";
+import { closeButton, fill, h, openDialog } from "./dom.js";
 import { guestName } from "./identity.js";
 import { rename, session } from "./session.js";
+import { plainText } from "./visible_text.js";
 
 const byId = (id) => document.getElementById(id);
 
@@ -23,8 +24,8 @@ export function setUpTheme() {
 }
 
 export function setUpHeader() {
-  byId("project").textContent = session.project;
-  document.title = `${session.project} · raresift`;
+  fill(byId("project"), session.project);
+  document.title = plainText(`${session.project} · raresift`);
   showName(session.reviewer);
   byId("reviewer").addEventListener("click", askName);
   byId("help").dataset.key = "?";
@@ -32,9 +33,8 @@ export function setUpHeader() {
 }
 
 function showName(name) {
-  Object.assign(byId("reviewer"), {
-    textContent: name === guestName ? "Add your name" : `Tagging as ${name}`,
-    title: `Your tags are stored under ${name}. Click to change that.`,
+  Object.assign(fill(byId("reviewer"), name === guestName ? "Add your name" : `Tagging as ${name}`), {
+    title: plainText(`Your tags are stored under ${name}. Click to change that.`),
     hidden: false,
   });
 }

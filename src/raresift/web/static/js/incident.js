@@ -32,7 +32,7 @@ export function incidentElement(incident, { extra, outdated, committed, saved })
       button.ariaPressed = button.closest("[data-episode]").dataset.episode === target.id;
     element.querySelector(".account .chosen")?.scrollIntoView({ block: "nearest" });
     const rows = plural(target.rows, "row");
-    reach.textContent = `Your verdict covers ${target === incident ? "this whole incident" : `only ${what()}`}: ${rows}.`;
+    fill(reach, `Your verdict covers ${target === incident ? "this whole incident" : `only ${what()}`}: ${rows}.`);
   }
 
   const { episodes, more_episodes, fields } = incident;

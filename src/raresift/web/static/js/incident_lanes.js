@@ -2,6 +2,7 @@
 // The server gives every place as a share of the axis.
 
 import { clipped, h, svg } from "./dom.js";
+import { plainText } from "./visible_text.js";
 
 const SIZE = 1000; // of a plot's own coordinates
 const share = (part) => `${100 * part}%`;
@@ -50,7 +51,7 @@ export function lanesOf({ episodes, marks, plots, ticks }, select, openRow) {
     }
     function onmousemove(event) {
       const [, id, value] = nearest(event);
-      track.title = `Row ${id}: ${value}`;
+      track.title = plainText(`Row ${id}: ${value}`);
     }
     const shaded = episodes.map((episode) => band(episode));
     const track = h("div.track.sensor", { onmousemove, onclick: (e) => openRow(nearest(e)[1]) }, grid(), shaded, picture);
