@@ -1,6 +1,6 @@
 """Users' text as it is drawn: no character hides, and none moves the words around it.
 
-Only for the last step, since stored and compared values stay exact. The page's `visible_text.js` does the same.
+Only for the last step: stored and compared values stay exact. The page's `visible_text.js` does the same.
 """
 
 import re

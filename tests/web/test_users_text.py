@@ -14,7 +14,7 @@ from raresift.report.drawing import draw
 FILE, HOST, HEBREW = "invoice\u202efdp.exe", "web\u202e-1", "שרת ראשי"
 FAMILY = "👨\u200d👩\u200d👧"
 SCOTLAND = "🏴" + "".join(chr(0xE0000 + ord(letter)) for letter in "gbsct\x7f")
-READABLE = [HEBREW, "فشل الدخول، 3 مرات", "می\u200cخواهم", FAMILY, "❤\ufe0f\u200d🔥", SCOTLAND, "a\tb\r\nc"]
+READABLE = [HEBREW, "فشل الدخول، 3 مرات", "می\u200cشود", FAMILY, "❤\ufe0f\u200d🔥", SCOTLAND, "a\tb\r\nc"]
 HIDDEN = {
     FILE: "invoice<U+202E>fdp.exe",
     "ad\u200dmin\u200b": "ad<U+200D>min<U+200B>",
@@ -71,7 +71,8 @@ def test_the_page_draws_text_as_the_server_does_and_keeps_our_words_in_order(pro
     page.evaluate(
         """async ([name, file]) => {
             const { h } = await import("/static/js/dom.js");
-            document.body.append(h("p", { id: "tried" }, `${name}: 3 alerts`, h("select", h("option", file))));
+            const menu = h("select", h("option", file));
+            document.body.append(h("p", { id: "tried" }, `${name}: 3 alerts`, menu));
         }""",
         [HEBREW, FILE],
     )
@@ -83,7 +84,18 @@ def test_the_page_draws_text_as_the_server_does_and_keeps_our_words_in_order(pro
 
 def test_no_text_breaks_a_chart():
     chosen = random.Random(0)
-    pieces = [*READABLE, *HIDDEN, "🇩🇪", "𝐀", "\ud83d", "\uffff", "\ue000", "</text>&", "e\u0301", "'\\"]
+    pieces = [
+        *READABLE,
+        *HIDDEN,
+        "🇩🇪",
+        "\U0001d400",
+        "\ud83d",
+        "\uffff",
+        "\ue000",
+        "</text>&",
+        "e\u0301",
+        "'\\",
+    ]
     names = ["".join(chosen.choices(pieces, k=40)) for _ in range(20)] + ["x" + FAMILY * 50, ""]
     chart = charts.information_bars([{"detector": name, "bits": 1} for name in names])
     labels = list(ElementTree.fromstring(draw(charts.styled(chart))).itertext())

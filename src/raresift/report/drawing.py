@@ -17,7 +17,8 @@ _STAND_INS, _PADDING = range(0xE000, 0xF8FF), "\uf8ff"  # characters for private
 # A flag, or an emoji with all that is joined to it. Any other character beyond 16 bits, or for private use.
 _WHOLE = re.compile(
     "[\U0001f1e6-\U0001f1ff]{2}"
-    "|[\ue000-\uf8ff\U00010000-\U0010ffff](?:[\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d[^ -~])*"
+    "|[\ue000-\uf8ff\U00010000-\U0010ffff]"
+    "(?:[\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d[^ -~])*"
 )
 
 

@@ -3,7 +3,7 @@
 import { fieldElement } from "./alert_card.js";
 import { get } from "./api.js";
 import { openRow } from "./card.js";
-import { clipped, closeButton, h, openDialog, table } from "./dom.js";
+import { clipped, closeButton, fill, h, openDialog, table } from "./dom.js";
 import { chance, count, plural } from "./format.js";
 import { lanesOf } from "./incident_lanes.js";
 import { lineButton, policyButton } from "./policy_dialog.js";
