@@ -6,7 +6,7 @@ import pytest
 from raresift import InputError, Project
 from raresift.logs.windows import WindowRows
 from raresift.review import records, verdicts
-from raresift.review.receipts import Request
+from raresift.review.receipts import OutOfDateError, Request
 
 START = 1_770_000_000 // 300 * 300
 LOG = {"detector": "alert", "time": "time", "entity": "host", "window": "5m"}
@@ -68,17 +68,26 @@ def test_an_ignored_kind_is_no_reason_to_ask_again(project):
 
 
 @pytest.mark.parametrize(("count", "alert"), [(2_000, "ping"), (1, "dns"), (1, "sudo")])
-@pytest.mark.parametrize("way", ["sheet", "page"])
-def test_a_tag_covers_what_the_card_showed(project, way, count, alert):
+def test_a_tag_covers_what_the_card_showed(project, count, alert):
     card = records.card_of(project.fit(), OPEN)
     sheet = project.sheet([card]).with_columns(tag=pl.lit("uninteresting"))
     project.add(lines(count, alert))
-    if way == "sheet":
-        assert [project.import_tags(sheet), project.import_tags(sheet)] == [1, 0]
-    else:
-        shown = records.blind_card_record(card, project.fit())["held"]
-        verdicts.give(project, Request("kim", "key"), [OPEN], "uninteresting", None, {OPEN: shown})
+    shown = {OPEN: records.blind_card_record(card, project.fit())["held"]}
+    with pytest.raises(OutOfDateError, match="new alerts"):
+        verdicts.give(
+            project, Request("kim", "key"), [OPEN], "unsure", None, verdicts.Shown(shown, again=True)
+        )
+    assert [project.import_tags(sheet), project.import_tags(sheet)] == [1, 0]
     assert outdated(project) == [OPEN] and project.verdicts()[1][OPEN].held == {"ping": 2}
+
+
+def test_a_row_that_is_filling_takes_a_verdict_at_the_second_try(project):
+    project.add(lines(1, "ping"))
+    said, shown = (project, Request("kim", "key"), [OPEN], "uninteresting", None), {OPEN: {"ping": 2}}
+    with pytest.raises(OutOfDateError, match="new alerts"):
+        verdicts.give(*said, verdicts.Shown(shown))
+    verdicts.give(*said, verdicts.Shown(shown, again=True))
+    assert project.verdicts()[1][OPEN].held == {"ping": 2}
 
 
 def test_a_tag_that_does_not_say_what_it_saw_is_outdated_by_a_new_kind(project):

@@ -113,7 +113,7 @@ class Reviewer:
 def visit(browser, serve):
     """Open pages, as tabs of one browser for each `person`.
 
-    A script error, or anything that the security policy blocks, fails the test.
+    An uncaught error, an unhandled rejection, or anything that the security policy blocks, fails the test.
     """
     faults, contexts = [], {}
 

@@ -41,6 +41,8 @@ def test_a_logs_incident_is_drawn_judged_and_taken_back(create, serve, visit):
     expect(shown.locator("header")).to_contain_text("confirmed")
     assert project.tags().select("id", "tag").rows() == [(story.row_ids[3], "interesting")]
 
+    expect(shown).to_contain_text("covers only episode 3")
+    page.get_by_label("Choose episode 3").first.click()
     project.tag(story.row_ids[0], "uninteresting", reviewer="lee")  # it is no longer what kim sees
     judge(kim, "2")
     expect(page.get_by_role("status")).to_contain_text("Not saved")

@@ -11,6 +11,7 @@ from raresift.messages import logger, muted
 from raresift.project.cards import Card, cards_for
 from raresift.project.choice import next_cards
 from raresift.project.fit import Fit
+from raresift.project.outdated import alerts_in
 from raresift.project.project import OpenProject
 from raresift.review.likeness import Likeness
 from raresift.store.journal import Verdict
@@ -183,13 +184,20 @@ class CardQueue:
                 self.deck = Deck(fit, cards, likeness, old.edition + (not unchanged))
                 self._short.clear()
                 for hands in () if same_rows else self._hands.values():  # a watch drops old rows
-                    hands[:] = [hand for hand in hands if fit.prepared.has([hand.card.id])]
+                    hands[:] = [_with_new_alerts(h, fit) for h in hands if fit.prepared.has([h.card.id])]
         overdue = time.monotonic() - self._status_at > STATUS_SECONDS
         if fit is not self._status_of and (overdue or not self._wake.is_set()):
             self.status = self.project.status()
             self._status_of, self._status_at = fit, time.monotonic()
         if fit.prepared is not old.fit.prepared:
             self._catch_up_at = began + (1 + PATIENCE) * (time.monotonic() - began)
+
+
+def _with_new_alerts(hand: _DealtCard, fit: Fit) -> _DealtCard:
+    card, prepared = hand.card, fit.prepared
+    if alerts_in(prepared.contents.rows, [card.id]).get(card.id) == card.held:
+        return hand
+    return replace(hand, card=cards_for(fit, prepared.rows.positions([card.id]).tolist(), [card.why])[0])
 
 
 def _asks_alike(fit: Fit, other: Fit) -> bool:

@@ -24,13 +24,15 @@ Status = Literal["all", "confirmed", "suspected", "novel"]
 
 
 def list_of(fit: Fit, status: Status, search: str, page: int, showing: str | None = None) -> Record:
-    """One page, in the order of `raresift incidents`. It is the page that has `showing`, if any has."""
+    """One page, in the order of `raresift incidents`. `showing` is an incident or episode to turn to."""
     stories = fit.stories()
     table = stories.table if status == "all" else stories.table.filter(status=status)
     if words := search.strip().lower():
         texts = (pl.col(name).str.to_lowercase() for name in ("incident", "entities", "reason"))
         table = table.filter(pl.any_horizontal(text.str.contains(words, literal=True) for text in texts))
-    if showing and (place := table["incident"].index_of(showing)) is not None:
+    story = stories.find(showing) if showing else None
+    showing = story.episodes[0].incident if story and story.episodes else None
+    if (place := table["incident"].index_of(showing) if showing else None) is not None:
         page = place // INCIDENTS_PER_PAGE
     page = min(page, max(table.height - 1, 0) // INCIDENTS_PER_PAGE)
     listed = stories.incidents(table["incident"].slice(page * INCIDENTS_PER_PAGE, INCIDENTS_PER_PAGE))
@@ -38,6 +40,7 @@ def list_of(fit: Fit, status: Status, search: str, page: int, showing: str | Non
         "revision": fit.revision,
         "counts": {name: stories.table.filter(status=name).height for name in STATUSES},
         "short_runs": stories.short_runs,
+        "showing": None if place is None else showing,
         "total": table.height,
         "page": page,
         "per_page": INCIDENTS_PER_PAGE,

@@ -56,12 +56,13 @@ class ReviewSession:
             "undoable": verdicts.undoable(self.project, reviewer),
         }
 
-    def undo(self, request: Request) -> Record:
-        """Take back an earlier request. A row that is left without the reviewer's tag becomes their card."""
+    def undo(self, request: Request, card: str | None = None) -> Record:
+        """Take back an earlier request. Its `card` is the reviewer's again, unless it still has their tag."""
         undone = verdicts.take_back(self.project, request)
-        id, in_force = undone["id"], self.project.journal.snapshot()[1]
+        id, in_force = card or undone["id"], self.project.journal.snapshot()[1]
+        is_tagged = id in in_force and in_force[id].by(request.reviewer)
         # An audit's row goes back to the audit, where the model's guess cannot be seen.
-        if not undone["restored"] and all(id != self._audit_cards.next_id(s, in_force) for s in SUBJECTS):
+        if not is_tagged and all(id != self._audit_cards.next_id(s, in_force) for s in SUBJECTS):
             self.card_queue.hand_back(request.reviewer, id)
         return undone
 

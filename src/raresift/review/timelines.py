@@ -4,6 +4,7 @@ import numpy as np
 
 from raresift.core.time.series import EPISODE_GAP
 from raresift.explain.short_names import shortened
+from raresift.project.outdated import alerts_in
 from raresift.project.project import OpenProject
 from raresift.project.stretches import loudest_columns, readings
 from raresift.project.tagging import position_of
@@ -32,9 +33,11 @@ def timeline_record(project: OpenProject, id: str) -> Record | None:
     # A flat line shows nothing, unless it has a band or there is no other.
     detectors = [each for each in detectors if each.n_unique() > 1 or each.name in bands] or detectors[:1]
     labels = shortened([column.name for column in detectors], LONGEST_LABEL)
+    held = alerts_in(prepared.contents.rows, ids.to_list())
     return {
         "rows": [
             {"id": row, "time": time_text(time), "parts": time_parts(time), "tag": tag, "after_gap": gap}
+            | {"held": held.get(row)}
             for row, time, tag, gap in zip(ids, times, tags, after_gap.tolist(), strict=True)
         ],
         "novelty": novelty.to_list(),

@@ -4,15 +4,33 @@ Each verdict is stored even if it says nothing new, so that undo always concerns
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from raresift.errors import InputError
 from raresift.io.tag_sheets import SheetTag
 from raresift.project import stretches, tagging
+from raresift.project.outdated import alerts_in, has_outgrown
 from raresift.project.project import OpenProject
 from raresift.review.receipts import OutOfDateError, Request, once, receipt_for, receipts_of
 from raresift.review.records import Record, version_of
 from raresift.store.journal import Entry, Held
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The alerts that a log's rows held on the screen, by id.
+
+    `again` is for a verdict that was refused once. A row that is filling would never take one.
+    """
+
+    held: Mapping[str, Held | None] = field(default_factory=dict)
+    again: bool = False
+
+    def check(self, project: OpenProject) -> None:
+        seen = {id: held for id, held in self.held.items() if held is not None}
+        for id, now in alerts_in(project.rows, seen).items():
+            if has_outgrown(now, seen[id]) if self.again else now != seen[id]:
+                raise OutOfDateError(f"Row {id} has new alerts since it was shown. Look again.")
 
 
 def give(
@@ -21,15 +39,16 @@ def give(
     ids: Sequence[str],
     tag: str,
     note: str | None,
-    shown: Mapping[str, Held | None] = {},
+    shown: Shown | None = None,
 ) -> None:
-    """The first row is the one that was read. The others are tagged along with it.
-
-    `shown` has what a card held on the screen, by its id. Its row may have grown since.
-    """
-    said = [SheetTag(id, tag, note, request.reviewer, held=shown.get(id)) for id in ids]
+    """The first row is the one that was read. The others are tagged along with it."""
+    shown = shown or Shown()
+    said = [SheetTag(id, tag, note, request.reviewer, held=shown.held.get(id)) for id in ids]
     with once(project, request) as entries:
         if entries is not None:
+            if len(shown.held) > 1 and set(ids) != set(shown.held):
+                raise OutOfDateError("This stretch has other rows since it was shown. Look again.")
+            shown.check(project)
             read, *along = tagging.checked_entries(said, project.rows, project.settings, project.journal)
             entries += [read, *(replace(entry, kind="along") for entry in along)]
 
@@ -41,14 +60,16 @@ def settle(
     tag: str,
     note: str | None,
     seen: str,
-    held: Held | None = None,
+    shown: Shown | None = None,
 ) -> None:
     """Replace every tag on a row, if they are still those of the version that was `seen`."""
-    said = [SheetTag(id, tag, note, request.reviewer, held=held)]
+    shown = shown or Shown()
+    said = [SheetTag(id, tag, note, request.reviewer, held=shown.held.get(id))]
     with once(project, request) as entries:
         if entries is not None:
             if version_of(project.journal.verdict(id)) != seen:
                 raise OutOfDateError("This row's tags have changed since you opened it. Look again.")
+            shown.check(project)
             entries += tagging.new_entries(said, project.rows, project.settings, project.journal, settle=True)
 
 

@@ -15,6 +15,7 @@ from raresift.web.replies import ChangeRequest, Key, Reply, Reviewer, ReviewerRe
 router = APIRouter()
 # Any constraint makes Pydantic refuse half a surrogate pair, which JSON allows and SQLite does not.
 Text = Annotated[str, StringConstraints(max_length=LARGEST_BODY)]
+Held = dict[Text, NonNegativeInt]
 Page = Annotated[int, Query(ge=0, le=10**9)]
 
 
@@ -22,7 +23,11 @@ class Tag(ChangeRequest):
     id: Text  # of the card
     tag: Text
     note: Text | None = None
-    held: dict[Text, NonNegativeInt] | None = None  # the alerts that the card showed
+    held: Held | None = None  # the alerts that the card showed
+    again: bool = False  # it was refused once, for new alerts
+
+    def on_screen(self) -> verdicts.Shown:
+        return verdicts.Shown({self.id: self.held}, self.again)
 
 
 class Settlement(Tag):
@@ -32,6 +37,11 @@ class Settlement(Tag):
 class Stretch(Tag):
     first: Text
     last: Text
+    shown: dict[Text, Held | None] = Field(default_factory=dict)  # its rows in the timeline
+
+    def on_screen(self) -> verdicts.Shown:
+        own = {self.id: self.held} if self.id in self.shown or not self.shown else {}
+        return verdicts.Shown(self.shown | own, self.again)
 
 
 class EarlierStretch(Tag):
@@ -41,6 +51,7 @@ class EarlierStretch(Tag):
 
 class Undo(ReviewerRequest):
     key: Key  # of the change to take back
+    card: Text | None = None  # on which it was made
 
 
 class Claim(BaseModel):
@@ -73,34 +84,36 @@ def state(
 
 @router.post("/tag")
 def tag(session: SessionDep, said: Tag) -> Reply:
-    verdicts.give(session.project, said.request, [said.id], said.tag, said.note, {said.id: said.held})
+    verdicts.give(session.project, said.request, [said.id], said.tag, said.note, said.on_screen())
     verdict = session.project.journal.verdict(said.id)
     return committed(session, said, disputed=bool(verdict and verdict.disputed))
 
 
 @router.post("/settle")
 def settle(session: SessionDep, said: Settlement) -> Reply:
-    verdicts.settle(session.project, said.request, said.id, said.tag, said.note, said.seen, said.held)
+    verdicts.settle(session.project, said.request, said.id, said.tag, said.note, said.seen, said.on_screen())
     return committed(session, said)
 
 
 @router.post("/stretch")
 def stretch(session: SessionDep, said: Stretch) -> Reply:
     ids = verdicts.selected_rows(session.project, said.id, said.first, said.last)
-    verdicts.give(session.project, said.request, ids, said.tag, said.note, {said.id: said.held})
+    verdicts.give(session.project, said.request, ids, said.tag, said.note, said.on_screen())
     return committed(session, said)
 
 
 @router.post("/earlier-stretch")
 def earlier_stretch(session: SessionDep, said: EarlierStretch) -> Reply:
     ids = verdicts.rows_tagged_by(session.project, range(said.seq, said.seq + said.rows))
-    verdicts.give(session.project, said.request, ids, said.tag, said.note, {said.id: said.held})
+    verdicts.give(session.project, said.request, ids, said.tag, said.note, said.on_screen())
     return committed(session, said)
 
 
 @router.post("/undo")
 def undo(session: SessionDep, asked: Undo) -> Reply:
-    return committed(session, asked, undone=session.undo(receipts.Request(asked.reviewer, asked.key)))
+    return committed(
+        session, asked, undone=session.undo(receipts.Request(asked.reviewer, asked.key), asked.card)
+    )
 
 
 @router.get("/outcome")

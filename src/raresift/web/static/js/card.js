@@ -1,15 +1,18 @@
 // One row as a card: in the review, and in the dialog that opens from any list.
 
 import { get } from "./api.js";
-import { clipped, closeButton, expandable, fill, h, openDialog } from "./dom.js";
+import { afterPaint, clipped, closeButton, expandable, fill, h, openDialog } from "./dom.js";
+import { focusPanel, isTypingIn, keepingFocus } from "./focus.js";
 import { percent, plural } from "./format.js";
 import { toast } from "./messages.js";
 import { panelsOf } from "./panels.js";
 import { columnButton, lineButton, policyButton } from "./policy_dialog.js";
 import { decidingLines } from "./policy_line.js";
-import { session } from "./session.js";
+import { session, subscribe } from "./session.js";
+import { slotFor } from "./slot.js";
 import { timeline } from "./timeline.js";
-import { pauseVerdicts, verdictBar } from "./verdicts.js";
+import { verdictBar } from "./verdict_bar.js";
+import { pauseVerdicts } from "./verdicts.js";
 import { load, tagChip, verdictChip } from "./widgets.js";
 
 const WHYS = {
@@ -26,44 +29,102 @@ const WHYS = {
   "random check": "Drawn by lot. Judge this row on its own.",
 };
 
+const STAYS = "This card stays for what you have begun on it. Your verdict saves that.";
+
+/** Where cards are dealt. `idAttribute` carries the id of the one that is shown. */
+export function cardSlot(idAttribute, options) {
+  function draw(card, selection) {
+    const drawn = drawCard(card, selection, {});
+    drawn.element.setAttribute(idAttribute, card.id);
+    return drawn;
+  }
+  return slotFor(draw, { movedOn: STAYS, ...options });
+}
+
 /**
- * `options` go to the verdict bar, but for `panel`, the key of the one to open, `corner`, `carried`, a
- * stretch to select at once, and `earlier`, a stretch that the verdict is to change.
+ * For a slot. `panel` is the key of the one to open, and `earlier` a stretch that the verdict is to change.
+ * With `settles`, a verdict on a disputed row replaces its tags. `saved(tag, reply)` and `outdated()` hear
+ * what became of a verdict.
  */
-export function cardElement(card, { panel = "f", corner, saved, carried, earlier, ...options }) {
+function drawCard(card, selection, { panel = "f", corner, earlier, settles, saved, outdated }) {
+  const isSettling = () => settles && card.disputed;
   const body = h("div.panel", { tabindex: -1 });
-  const similar = similarRows(card);
-  const selectable = !card.blind && !options.settle && !earlier;
-  const around = session.state.has_time ? timeline(card, selectable, carried) : null;
-  const tabs = panelsOf(card).map(({ key, name, draw }) =>
-    h("button", { "data-key": key, onclick: () => show(key, draw) }, name, " ", h("kbd", key.toUpperCase())),
-  );
+  const [header, tabs] = [h("header"), h("div.tabs")];
+  const similar = h("section.similar", { "aria-label": "Similar rows already tagged" });
+  const selectable = !card.blind && !isSettling() && !earlier;
+  const around = session.state.has_time ? timeline(card, selectable && selection) : null;
+  let content;
 
-  function show(key, draw) {
-    for (const tab of tabs) tab.ariaPressed = tab.dataset.key === key;
-    if (similar) similar.hidden = key !== "f";
-    const content = h("div");
-    fill(body, content).focus({ preventScroll: true });
-    if (key === "f") fill(content, draw(card, openRow));
-    else load(content, () => draw(card, openRow));
-  }
-  show(panel, panelsOf(card).find(({ key }) => key === panel).draw);
-
-  function onSaved(tag, stretch, reply) {
-    saved?.(tag, reply);
-    if (stretch) toast(`Tagged ${plural(stretch.rows, "row")} as ${tag}.`);
+  function request(words, isNoteNew) {
+    const said = { ...words, id: card.id, held: card.held };
+    const stretch = earlier ?? selection.current;
+    if (isSettling()) return ["settle", { ...said, seen: card.version }];
+    if (!stretch) return ["tag", said];
+    // With no new note, each row keeps its own.
+    return [earlier ? "earlier-stretch" : "stretch", { ...said, ...stretch, note: isNoteNew ? said.note : null }];
   }
 
-  return h(
-    "article.card.box",
-    { "aria-label": `Row ${card.id}` },
-    heading(card, corner),
-    around?.element,
-    h("div.tabs", tabs, !card.blind && [moreLike(card), policyButton("button.action", card)]),
-    body,
-    similar,
-    verdictBar(card, { ...options, selected: earlier ? () => earlier : around?.selected, saved: onSaved }),
-  );
+  const bar = verdictBar(card.id, selection, {
+    request,
+    committed: () => (selection.current = null), // the card stays if its own row was left out
+    saved(tag, reply, selected) {
+      saved?.(tag, reply);
+      const stretch = earlier ?? selected;
+      if (stretch) toast(`Tagged ${plural(stretch.rows, "row")} as ${tag}.`);
+    },
+    outdated: () => Promise.all([around?.reload(), outdated?.()]),
+  });
+
+  function markPanel() {
+    for (const tab of tabs.querySelectorAll("[aria-pressed]")) tab.ariaPressed = tab.dataset.key === panel;
+    similar.hidden = panel !== "f" || !card.similar.length;
+  }
+
+  function drawPanel() {
+    const { draw } = panelsOf(card).find(({ key }) => key === panel);
+    const inside = h("div");
+    fill(body, inside);
+    if (panel === "f") fill(inside, draw(card, openRow));
+    else load(inside, () => draw(card, openRow));
+  }
+
+  function tab({ key, name }) {
+    function onclick() {
+      panel = key;
+      markPanel();
+      drawPanel();
+      focusPanel(element);
+    }
+    return h("button", { "data-key": key, "aria-pressed": false, onclick }, name, " ", h("kbd", key.toUpperCase()));
+  }
+
+  function redrawParts(isFirst) {
+    fill(header, heading(card, corner));
+    fill(tabs, panelsOf(card).map(tab), !card.blind && [moreLike(card), policyButton("button.action", card)]);
+    fill(similar, similarRows(card));
+    markPanel();
+    const isThere = panelsOf(card).some(({ key }) => key === panel);
+    if (isFirst || (isThere && !isTypingIn(body))) drawPanel();
+  }
+
+  function update(fresh, own) {
+    const before = content;
+    card = fresh;
+    content = JSON.stringify([card.tags, card.findings, card.kinds, card.twins, card.decided]);
+    if (content !== before) keepingFocus(element, () => redrawParts(!before));
+    // An undo, or a tag given in a dialog, may concern a row in the timeline.
+    if (before && (own || content !== before)) around?.reload();
+    const reach = earlier
+      ? `Your verdict changes all ${plural(earlier.rows, "row")} of this stretch.`
+      : isSettling() && "Your verdict settles this: it replaces every tag above.";
+    // A settlement gets the notes of the side that it upholds.
+    bar.update(isSettling() ? undefined : card.tags.find(({ reviewer }) => reviewer === session.reviewer), reach);
+  }
+
+  const parts = [header, around?.element, tabs, body, similar, bar.element];
+  const element = h("article.card.box", { "aria-label": `Row ${card.id}` }, parts);
+  update(card);
+  return { element, update };
 }
 
 /** The event that asks Explore for the rows most like one. */
@@ -79,8 +140,7 @@ function moreLike({ id }) {
 
 function heading(card, corner) {
   const { id, title, why, lead, twins, context, tags } = card;
-  return h(
-    "header",
+  return [
     h(
       title ? "div.bar.titled" : "div.bar",
       title ? h("h1", title) : clipped("h1", `Row ${id}`),
@@ -111,11 +171,10 @@ function heading(card, corner) {
         note,
       ),
     ),
-  );
+  ];
 }
 
 function similarRows({ similar }) {
-  if (!similar.length) return null;
   const lines = similar.map((row) => {
     const notes = row.tags
       .map(({ note }) => note)
@@ -130,7 +189,7 @@ function similarRows({ similar }) {
       clipped("span.soft.detail", notes ? `“${notes}”` : row.shared && `shares ${row.shared}`),
     );
   });
-  return h("section.similar", { "aria-label": "Similar rows already tagged" }, h("h3", "Similar"), lines);
+  return lines.length > 0 && [h("h3", "Similar"), lines];
 }
 
 let opening = false;
@@ -142,35 +201,29 @@ let opening = false;
 export async function openRow(id, panel, earlier) {
   if (opening) return;
   opening = true;
-  try {
-    const card = await get("row", { id });
-    const settle = card.disputed && !earlier;
-    const reach = earlier
-      ? `Your verdict changes all ${plural(earlier.rows, "row")} of this stretch.`
-      : settle && "Your verdict settles this: it replaces every tag above.";
-    const element = cardElement(card, {
-      panel,
-      corner: closeButton(),
-      settle,
-      earlier,
-      extra: reach && h("span.soft.push", reach),
-      saved(tag, { disputed }) {
-        dialog.close();
-        pauseVerdicts();
-        const differs = `You tagged row ${id} ${tag}, but another tag differs. Settle it under Second look.`;
-        toast(disputed ? differs : `Row ${id} is tagged ${tag}.`);
-      },
-      outdated() {
-        dialog.close();
-        pauseVerdicts();
-        return openRow(id, panel);
-      },
-    });
-    const dialog = openDialog("dialog.row", `Row ${id}`, element);
-    element.querySelector(".panel").focus();
-  } catch (error) {
-    toast(error.message);
-  } finally {
-    opening = false;
+  const card = await get("row", { id }).catch((error) => toast(error.message));
+  opening = false;
+  // While the row was on its way, its reader may have begun to type.
+  if (!card || isTypingIn(document.body)) return;
+
+  const reload = () =>
+    get("row", { id }).then(
+      (fresh) => slot.show(fresh, true),
+      (error) => toast(error.message),
+    );
+  function saved(tag, { disputed }) {
+    if (!isTypingIn(dialog)) dialog.close();
+    pauseVerdicts(); // the card beneath must not catch a second press that was meant for this one
+    const differs = `You tagged row ${id} ${tag}, but another tag differs. Settle it under Second look.`;
+    toast(disputed ? differs : `Row ${id} is tagged ${tag}.`);
   }
+  const options = { panel, corner: closeButton(), earlier, settles: !earlier, saved, outdated: reload };
+  const slot = slotFor((row, selection) => drawCard(row, selection, options));
+  const dialog = openDialog("dialog.row", `Row ${id}`, slot.placeholder);
+  slot.show(card, true);
+  slot.focus();
+  dialog.addEventListener(
+    "close",
+    subscribe((state, own) => own && afterPaint(() => dialog.open && reload())),
+  );
 }

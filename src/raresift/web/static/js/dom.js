@@ -1,5 +1,6 @@
 // Building elements. Text only ever becomes text nodes, so nothing in the data can act as markup.
 
+import { keepingFocus } from "./focus.js";
 import { plainText, textNode } from "./visible_text.js";
 
 const DRAWN_ATTRIBUTES = ["title", "placeholder", "label"];
@@ -42,7 +43,7 @@ const drawnFrom = new WeakMap();
 /** Redraw only when the data has changed, so that polling takes away neither focus nor scroll. */
 export function redraw(element, data, draw) {
   const key = JSON.stringify(data);
-  if (drawnFrom.get(element) !== key) fill(element, draw());
+  if (drawnFrom.get(element) !== key) keepingFocus(element, () => fill(element, draw()));
   drawnFrom.set(element, key);
 }
 

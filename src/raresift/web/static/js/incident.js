@@ -4,11 +4,14 @@ import { fieldElement } from "./alert_card.js";
 import { get } from "./api.js";
 import { openRow } from "./card.js";
 import { clipped, closeButton, fill, h, openDialog, table } from "./dom.js";
+import { keepingFocus } from "./focus.js";
 import { chance, count, plural } from "./format.js";
 import { lanesOf } from "./incident_lanes.js";
 import { lineButton, policyButton } from "./policy_dialog.js";
 import { decidingLines } from "./policy_line.js";
-import { verdictBar } from "./verdicts.js";
+import { subscribe } from "./session.js";
+import { verdictBar } from "./verdict_bar.js";
+import { undoButton } from "./verdicts.js";
 import { load, openingRow, pager } from "./widgets.js";
 
 const TONES = { confirmed: "event", suspected: "doubt", novel: "why" };
@@ -18,30 +21,89 @@ export const statusChip = (status) => h(`span.chip.${TONES[status]}`, status);
 export const whereIn = ({ entities, more_entities }) =>
   entities.join(", ") + (more_entities ? ` and ${count(more_entities)} more` : "");
 
-/** `committed(reply, isWhole)` runs before the page hears of the new state, and `saved` after. */
-export function incidentElement(incident, { extra, outdated, committed, saved }) {
-  let target = incident;
-  const what = () => (target === incident ? "this incident" : `episode ${target.number}`);
-  const reach = h("span.reach.soft");
+/**
+ * For a slot. `selection.current` is the id of the episode that a verdict is to cover, if it is only one.
+ * `committed(incident, episode)` runs before the page hears of the new state, and `saved` after.
+ */
+export function drawIncident(incident, selection, { outdated, committed, saved }) {
+  const chosen = () => incident.episodes.find(({ id }) => id === selection.current);
+  const inWords = (episode) => (episode ? `episode ${episode.number}` : "this incident");
+  let content, judged;
 
-  function select(episode) {
-    target = episode && episode !== target ? episode : incident;
+  function mark() {
+    const episode = chosen();
     for (const part of element.querySelectorAll("[data-episode]"))
-      part.classList.toggle("chosen", part.dataset.episode === target.id);
+      part.classList.toggle("chosen", part.dataset.episode === episode?.id);
     for (const button of element.querySelectorAll(".account .number-button"))
-      button.ariaPressed = button.closest("[data-episode]").dataset.episode === target.id;
-    element.querySelector(".account .chosen")?.scrollIntoView({ block: "nearest" });
-    const rows = plural(target.rows, "row");
-    fill(reach, `Your verdict covers ${target === incident ? "this whole incident" : `only ${what()}`}: ${rows}.`);
+      button.ariaPressed = button.closest("[data-episode]").dataset.episode === episode?.id;
+    const what = episode ? `only ${inWords(episode)}` : "this whole incident";
+    bar.update(undefined, `Your verdict covers ${what}: ${plural((episode ?? incident).rows, "row")}.`);
   }
 
-  const { episodes, more_episodes, fields } = incident;
-  const targets = [incident, ...episodes];
-  const step = (by) => select(targets.at((targets.indexOf(target) + by) % targets.length));
+  function select(episode) {
+    selection.current = episode && episode.id !== selection.current ? episode.id : null;
+    mark();
+    element.querySelector(".account .chosen")?.scrollIntoView({ block: "nearest" });
+  }
+
+  function step(by) {
+    const targets = [undefined, ...incident.episodes];
+    select(targets.at((targets.indexOf(chosen()) + by) % targets.length));
+  }
+
+  const bar = verdictBar(incident.id, selection, {
+    request(said) {
+      const { id, version } = (judged = chosen()) ?? incident;
+      return ["incident-verdict", { ...said, id, seen: version }];
+    },
+    committed() {
+      selection.current = null;
+      committed(incident, judged);
+    },
+    saved: (tag, { disputed }) => saved(tag, inWords(judged), disputed),
+    outdated,
+    unsure: false,
+  });
+
+  function update(fresh) {
+    const before = content;
+    [incident, content] = [fresh, JSON.stringify(fresh)];
+    // One episode must never widen to the whole incident unasked.
+    if (selection.current && !chosen()) selection.current = incident.episodes[0]?.id;
+    if (content !== before)
+      keepingFocus(element, () => {
+        fill(header, heading(incident));
+        fill(picture, lanesOf(incident, select, openRow), incident.fields.length > 0 && fieldsElement(incident));
+        fill(account, accountOf(incident, select, step));
+      });
+    mark();
+  }
+
+  const [header, picture, account] = [h("header"), h("div.picture"), h("section.account")];
+  const element = h(
+    "article.story",
+    { "aria-label": "Incident", "data-incident-id": incident.id },
+    header,
+    h("div.panel", { tabindex: -1 }, picture, account),
+    bar.element,
+  );
+  update(incident);
+  return { element, update };
+}
+
+const heading = (incident) => [
+  h("div.bar", statusChip(incident.status), h("h1", incident.when), h("span.soft.push", incident.basis)),
+  incident.entities.length > 0 && h("p", h("b", whereIn(incident))),
+  decidingLines(incident.decided),
+  incident.episodes.length > 1 && h("p", incident.reason),
+  h("div.bar.small", h("p.soft", incident.id), policyButton("button.link.push", incident)),
+];
+
+function accountOf(incident, select, step) {
+  const { episodes, more_episodes } = incident;
   const stepper = (key, cap, label, by) =>
     h("button.quiet", { "data-key": key, "aria-label": label, onclick: () => step(by) }, h("kbd", cap));
-  const account = h(
-    "section.account",
+  return [
     h(
       "div.bar",
       h("h2", "What happened"),
@@ -56,39 +118,7 @@ export function incidentElement(incident, { extra, outdated, committed, saved })
       episodes.map((episode) => episodeElement(episode, incident, select)),
     ),
     more_episodes > 0 && h("p.soft", `And ${plural(more_episodes, "later episode")}. “raresift explain” tells all.`),
-  );
-  const bar = verdictBar(
-    { id: incident.id, tags: [] },
-    {
-      request: ({ tag, note }) => ["incident-verdict", { id: target.id, seen: target.version, tag, note }],
-      committed: (reply) => committed(reply, target === incident),
-      saved: (tag, stretch, { disputed }) => saved(tag, what(), disputed),
-      outdated,
-      unsure: false,
-      extra: [extra, reach],
-    },
-  );
-  const element = h(
-    "article.story",
-    { "aria-label": "Incident", "data-incident-id": incident.id },
-    h(
-      "header",
-      h("div.bar", statusChip(incident.status), h("h1", incident.when), h("span.soft.push", incident.basis)),
-      incident.entities.length > 0 && h("p", h("b", whereIn(incident))),
-      decidingLines(incident.decided),
-      episodes.length > 1 && h("p", incident.reason),
-      h("div.bar.small", h("p.soft", incident.id), policyButton("button.link.push", incident)),
-    ),
-    h(
-      "div.panel",
-      { tabindex: -1 },
-      h("div.picture", lanesOf(incident, select, openRow), fields.length > 0 && fieldsElement(incident)),
-      account,
-    ),
-    bar,
-  );
-  select();
-  return element;
+  ];
 }
 
 function episodeElement(episode, incident, select) {
@@ -146,13 +176,19 @@ function showRows({ id, number, when }) {
       h("td.number", row.probability !== null && chance(row.probability)),
       clipped("td.rest", row.reason),
     );
+  let shownPage;
   const turnTo = (page) =>
     load(body, async () => {
+      shownPage = page;
       const found = await get("incident-rows", { id, page });
       const headings = ["Row", "Time", "Basis", h("th.number", "Probability"), "Reason"];
       return [h("div.scroll", table("table", headings, found.rows.map(line))), pager(found, turnTo)];
     });
   const title = `Episode ${number}, ${when}`;
-  openDialog("dialog.episode-rows", title, h("div.stack", h("div.bar", h("h1", title), closeButton()), body));
+  const top = h("div.bar", h("h1", title), undoButton(), closeButton());
+  openDialog("dialog.episode-rows", title, h("div.stack", top, body)).addEventListener(
+    "close",
+    subscribe((state, own) => own && turnTo(shownPage)),
+  );
   turnTo(0);
 }

@@ -1,21 +1,15 @@
 // A key presses the button that carries it in `data-key`, so keys and buttons can never differ.
 
-const isTyping = (target) => target.matches("input, textarea, select");
+import { moveInList, scope } from "./focus.js";
 
-/** Keys belong to the topmost dialog, or else to the page. */
-function scope() {
-  return [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
-}
-
-function moveInList(from, step) {
-  const stops = [...scope().querySelectorAll("[data-stop]")].filter((stop) => stop.checkVisibility());
-  stops[Math.max(stops.indexOf(from) + step, 0)]?.focus();
-}
+// A menu of a few choices has no use for letters, so they stay shortcuts.
+const takesKey = (target, key) =>
+  target.matches("select[data-few]") ? key.length > 1 : target.matches("input, textarea, select");
 
 export function listenForKeys() {
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || isTyping(target)) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || takesKey(target, key)) return;
     // A held Enter would press a focused button again and again.
     if (event.repeat && key === "Enter") return event.preventDefault();
     const step = { j: 1, k: -1, ...(target.matches("[data-stop]") && { ArrowDown: 1, ArrowUp: -1 }) }[key];
@@ -25,7 +19,7 @@ export function listenForKeys() {
     );
     if (!step && !button) return;
     event.preventDefault();
-    if (step) moveInList(target, step);
+    if (step) moveInList(step);
     else if (!event.repeat || "repeats" in button.dataset)
       button.dispatchEvent(new CustomEvent("click", { detail: { pressed: event.timeStamp } }));
   });

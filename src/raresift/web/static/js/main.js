@@ -1,14 +1,16 @@
 // Starts the page and switches between its views.
 //
-// A view has an `element` and `enter()`, which also runs when the rows or the settings change. It may have
-// `update(state, own)`, called on every new state, and `watch(state, own)`, called only while it is shown,
-// and `leave()`.
+// A view has an `element` and `enter()`. It may have `update(state, own)`, called on every new state,
+// `watch(state, own)`, called only while it is shown, and `leave()`. When the rows or the settings change,
+// `refresh()` runs in place of `watch`, or `enter()` if there is none. It must not move the focus.
 
 import { fill, h } from "./dom.js";
+import { followFocus } from "./focus.js";
 import { setUpHeader, setUpTheme } from "./header.js";
 import { listenForKeys } from "./keys.js";
 import { trouble } from "./messages.js";
 import { connect, session, subscribe } from "./session.js";
+import { pauseVerdicts } from "./verdicts.js";
 import { auditView } from "./views/audit.js";
 import { exploreView } from "./views/explore.js";
 import { networkView } from "./views/network.js";
@@ -47,6 +49,7 @@ function start() {
       view.element.hidden = view !== current;
       view.link.ariaCurrent = view === current ? "page" : null;
     }
+    pauseVerdicts();
     current.enter();
   }
 
@@ -54,9 +57,10 @@ function start() {
     const { disagreements } = state.progress;
     Object.assign(disputes, { textContent: disagreements, hidden: !disagreements });
     for (const view of views) view.update?.(state, own);
-    if (state.edition !== edition) current.enter();
-    else current?.watch?.(state, own);
+    const isNew = state.edition !== edition;
     edition = state.edition;
+    if (isNew) (current.refresh ?? current.enter)(state, own);
+    else current?.watch?.(state, own);
   }
 
   fill(
@@ -72,6 +76,7 @@ function start() {
   subscribe(update);
   addEventListener("hashchange", route);
   setUpHeader();
+  followFocus();
   listenForKeys();
 }
 

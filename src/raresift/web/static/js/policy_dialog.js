@@ -58,11 +58,12 @@ function changeDialog(title, saveLabel, change, fields) {
         // A card that lies open beneath was made under the old policy.
         for (const dialog of document.querySelectorAll("dialog")) dialog.close();
       });
-      toast("The policy is saved. Tune lists this change, and can take it back.");
     } catch (error) {
       toast(`Not saved. ${error.message}${error.status === OUT_OF_DATE ? " Here is a new preview." : ""}`);
       preview();
+      return;
     }
+    toast("The policy is saved. Tune lists this change, and can take it back.");
   }
 
   // The Enter that opened the dialog may still be held. A menu would not submit by itself.

@@ -43,15 +43,16 @@ export function previewing(saveLabel, saved) {
     saveButton.disabled = true;
     try {
       await write("tune", mine);
-      clear();
-      saved();
     } catch (error) {
       const outdated = error.status === OUT_OF_DATE;
       toast(`Not saved. ${error.message}${outdated ? " Here is a new one." : ""}`);
       if (asked !== mine) return;
       if (outdated) show(mine.changes);
       else saveButton.disabled = false;
+      return;
     }
+    clear();
+    saved();
   }
 
   return { outcome, saveButton, show, clear };

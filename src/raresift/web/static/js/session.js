@@ -15,24 +15,41 @@ export const session = { project: "", reviewer: "", has_lines: false, audit: nul
 
 const asker = () => ({ reviewer: session.reviewer, ...(session.audit && { audit: session.audit }) });
 
+let isAtWork = () => drafts.get(shownCard.get());
+
+/** While `test()` holds, the server leaves the reviewer their card. */
+export const keepCardWhile = (test) => (isAtWork = test);
+
 function askForState() {
   const keep = shownCard.get();
-  const query = { ...asker(), ...(keep !== null && drafts.get(keep) && { keep }) };
+  const query = { ...asker(), ...(keep !== null && isAtWork() && { keep }) };
   return get("state", query, { signal: AbortSignal.timeout(SILENCE_MS) });
 }
 
-const listeners = [];
+const listeners = new Set();
 let writing = false;
 let turn = 0; // an answer to an earlier turn is out of date
 let nextPoll;
 
-/** `listener(state, own)`: `own` says that this page made the change. */
-export const subscribe = (listener) => listeners.push(listener);
+/** `listener(state, own)`: `own` says that this page made the change. Gives a function that ends it. */
+export function subscribe(listener) {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+// A fault in drawing is the page's own. It must neither stop the rest nor pass for a failed request.
+function guarded(work) {
+  try {
+    work();
+  } catch (error) {
+    reportError(error);
+  }
+}
 
 function publish(state, own) {
   session.state = state;
   trouble("");
-  for (const listener of listeners) listener(state, own);
+  for (const listener of listeners) guarded(() => listener(state, own));
 }
 
 function pollSoon() {
@@ -65,7 +82,7 @@ export async function write(path, body, before) {
   try {
     if (told) unconfirmed.set(change, change.reviewer);
     const reply = await sendUntilAnswered(path, change);
-    before?.(reply);
+    guarded(() => before?.(reply));
     if ("revision" in reply) publish(reply, true);
     return reply;
   } finally {

@@ -3,39 +3,29 @@
 import { get } from "./api.js";
 import { afterPaint, fill, h } from "./dom.js";
 import { plural, timeSpan } from "./format.js";
-import { session, subscribe } from "./session.js";
+import { session } from "./session.js";
 import { lane, slots } from "./timeline_lanes.js";
 import { load } from "./widgets.js";
 
 const DETECTOR_LANES = 2;
 
-const stretches = new WeakMap(); // by picture, so that a selection cannot outlive its band
-
-// An undo, or a tag given in a dialog, may concern a row in a timeline that stays.
-const reloads = new WeakMap();
-subscribe((state, own) => {
-  const before = own ? [...document.querySelectorAll(".timeline")] : [];
-  afterPaint(() => before.forEach((element) => element.isConnected && reloads.get(element)()));
-});
-
-/** The `first` and `last` id of the stretch that is selected within `element`, and its number of `rows`. */
-export const stretchIn = (element) => stretches.get(element.querySelector(".timeline .rows"));
-
-/** `selected()` gives the stretch, if there is one. `carried` is the one to start with. */
-export function timeline(card, selectable, carried) {
+/**
+ * `selection.current` is the stretch that a verdict is to cover: its `first` and `last` id, its number of
+ * `rows`, and in `shown` the alerts of each. Without a `selection`, none can be made.
+ */
+export function timeline(card, selection) {
   const element = h(`section.timeline.${session.has_lines ? "" : "tall"}`, { "aria-label": "Timeline" });
 
-  const reload = (stretch) =>
+  const reload = () =>
     load(element, async () => {
       const found = await get("timeline", { id: card.id });
-      return found && drawn(found, card, selectable, stretch);
+      return found && drawn(found, card, selection);
     });
-  reloads.set(element, reload);
-  afterPaint(() => reload(carried)); // the card does not wait for its timeline
-  return { element, selected: () => (element.querySelector(".rows") ? stretchIn(element) : carried) };
+  afterPaint(reload); // the card does not wait for its timeline
+  return { element, reload };
 }
 
-function drawn({ rows, novelty, detectors }, card, selectable, stretch) {
+function drawn({ rows, novelty, detectors }, card, selection) {
   const own = rows.findIndex(({ id }) => id === card.id);
   const shown = card.blind
     ? detectors.map((series) => ({ ...series, band: null }))
@@ -43,7 +33,7 @@ function drawn({ rows, novelty, detectors }, card, selectable, stretch) {
   const lanes = shown.map((series) => lane(series, own));
   const band = h("div.band", { hidden: true });
   const plot = h(
-    `div.rows.${selectable ? "selectable" : ""}`,
+    `div.rows.${selection ? "selectable" : ""}`,
     slots(rows, own, !card.blind),
     lanes.map(({ picture }) => picture),
     band,
@@ -80,7 +70,8 @@ function drawn({ rows, novelty, detectors }, card, selectable, stretch) {
   function select(from, to) {
     [from, to] = [Math.max(from, 0), Math.min(to, rows.length - 1)];
     span = from <= to && !(from === own && to === own) ? [from, to] : null;
-    stretches.set(plot, span && { first: rows[from].id, last: rows[to].id, rows: to - from + 1 });
+    const shown = Object.fromEntries(rows.slice(from, to + 1).map(({ id, held }) => [id, held]));
+    selection.current = span && { first: rows[from].id, last: rows[to].id, rows: to - from + 1, shown };
     band.hidden = !span;
     band.style.left = `${(100 * from) / rows.length}%`;
     band.style.width = `${(100 * (to - from + 1)) / rows.length}%`;
@@ -103,7 +94,7 @@ function drawn({ rows, novelty, detectors }, card, selectable, stretch) {
   });
   plot.addEventListener("pointerleave", () => describe());
 
-  if (selectable) {
+  if (selection) {
     const drop = () => select(own, own);
     plot.addEventListener("pointerdown", (event) => {
       if (event.button) return;
@@ -132,9 +123,10 @@ function drawn({ rows, novelty, detectors }, card, selectable, stretch) {
     );
   }
 
-  const ends = [stretch?.first, stretch?.last].map((end) => rows.findIndex(({ id }) => id === end));
-  if (ends.includes(-1)) describe();
-  else select(...ends);
+  const { first, last } = selection?.current ?? {};
+  const ends = [first, last].map((end) => rows.findIndex(({ id }) => id === end));
+  if (!selection) describe();
+  else select(...(ends.includes(-1) ? [own, own] : ends));
   const labels = lanes.map(({ value }, i) => {
     const { name, label } = shown[i];
     return h("div", h("span.soft.clip", { title: name }, label ?? name), value);

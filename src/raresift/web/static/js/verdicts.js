@@ -1,139 +1,107 @@
-// The note and the verdict buttons of one card.
+// Giving verdicts and taking them back, for every view.
 
 import { OUT_OF_DATE } from "./api.js";
 import { h } from "./dom.js";
-import { pressedAt } from "./keys.js";
-import { drafts } from "./memory.js";
+import { isInFront } from "./focus.js";
+import { plural } from "./format.js";
+import { drafts, givenOn } from "./memory.js";
 import { toast } from "./messages.js";
 import { session, write } from "./session.js";
-import { toneOf } from "./widgets.js";
 
 // Nobody reads a card in less. A press before then was meant for the card before.
 const GLANCE_MS = 200;
-const LONGEST_NOTE = 10_000;
+const UNDOABLE = 200;
 
-const pauses = new WeakMap();
+let opensAt = 0;
+let opening;
+let saving = false;
+let returning; // what the verdict that was last taken back had been given on
+const undoListeners = [];
 
-/** For when a dialog closes: the card beneath must not catch a second press that was meant for it. */
-export function pauseVerdicts() {
-  for (const bar of document.querySelectorAll(".verdicts")) pauses.get(bar)();
+const buttonsInFront = () => [...document.querySelectorAll("button.verdict")].filter(isInFront);
+const isLocked = (button) => button.ariaDisabled === "true";
+
+function lock(locked) {
+  for (const button of buttonsInFront()) button.ariaDisabled = locked || Boolean(button.closest("[aria-busy=true]"));
+}
+
+/** Take no verdict until what is in front can have been seen. In a hidden tab that starts when it is shown. */
+export function pauseVerdicts(milliseconds = GLANCE_MS) {
+  lock(true);
+  clearTimeout(opening);
+  requestAnimationFrame(() => {
+    opensAt = Math.max(opensAt, performance.now() + milliseconds);
+    clearTimeout(opening);
+    opening = setTimeout(() => lock(saving), opensAt - performance.now() + 5);
+  });
+}
+
+// A card that was drawn beneath a dialog has not been seen yet.
+addEventListener("close", () => buttonsInFront().some(isLocked) && pauseVerdicts(), true);
+
+/** Whether a press of `button` at the time `pressed` was meant for what is on the screen. */
+export function takesVerdict(button, pressed) {
+  if (saving) return false;
+  if (pressed >= opensAt && !isLocked(button)) return true;
+  pauseVerdicts(); // so that a run of presses tags nothing, however long it lasts
+  toast("That was too quick for this card, so it was not tagged.");
+  return false;
 }
 
 /**
- * `saved(tag, stretch, reply)` runs once the tag is committed, and `outdated()` if the card's tags were old.
- * `selected()` gives the stretch that a verdict is to cover, if there is one. `extra` goes at the end.
- * For what is no card, `request(said)` gives the path and body, and `committed(reply)` precedes the new state.
+ * Send a verdict. `on` has the `id` of its card or incident, the `selection` and the `note`, for undo to bring
+ * back. `committed(reply)` precedes the new state, and `outdated()` runs if what was shown has changed.
+ * Resolves to the reply, or to null if nothing was saved.
  */
-export function verdictBar(card, options) {
-  const { saved, outdated, selected, extra, settle = false, glance = GLANCE_MS } = options;
-  const { request, committed, unsure = true } = options;
-  const own = card.tags.find(({ reviewer }) => reviewer === session.reviewer);
-  const stored = (!settle && own?.note) || ""; // a settlement gets the notes of the side that it upholds
-  let opensAt = Infinity;
-  let opening;
-  let saving = false;
-
-  const lock = (locked) => buttons.forEach((button) => (button.ariaDisabled = locked));
-
-  function openAfter(milliseconds) {
-    opensAt = performance.now() + milliseconds;
-    lock(true);
-    clearTimeout(opening);
-    opening = setTimeout(() => lock(false), milliseconds + 5);
-  }
-
-  function requestFor(said, stretch) {
-    if (request) return request(said);
-    if (settle) return ["settle", { ...said, seen: card.version }];
-    if (!stretch) return ["tag", said];
-    // With no new note, each row keeps its own.
-    const note = said.note === stored ? null : said.note;
-    return ["seq" in stretch ? "earlier-stretch" : "stretch", { ...said, ...stretch, note }];
-  }
-
-  function keepDraft() {
-    if (note.value === stored) drafts.drop(card.id);
-    else drafts.set(note.value, card.id);
-    unsaved.hidden = !own || note.value === stored;
-  }
-
-  async function give(tag, event) {
-    if (saving) return;
-    if (pressedAt(event) < opensAt) {
-      openAfter(GLANCE_MS); // so that a run of presses tags nothing, however long it lasts
-      return toast("That was too quick for this card, so it was not tagged.");
-    }
-    saving = true;
-    lock(true);
-    try {
-      const stretch = selected?.();
-      const said = { id: card.id, tag, note: note.value, held: card.held };
-      const reply = await write(...requestFor(said, stretch), (answer) => {
-        committed?.(answer);
-        if (note.value !== said.note) return; // more was typed while the verdict was on its way
-        drafts.drop(card.id);
-        if (stretch) note.value = stored;
-      });
-      if (stretch) openAfter(GLANCE_MS); // the card stays if its own row was left out
-      saved?.(tag, stretch, reply);
-    } catch (error) {
-      if (error.status === OUT_OF_DATE) await outdated?.();
-      toast(`Not saved. ${error.message}`);
-    }
+export async function giveVerdict([path, body], on, { committed, outdated }) {
+  const key = crypto.randomUUID();
+  givenOn.set([...(givenOn.get() ?? []), { ...on, key }].slice(-UNDOABLE));
+  [saving, returning] = [true, null];
+  lock(true);
+  try {
+    return await write(path, { ...body, key }, committed);
+  } catch (error) {
+    toast(`Not saved. ${error.message}`);
+    if (error.status === OUT_OF_DATE) await outdated?.();
+    return null;
+  } finally {
     saving = false;
-    lock(performance.now() < opensAt);
+    pauseVerdicts();
   }
+}
 
-  function leaveNote(event) {
-    const done = event.key === "Enter" && !event.shiftKey;
-    if (event.isComposing || (!done && event.key !== "Escape")) return;
-    event.preventDefault();
-    note.closest(".card, .story").querySelector(".panel").focus();
-    const choosing = selected?.() && !("seq" in selected()); // a new stretch has no verdict yet
-    if (done && own && !settle && !choosing && note.value !== stored) give(own.tag, event);
+/** The selection that an undo has just brought back to this card or incident. It is given once. */
+export function returnedSelection(id) {
+  if (returning?.id !== id) return undefined;
+  const { selection } = returning;
+  returning = null;
+  return selection;
+}
+
+/** `listener(on)` hears what an undone verdict was given on, ahead of the new state. */
+export const onUndo = (listener) => undoListeners.push(listener);
+
+export const undoButton = () =>
+  h("button.quiet.push", { "data-key": "u", onclick: undo }, "Undo ", h("kbd", "U"));
+
+async function undo() {
+  const key = session.state.undoable;
+  if (!key) return toast("You have no verdict of this page to take back.");
+  const on = givenOn.get()?.find((given) => given.key === key);
+
+  function bringBack({ undone }) {
+    returning = on ?? { id: undone.id, note: undone.note };
+    const { id, note, selection } = returning;
+    if (note && (selection || !undone.restored) && !drafts.get(id)) drafts.set(note, id);
+    for (const listener of undoListeners) listener(returning);
   }
-
-  const note = h("textarea", {
-    rows: 1,
-    maxlength: LONGEST_NOTE,
-    "aria-label": "Note",
-    placeholder: own && !settle ? "Enter saves the note" : "Saved with your verdict",
-    onkeydown: leaveNote,
-    oninput: keepDraft,
-  });
-  note.value = drafts.get(card.id) ?? stored;
-  const unsaved = h("span.soft.small", { hidden: !own || note.value === stored }, "unsaved");
-
-  const choices = session.state.classes.map((tag, i) => [tag, i < 9 && `${i + 1}`]);
-  if (unsure) choices.push(["unsure", "0"]);
-  const buttons = choices.map(([tag, key]) =>
-    h(
-      `button.verdict.${toneOf(tag)}`,
-      {
-        "data-key": key,
-        "aria-disabled": true,
-        "aria-pressed": own && own.tag === tag,
-        onclick: (e) => give(tag, e),
-      },
-      key && h("kbd", key),
-      " ",
-      tag,
-    ),
+  const reply = await write("undo", { key, card: on?.id }, bringBack).catch((error) =>
+    toast(error.status ? `Not undone. ${error.message}` : error.message),
   );
-  // The wait starts when the card is painted, which in a hidden tab is not until it is shown.
-  requestAnimationFrame(() => openAfter(glance));
+  if (reply) toast(undoneInWords(reply.undone));
+}
 
-  const bar = h(
-    `footer.verdicts.${choices.length > 6 ? "many" : ""}`,
-    h("div.bar", buttons),
-    h(
-      "div.note",
-      h("button.quiet", { "data-key": "n", onclick: () => note.focus() }, "Note ", h("kbd", "N")),
-      note,
-      unsaved,
-    ),
-    extra,
-  );
-  pauses.set(bar, () => openAfter(GLANCE_MS));
-  return bar;
+function undoneInWords({ id, rows, restored }) {
+  if (rows > 1) return `Took back your tags on ${plural(rows, "row")}.`;
+  return restored ? `Took back your last verdict. Row ${id} is ${restored}.` : `Took back your tag on row ${id}.`;
 }

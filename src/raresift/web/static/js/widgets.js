@@ -1,6 +1,7 @@
 // Small parts that several views use.
 
 import { clipped, fill, h } from "./dom.js";
+import { keepingFocus, typingEnded } from "./focus.js";
 import { count, who } from "./format.js";
 import { session, subscribe } from "./session.js";
 
@@ -29,7 +30,11 @@ export const empty = (title, ...text) => h("div.empty", h("h2", title), h("p.sof
 /** A table row that opens by a click anywhere, or by Enter on its id. */
 export function openingRow(id, open, ...cells) {
   const link = h("button.link", { "data-stop": id }, id);
-  return h("tr.opens", { onclick: () => open(id) }, h("td.id", link), cells);
+  function onclick() {
+    link.focus({ preventScroll: true }); // the list goes on from here once the row is closed
+    open(id);
+  }
+  return h("tr.opens", { onclick }, h("td.id", link), cells);
 }
 
 export const textCells = (values) => values.map((value) => clipped("td", value));
@@ -68,7 +73,7 @@ subscribe(() => {
 /**
  * Fill `element` with what `make` resolves to, or with its error. Only the latest call counts, and it is made
  * again if the server did not answer. A list in it stays where it was scrolled sideways, and with `keepScroll`
- * also downwards.
+ * also downwards. While someone types in `element`, it waits.
  */
 export async function load(element, make, { keepScroll = false } = {}) {
   unanswered.delete(element);
@@ -85,15 +90,13 @@ export async function load(element, make, { keepScroll = false } = {}) {
     if (error.lost && requests.get(element) === request)
       unanswered.set(element, () => load(element, make, { keepScroll }));
   }
+  await typingEnded(element);
   if (requests.get(element) !== request) return;
-  const focused = element.contains(document.activeElement) && document.activeElement.dataset.stop;
   const { scrollLeft = 0, scrollTop = 0 } = element.querySelector(".scroll") ?? {};
-  fill(element, content).ariaBusy = false;
+  keepingFocus(element, () => (fill(element, content).ariaBusy = false));
   element.querySelector(".scroll")?.scrollTo(scrollLeft, keepScroll ? scrollTop : 0);
-  if (focused)
-    [...element.querySelectorAll("[data-stop]")]
-      .find((stop) => stop.dataset.stop === focused)
-      ?.focus({ preventScroll: keepScroll });
+  if (!keepScroll && element.contains(document.activeElement))
+    document.activeElement.scrollIntoView({ block: "nearest" });
 }
 
 /** Offers to reload, for a view that should not shift under the reader whenever a colleague tags. */

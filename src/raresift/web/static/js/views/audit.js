@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { boundInWords, changesInWords, precisionInWords } from "../audit_findings.js";
 import { planner } from "../audit_planner.js";
-import { cardSlot } from "../card_slot.js";
+import { cardSlot } from "../card.js";
 import { afterPaint, closeButton, fill, h, openDialog } from "../dom.js";
 import { plural } from "../format.js";
 import { toast } from "../messages.js";
@@ -41,6 +41,8 @@ const MOVED_ON =
 export function auditView() {
   const element = h("div.audit");
   const plan = planner();
+  const list = h("div.stack");
+  const halves = h("div.halves", list, plan.element);
   let watch;
 
   function showOverview() {
@@ -48,7 +50,8 @@ export function auditView() {
     const { revision, audits } = session.state;
     const stale = staleNotice(showOverview);
     const checks = Object.keys(CHECKS).map((subject) => overview(subject, read));
-    fill(element, h("div.halves", h("div.stack", stale, checks), plan.element));
+    fill(list, stale, checks);
+    if (!halves.isConnected) fill(element, halves); // the planner has a field, which must stay in the page
     plan.reload();
     watch = (state, own) => {
       stale.hidden = state.revision <= revision;
@@ -68,7 +71,8 @@ export function auditView() {
 
   return {
     element,
-    enter: () => session.audit || showOverview(),
+    enter: showOverview,
+    refresh: (state, own) => (session.audit ? watch(state, own) : showOverview()),
     leave: () => (session.audit = null),
     watch: (state, own) => watch(state, own),
   };
@@ -148,7 +152,7 @@ function reading(subject, stop) {
 
   function watch(state, own) {
     if (state.audit?.subject !== subject) return;
-    slot.show(state.audit.card, done, state, own);
+    slot.show(state.audit.card, own, { message: done });
     const replaced = state.audits[subject] !== number;
     if (replaced) {
       fill(findings);

@@ -9,6 +9,7 @@ import { chance, count, percent, plural, score } from "../format.js";
 import { doubtChips, downloadButtons, listTable, searchField, sortingHeading } from "../lists.js";
 import { policyChip } from "../policy_line.js";
 import { session } from "../session.js";
+import { undoButton } from "../verdicts.js";
 import { empty, load, openingRow, pager, tagChip, verdictChip } from "../widgets.js";
 
 // A larger project is scored again only when the reader asks, since that takes seconds.
@@ -93,7 +94,7 @@ export function exploreView() {
       "div.listing.explore",
       h(
         "section.box.stack",
-        h("div.bar", h("h1", "Explore"), summary, alike, stale),
+        h("div.bar", h("h1", "Explore"), summary, alike, stale, undoButton()),
         h("div.bar", search.element, sorter, downloadButtons("explore/download", query, "rows", true)),
         filters.element,
         body,

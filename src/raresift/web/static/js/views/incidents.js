@@ -1,82 +1,97 @@
 // The incidents in a list, and the chosen one beside it.
 
 import { get } from "../api.js";
-import { undoButton } from "../card_slot.js";
-import { clipped, fill, h } from "../dom.js";
+import { clipped, h } from "../dom.js";
+import { giveKeysBack } from "../focus.js";
 import { count, plural } from "../format.js";
-import { incidentElement, statusChip, whereIn } from "../incident.js";
+import { drawIncident, statusChip, whereIn } from "../incident.js";
 import { toast } from "../messages.js";
+import { slotFor } from "../slot.js";
+import { onUndo } from "../verdicts.js";
 import { empty, load, pager, staleNotice } from "../widgets.js";
 
 const STATUSES = { all: "All", confirmed: "Confirmed", suspected: "Suspected", novel: "Novel" };
 const TYPING_MS = 200;
+const EPISODE = "episode:"; // how the id of one begins
 
 export function incidentsView() {
   const query = { status: "all", search: "", page: 0 };
   const list = h("div.incident-list");
-  const detail = h("div.box.incident-detail");
   const summary = h("p.soft.small");
   const stale = staleNotice(() => reload());
-  const judged = new Map(); // by the key of a verdict, the incident that it was on
+  const slot = slotFor((incident, selection) => drawIncident(incident, selection, { outdated: () => reload(), committed, saved }), {
+    frame: "div.stack",
+    movedOn: "This incident stays for what you have begun on it.",
+  });
+  const detail = h("div.box.incident-detail", slot.placeholder);
   let listed = [];
-  let chosen;
+  let chosen; // the id of an incident, or until the list is there, of an episode in it
   let revision = Infinity;
   let typing;
 
-  const undo = () => undoButton((key) => (chosen = judged.get(key) ?? chosen));
+  onUndo(({ id }) => element.checkVisibility() && (chosen = id));
 
-  /** `chosen` stays if it is still there. Otherwise the one that took its place is next. */
-  function reload(change) {
-    const showing = !change && chosen && { showing: chosen };
-    const place = change ? 0 : Math.max(listed.indexOf(chosen), 0);
+  /** After an episode, the rest of its incident is next. After all of an incident, the one below it. */
+  function committed({ id, episodes }, episode) {
+    const place = episodes.findIndex((each) => each.id === episode?.id);
+    const neighbour = episode && (episodes[place + 1] ?? episodes[place - 1]);
+    chosen = neighbour?.id ?? listed[listed.indexOf(id) + 1] ?? id;
+  }
+
+  function saved(tag, what, disputed) {
+    const differs = `Another tag differs on ${plural(disputed, "row")}; see Second look. `;
+    toast(`Tagged ${what} as ${tag}. ${disputed ? differs : ""}U takes it back.`);
+  }
+
+  /**
+   * `chosen` stays if it is still there. Otherwise the one that took its place is next, but only if the person
+   * `asked`: in the background the list changes, and the incident on the screen stays.
+   */
+  function reload(change, asked = true) {
+    if (!asked && list.ariaBusy === "true") return undefined; // it would overtake what the person asked for
+    const wanted = !change && chosen;
+    const place = change ? 0 : Math.max(listed.indexOf(chosen), listed.indexOf(slot.shownId()), 0);
     Object.assign(query, change);
     [revision, stale.hidden] = [Infinity, true];
-    fill(detail, h("p.soft.waiting", "Working…")); // so that no key reaches the incident before
-    return load(list, async () => {
-      const asked = JSON.stringify(query);
-      const found = await get("incidents", { ...query, ...showing });
-      if (asked !== JSON.stringify(query)) return null;
-      [query.page, revision] = [found.page, found.revision];
-      listed = found.incidents.map(({ id }) => id);
-      summary.textContent = inWords(found);
-      const items = found.incidents.map(item);
-      choose(listed.includes(chosen) ? chosen : listed[Math.min(place, listed.length - 1)], items);
-      return [h("div.scroll", items), found.total > 0 && pager(found, (page) => reload({ page }))];
-    });
+    if (asked) slot.expectNext();
+    const before = chosen;
+    return load(
+      list,
+      async () => {
+        const sent = JSON.stringify(query);
+        const found = await get("incidents", { ...query, ...(wanted && { showing: wanted }) });
+        if (sent !== JSON.stringify(query)) return null;
+        [query.page, revision] = [found.page, found.revision];
+        listed = found.incidents.map(({ id }) => id);
+        summary.textContent = inWords(found);
+        const stays = found.showing ?? (listed.includes(chosen) ? chosen : undefined);
+        const episode = found.showing && wanted.startsWith(EPISODE) ? wanted : undefined;
+        const isFree = asked || !chosen;
+        if (chosen === before && (isFree || stays === chosen))
+          choose(stays ?? listed[Math.min(place, listed.length - 1)], asked, episode);
+        return [h("div.scroll", found.incidents.map(item)), found.total > 0 && pager(found, (page) => reload({ page }))];
+      },
+      { keepScroll: !change },
+    );
   }
 
   function item(incident) {
-    const open = () => incident.id !== chosen && choose(incident.id);
+    const open = () => incident.id !== chosen && choose(incident.id, true);
     return h(
       "button.incident-item",
-      { "data-stop": incident.id, onclick: open, onfocus: open },
+      { "data-stop": incident.id, "aria-current": incident.id === chosen || null, onclick: open, onfocus: open },
       h("span.bar", statusChip(incident.status), clipped("span.small", incident.when)),
       incident.entities.length > 0 && clipped("b", whereIn(incident)),
       h("span.soft.small.reason", incident.reason),
     );
   }
 
-  function choose(id, items = list.querySelectorAll(".incident-item")) {
+  function choose(id, asked, selected) {
     chosen = id;
-    for (const element of items) element.ariaCurrent = element.dataset.stop === id ? "true" : null;
-    requestAnimationFrame(() => list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" }));
-    if (!id) return load(detail, () => [nothingHere(query), h("footer.verdicts", undo())]);
-    const next = listed[listed.indexOf(id) + 1];
-    fill(detail, h("p.soft.waiting", "Working…"));
-    load(detail, async () =>
-      incidentElement(await get("incident", { id }), {
-        extra: undo(),
-        outdated: () => reload(),
-        committed({ undoable }, isWhole) {
-          judged.set(undoable, id);
-          if (isWhole && next) chosen = next;
-        },
-        saved(tag, what, disputed) {
-          const differs = `Another tag differs on ${plural(disputed, "row")}; see Second look. `;
-          toast(`Tagged ${what} as ${tag}. ${disputed ? differs : ""}U takes it back.`);
-        },
-      }),
-    );
+    for (const each of list.querySelectorAll(".incident-item"))
+      each.ariaCurrent = each.dataset.stop === id ? "true" : null;
+    if (asked) requestAnimationFrame(() => list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" }));
+    slot.fetch(async () => id && get("incident", { id }), asked, { message: nothingHere(query), selected });
   }
 
   const search = h("input", {
@@ -87,7 +102,7 @@ export function incidentsView() {
       clearTimeout(typing);
       typing = setTimeout(() => reload({ search: search.value, page: 0 }), TYPING_MS);
     },
-    onkeydown: ({ key }) => key === "Enter" && search.blur(),
+    onkeydown: ({ key }) => key === "Enter" && giveKeysBack(search),
   });
   const statuses = h(
     "select",
@@ -96,14 +111,16 @@ export function incidentsView() {
       onchange() {
         reload({ status: statuses.value, page: 0 });
       },
-      onkeydown: ({ key }) => key === "Enter" && statuses.blur(),
+      "data-few": true,
     },
     Object.entries(STATUSES).map(([value, text]) => h("option", { value }, text)),
   );
   const side = h("section.box.stack", h("h1", "Incidents"), summary, h("div.bar", search, statuses), stale, list);
+  const element = h("div.incidents", side, detail);
   return {
-    element: h("div.incidents", side, detail),
+    element,
     enter: () => reload(),
+    refresh: (state, own) => reload(undefined, own),
     watch: (state, own) => (own ? reload() : (stale.hidden = state.revision <= revision)),
   };
 }

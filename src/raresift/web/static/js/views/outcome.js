@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { session } from "../session.js";
+import { pauseVerdicts } from "../verdicts.js";
 import { incidentsView } from "./incidents.js";
 import { resultsView } from "./results.js";
 
@@ -17,13 +18,18 @@ export function outcomeView() {
   let chosen = 0;
   const current = () => views[session.state.has_time ? chosen : 1];
 
-  function show(which) {
-    chosen = which;
+  function arrange() {
     switcher.hidden = !session.state.has_time;
     views.forEach((view, i) => {
       view.element.hidden = view !== current();
       tabs[i].ariaPressed = view === current();
     });
+  }
+
+  function show(which) {
+    chosen = which;
+    arrange();
+    pauseVerdicts();
     current().enter();
   }
 
@@ -34,6 +40,10 @@ export function outcomeView() {
       views.map(({ element }) => element),
     ),
     enter: () => show(chosen),
+    refresh(state, own) {
+      arrange();
+      (current().refresh ?? current().enter)(state, own);
+    },
     watch: (state, own) => current().watch(state, own),
   };
 }

@@ -5,6 +5,7 @@ import { openRow } from "../card.js";
 import { clipped, h } from "../dom.js";
 import { chance, count, plural, score, timeSpan } from "../format.js";
 import { doubtChips, downloadButtons, listTable, searchField, sortingHeading } from "../lists.js";
+import { undoButton } from "../verdicts.js";
 import { empty, load, novelChip, openingRow, pager, staleNotice, tagChip, textCells } from "../widgets.js";
 
 const KINDS = {
@@ -116,13 +117,13 @@ export function resultsView() {
   const tools = h(
     "div.bar",
     search.element,
-    h("select", { "aria-label": "Rows to show", onchange: ({ target }) => selectKind(target.value) }, kinds),
+    h("select", { "aria-label": "Rows to show", "data-few": true, onchange: ({ target }) => selectKind(target.value) }, kinds),
     downloadButtons("download", () => selection, "results"),
   );
   return {
     element: h(
       "div.listing.results",
-      h("section.box.stack", h("div.bar", h("h1", "Results"), summary), tools, stale, body),
+      h("section.box.stack", h("div.bar", h("h1", "Results"), summary, undoButton()), tools, stale, body),
     ),
     enter: () => reload(),
     watch: (state, own) => (own ? reload() : (stale.hidden = state.revision <= revision)),

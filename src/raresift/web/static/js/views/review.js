@@ -1,27 +1,25 @@
 // The review: one card at a time.
 
-import { cardSlot } from "../card_slot.js";
+import { cardSlot } from "../card.js";
 import { afterPaint, h } from "../dom.js";
 import { plural } from "../format.js";
 import { shownCard } from "../memory.js";
-import { session } from "../session.js";
+import { keepCardWhile, session } from "../session.js";
 import { sidebar } from "../sidebar.js";
-import { pauseVerdicts } from "../verdicts.js";
 import { empty } from "../widgets.js";
 
 export function reviewView() {
   const side = sidebar();
   const slot = cardSlot("data-card-id", { onShow: shownCard.set });
+  keepCardWhile(slot.isAtWork);
   return {
     element: h("div.review", slot.placeholder, side.element),
     update(state, own) {
       afterPaint(() => side.update(session.state));
-      slot.show(state.card, noCard(state), state, own);
+      slot.show(state.card, own, { message: noCard(state) });
     },
-    enter() {
-      pauseVerdicts();
-      slot.focus();
-    },
+    enter: slot.focus,
+    refresh() {},
   };
 }
 

@@ -6,6 +6,7 @@ import { h, table } from "../dom.js";
 import { count } from "../format.js";
 import { toast } from "../messages.js";
 import { session } from "../session.js";
+import { undoButton } from "../verdicts.js";
 import { load, openingRow, pager, staleNotice, tagChip, textCells, verdictChip } from "../widgets.js";
 
 const TAGS = { rows: "Rows", tagged_events: "Tagged as events", tagged_normal: "Tagged as normal" };
@@ -62,7 +63,7 @@ export function rulesView() {
   }
 
   return {
-    element: h("div.stack", stale, body),
+    element: h("div.stack", stale, body, h("div.bar", undoButton())),
     enter: reload,
     watch: (state) => (stale.hidden = state.revision <= revision),
   };

@@ -4,6 +4,7 @@ import { get } from "../api.js";
 import { openRow } from "../card.js";
 import { clipped, h, table } from "../dom.js";
 import { chance, count } from "../format.js";
+import { undoButton } from "../verdicts.js";
 import { load, openingRow, tagsGiven } from "../widgets.js";
 
 const LISTS = [
@@ -23,11 +24,11 @@ const LISTS = [
 ];
 
 export function secondLookView() {
-  const element = h("div.stack");
+  const lists = h("div.stack");
   let drawn;
 
   const reload = () =>
-    load(element, async () => {
+    load(lists, async () => {
       const found = await get("second-looks");
       return LISTS.map(([key, ...texts]) => section(found[key], ...texts));
     });
@@ -37,7 +38,7 @@ export function secondLookView() {
     if (now !== drawn) reload();
     drawn = now;
   }
-  return { element, enter: reload, watch };
+  return { element: h("div.stack", lists, h("div.bar", undoButton())), enter: reload, watch };
 }
 
 function section(rows, title, meaning, none) {
