@@ -11,6 +11,19 @@ from raresift import Project
 from raresift.web.server import page_server
 
 PATIENCE_MS = 30_000  # only a failing test waits this long
+OFFLINE_FIREFOX = {
+    "network.dns.disabled": True,  # the page is at 127.0.0.1, and no name resolves
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "dom.push.connection.enabled": False,
+    "app.normandy.enabled": False,
+    "app.update.disabledForTesting": True,
+    "extensions.update.enabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+}
 
 
 @pytest.fixture
@@ -50,11 +63,17 @@ def client_for():
 
 @pytest.fixture(scope="module")
 def browser():
-    """Fails if there is none: `make chromium` installs one."""
+    """Chromium, or the Firefox at $FIREFOX. Fails if there is none: `make chromium` installs one."""
     found = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
+        if firefox := os.environ.get("FIREFOX"):
+            # This channel drives an ordinary Firefox, through WebDriver BiDi.
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=OFFLINE_FIREFOX
+            )
+        else:
+            yield playwright.chromium.launch(executable_path=found)
 
 
 class Reviewer:
