@@ -60,6 +60,11 @@ def check_charts(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def check_fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.locator("main").evaluate("main => main.scrollWidth - main.clientWidth") == 0
+
+
 def test_the_demos_report_has_every_chart_on_screen_and_on_paper(cli, tmp_path, open_offline):
     cli("demo", "--table", "--report", "demo.html")
     page = open_offline(tmp_path / "demo.html")
@@ -76,6 +81,7 @@ def test_the_demos_report_has_every_chart_on_screen_and_on_paper(cli, tmp_path, 
         "all => all.map(t => t.getScreenCTM()).map(m => Math.hypot(m.a, m.b))"
     )
     assert min(scales) > 0.9  # of the size at which the text was drawn
+    check_fits_a_phone(page)
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 680, "height": 1000})  # A4 less its margins
     check_charts(page)
@@ -96,3 +102,4 @@ def test_markup_in_names_cells_and_notes_stays_text(create, alerts, tmp_path, op
     for words in (event, f"remark: {MARKUP}", f"<i>kim: note {MARKUP}", f"{MARKUP} is"):
         assert words in listed
     assert MARKUP in page.text_content("#network") and "\u202e" not in page.content()
+    check_fits_a_phone(page)

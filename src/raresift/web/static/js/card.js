@@ -13,7 +13,7 @@ import { slotFor } from "./slot.js";
 import { timeline } from "./timeline.js";
 import { verdictBar } from "./verdict_bar.js";
 import { pauseVerdicts } from "./verdicts.js";
-import { load, tagChip, verdictChip } from "./widgets.js";
+import { load, rowName, tagChip, verdictChip } from "./widgets.js";
 
 const WHYS = {
   "likely event": "Of the unread rows, it is among the most like an event.",
@@ -143,10 +143,10 @@ function heading(card, corner) {
   return [
     h(
       title ? "div.bar.titled" : "div.bar",
-      title ? h("h1", title) : clipped("h1", `Row ${id}`),
+      title ? h("h1", title) : rowName("h1", id),
       title && card.within?.entity ? lineButton(card.within, card.subjects[0].words) : null,
       why && h("span.chip.why", { title: WHYS[why] }, why),
-      (title || why) && clipped("span.soft", title ? `Row ${id}` : (WHYS[why] ?? "")),
+      title ? rowName("span.soft.small", id) : why && clipped("span.soft", WHYS[why] ?? ""),
       twins > 0 &&
         h(`span.twin-count.${why ? "push" : "soft"}`, `Your verdict also covers ${plural(twins, "twin")}`),
       corner,
@@ -185,7 +185,7 @@ function similarRows({ similar }) {
       { onclick: () => openRow(row.id) },
       verdictChip(row),
       h("span.likeness", row.twin ? "a twin" : `${percent(Math.min(row.likeness, 0.99))} alike`),
-      clipped("span.soft", `Row ${row.id}`),
+      rowName("span.soft", row.id),
       clipped("span.soft.detail", notes ? `“${notes}”` : row.shared && `shares ${row.shared}`),
     );
   });

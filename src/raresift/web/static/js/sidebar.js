@@ -3,7 +3,7 @@
 import { openRow } from "./card.js";
 import { clipped, h, redraw, svg } from "./dom.js";
 import { count, noun, plural } from "./format.js";
-import { figure, tagChip } from "./widgets.js";
+import { figure, rowName, tagChip } from "./widgets.js";
 
 export function sidebar() {
   const progressBox = h("section.box.stack", { "aria-label": "Progress" });
@@ -67,7 +67,7 @@ function findsCurve(curve) {
 
 function recentLine({ id, seq, rows, tag, note, headline }) {
   const parts = [
-    clipped("span", rows > 1 ? `Row ${id} and ${count(rows - 1)} more` : `Row ${id}`),
+    rowName("span", id, rows > 1 && ` and ${count(rows - 1)} more`),
     tagChip(tag),
     clipped("span.soft.small", note ? `“${note}”` : headline),
   ];

@@ -27,6 +27,8 @@ export function slotFor(draw, { onShow, movedOn, frame = "div.box.stack" } = {})
     const { activeElement, body } = document;
     const hadKeys = activeElement === body || shown.element.contains(activeElement);
     shown.element.replaceWith(fresh.element);
+    // On a phone the page scrolls, and the next card must be read from its top.
+    if (hadKeys && shown.subject) fresh.element.querySelector("header")?.scrollIntoView({ block: "nearest" });
     shown = fresh;
     if (hadKeys && isInFront(fresh.element)) focusPanel(fresh.element);
     onShow?.(fresh.subject?.id ?? null);

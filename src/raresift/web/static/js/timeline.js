@@ -38,7 +38,7 @@ function drawn({ rows, novelty, detectors }, card, selection) {
     lanes.map(({ picture }) => picture),
     band,
   );
-  const caption = h("span.clip", { "aria-live": "polite" });
+  const caption = h("span", { "aria-live": "polite" });
   const controls = h("span.controls");
   let span = null; // [from, to], as places in `rows`
 

@@ -23,6 +23,10 @@ export function tagsGiven(tags) {
   return tags.map(({ reviewer, tag }) => h("span", h("span.soft", `${who(reviewer)} `), tagChip(tag), " "));
 }
 
+/** It wraps and is never cut, and breaks first between a log row's entity and its time. */
+export const rowName = (selector, id, ...more) =>
+  h(`${selector}.uncut`, `Row ${id}`.split(/(?<=@)/).map((part) => h("span", part)), more);
+
 export const figure = (value, meaning, tone = "") => h(`div.${tone}`, h("b", value), " ", meaning);
 
 export const empty = (title, ...text) => h("div.empty", h("h2", title), h("p.soft", text));

@@ -1,7 +1,7 @@
 // The incidents in a list, and the chosen one beside it.
 
 import { get } from "../api.js";
-import { clipped, h } from "../dom.js";
+import { h } from "../dom.js";
 import { giveKeysBack } from "../focus.js";
 import { count, plural } from "../format.js";
 import { drawIncident, statusChip, whereIn } from "../incident.js";
@@ -80,8 +80,8 @@ export function incidentsView() {
     return h(
       "button.incident-item",
       { "data-stop": incident.id, "aria-current": incident.id === chosen || null, onclick: open, onfocus: open },
-      h("span.bar", statusChip(incident.status), clipped("span.small", incident.when)),
-      incident.entities.length > 0 && clipped("b", whereIn(incident)),
+      h("span.bar", statusChip(incident.status), h("span", incident.when)),
+      incident.entities.length > 0 && h("b.uncut", whereIn(incident)),
       h("span.soft.small.reason", incident.reason),
     );
   }

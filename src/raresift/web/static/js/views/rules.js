@@ -40,7 +40,7 @@ export function rulesView() {
       "section.box.stack",
       h("div.bar", h("h1", title), downloads.map(downloadButton)),
       h("p.soft", text),
-      rules.length > 0 && table("table", headings, lines),
+      rules.length > 0 && table("table.folding", headings, lines),
     );
   }
 

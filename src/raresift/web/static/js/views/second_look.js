@@ -61,6 +61,6 @@ function section(rows, title, meaning, none) {
     "section.box.stack",
     h("h2", rows.length ? `${title} (${count(rows.length)})` : title),
     h("p.soft", rows.length ? meaning : none),
-    rows.length > 0 && table("table", headings, rows.map(line)),
+    rows.length > 0 && table("table.folding", headings, rows.map(line)),
   );
 }
