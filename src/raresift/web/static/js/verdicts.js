@@ -17,22 +17,30 @@ let opening;
 let saving = false;
 let returning; // what the verdict that was last taken back had been given on
 const undoListeners = [];
+const openSince = new WeakMap(); // by button. On a busy page, a press is handled well after it was made
 
 const buttonsInFront = () => [...document.querySelectorAll("button.verdict")].filter(isInFront);
 const isLocked = (button) => button.ariaDisabled === "true";
 
-function lock(locked) {
-  for (const button of buttonsInFront()) button.ariaDisabled = locked || Boolean(button.closest("[aria-busy=true]"));
+function lock() {
+  for (const button of buttonsInFront()) button.ariaDisabled = true;
+}
+
+function unlock() {
+  for (const button of saving ? [] : buttonsInFront().filter(isLocked)) {
+    button.ariaDisabled = Boolean(button.closest("[aria-busy=true]"));
+    openSince.set(button, opensAt);
+  }
 }
 
 /** Take no verdict until what is in front can have been seen. In a hidden tab that starts when it is shown. */
 export function pauseVerdicts(milliseconds = GLANCE_MS) {
-  lock(true);
+  lock();
   clearTimeout(opening);
   requestAnimationFrame(() => {
     opensAt = Math.max(opensAt, performance.now() + milliseconds);
     clearTimeout(opening);
-    opening = setTimeout(() => lock(saving), opensAt - performance.now() + 5);
+    opening = setTimeout(unlock, opensAt - performance.now() + 5);
   });
 }
 
@@ -42,7 +50,7 @@ addEventListener("close", () => buttonsInFront().some(isLocked) && pauseVerdicts
 /** Whether a press of `button` at the time `pressed` was meant for what is on the screen. */
 export function takesVerdict(button, pressed) {
   if (saving) return false;
-  if (pressed >= opensAt && !isLocked(button)) return true;
+  if (!isLocked(button) && pressed >= openSince.get(button)) return true;
   pauseVerdicts(); // so that a run of presses tags nothing, however long it lasts
   toast("That was too quick for this card, so it was not tagged.");
   return false;
@@ -57,7 +65,7 @@ export async function giveVerdict([path, body], on, { committed, outdated }) {
   const key = crypto.randomUUID();
   givenOn.set([...(givenOn.get() ?? []), { ...on, key }].slice(-UNDOABLE));
   [saving, returning] = [true, null];
-  lock(true);
+  lock();
   try {
     return await write(path, { ...body, key }, committed);
   } catch (error) {

@@ -8,6 +8,7 @@ import { afterPaint, closeButton, fill, h, openDialog } from "../dom.js";
 import { plural } from "../format.js";
 import { toast } from "../messages.js";
 import { followAudit, session, write } from "../session.js";
+import { undoButton } from "../verdicts.js";
 import { empty, load, staleNotice } from "../widgets.js";
 
 const CHECKS = {
@@ -50,7 +51,7 @@ export function auditView() {
     const { revision, audits } = session.state;
     const stale = staleNotice(showOverview);
     const checks = Object.keys(CHECKS).map((subject) => overview(subject, read));
-    fill(list, stale, checks);
+    fill(list, stale, checks, h("div.bar", undoButton()));
     if (!halves.isConnected) fill(element, halves); // the planner has a field, which must stay in the page
     plan.reload();
     watch = (state, own) => {
