@@ -20,6 +20,7 @@ import polars as pl
 from raresift import Project
 from raresift.review.explore.explorer import Explorer, Filter, Query
 from raresift.review.explore.row_data import RowData
+from raresift.review.incident_list import IncidentList
 
 START = 1_772_409_600  # 2026-03-02
 
@@ -83,6 +84,7 @@ def main(shape: str = "table", rows: str = "1000000") -> None:
             "all rows": Query(),
             "a word": Query("telnet7"),
             "two words": Query("user12 host-3"),
+            "inside a word": Query("elnet7"),
             "a number": Query("20.09"),
             "a time": Query("2026-03-03 10:05:00 UTC"),
             "entity and time range": Query(filters=[Filter("host", "is", "host-7"), *day]),
@@ -100,6 +102,12 @@ def main(shape: str = "table", rows: str = "1000000") -> None:
             first, again = (cpu_seconds(partial(explorer.page, query, n, fit.verdicts)) for n in (0, 1))
             total = explorer.page(query, 0, fit.verdicts)["total"]
             print(f"  {name:<22} {first:5.2f} s, again {again:5.2f} s {total:>10,} rows")
+        if shape != "table":
+            incidents = IncidentList(project, fit, explorer.data)
+            for typed in ("host-3", "user12 host-3", "elnet7"):
+                seconds = cpu_seconds(partial(incidents.page, "all", typed, 0))
+                total = incidents.page("all", typed, 0)["total"]
+                print(f"  incidents with {typed:<15} {seconds:5.2f} s {total:>10,} of {len(fit.stories()):,}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(f"Peak memory, with making the project: {peak / 1e6:.1f} GB")
 

@@ -123,7 +123,7 @@ def test_an_alert_log_shows_its_lines_and_serves_every_view(create, serve, clien
     client.post("/api/tag", json={"id": id, "tag": "interesting"})
     assert id in [row["id"] for row in client.get("/api/results").json()["rows"]]
     assert {"login", "scan"} <= {v["detector"] for v in client.get("/api/values", params={"id": id}).json()}
-    assert [d["name"] for d in client.get("/api/settings").json()["detectors"]] == ["login", "scan"]
+    assert [d["name"] for d in client.get("/api/settings").json()["weights"]] == ["login", "scan"]
     assert client.post("/api/preview", json={"weights": {"scan": 2}}).json()["after"]["events"] >= 1
 
 

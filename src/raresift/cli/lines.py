@@ -21,7 +21,7 @@ def lines(
     project: ProjectPath,
     id: Annotated[str, Argument(metavar="ID", help="The id of a row, an episode or an incident.")],
     kind: Annotated[str | None, Option(metavar="NAME", help="Only this kind of alert.")] = None,
-    find: Annotated[str, Option(metavar="TEXT", help="Only lines that hold this text.")] = "",
+    find: Annotated[str, Option(metavar="TEXT", help="Only lines that hold all these words.")] = "",
     n: Annotated[
         int | None, Option("-n", metavar="N", min=1, help="At most so many: the first of every kind.")
     ] = None,

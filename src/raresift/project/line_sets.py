@@ -1,5 +1,6 @@
 """The alert lines behind some rows, to filter and page through. Only where they lie is held in memory."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from raresift.messages import quoted, some
 from raresift.policy.matching import Matcher
 from raresift.policy.table import Policy
 from raresift.rows.stored import Rows
+from raresift.search.column import Column
+from raresift.search.sources import Source, held, search
 
 KIND, SOURCE, POLICY = "kind", "source", "policy"
 
@@ -46,18 +49,19 @@ class LineSet:
         return dict(self.index.group_by("kind").len().sort("len", "kind").rows())
 
     def only(self, kind: str | None = None, find: str = "") -> "LineSet":
-        """The lines of one kind, and those with the text `find` in their kind or a field, in any case."""
+        """The lines of one kind, and those that the search `find` finds by their time, kind or fields."""
         index = self.index if kind is None else self.index.filter(kind=self._kind_named(kind))
-        if not (words := find.strip().lower()) or not index.height:
+        if not find.strip():
             return replace(self, index=index)
-        hits, parts = np.zeros(index.height, bool), index["part"].to_numpy()
-        for number in np.unique(parts).tolist():
-            own = index.filter(parts == number)
-            fields = texts_of(self.lines, number, own["offset"].to_numpy(), self.lines.schema.context)
-            for texts in (own["kind"], *fields.values()):
-                found = texts.str.to_lowercase().str.contains(words, literal=True)
-                hits[parts == number] |= found.fill_null(False).to_numpy()
-        return replace(self, index=index.filter(hits))
+
+        def fields() -> Iterator[Column]:
+            """A part at a time, as all lines may not fit in memory."""
+            for (number,), own in index.with_row_index().group_by("part"):
+                texts = texts_of(self.lines, number, own["offset"].to_numpy(), self.lines.schema.context)
+                yield from (Column(cells, rows=own["index"].to_numpy()) for cells in texts.values())
+
+        sources = [held(KIND, index[KIND]), held("time", index["time"]), Source("", index.height, fields)]
+        return replace(self, index=index.filter(search(find, sources, np.ones(index.height, bool))[0]))
 
     def on_page(self, number: int, size: int) -> "LineSet":
         turns = self.index.select(pl.int_range(pl.len()).over("kind")).to_series().to_numpy()

@@ -118,7 +118,7 @@ class ResultMethods(OpenFolder):
         """The alert lines behind a row, episode or incident, by time; None if this is not an alert log.
 
         If there are more than `most`, it gives the first ones of every kind. `kind` keeps the lines of one
-        kind of alert, and `find` those that hold some text.
+        kind of alert, and `find` those that hold all of some words.
         """
         if most is not None and most < 0:
             raise InputError(f"Ask for 0 or more lines, not {most}.")

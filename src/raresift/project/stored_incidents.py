@@ -55,12 +55,16 @@ def with_history(incident: Incident, store: IncidentStore, journal: Journal) -> 
     """With all that people said of its rows, and what a watch sent of it."""
     rows = set(all_rows(incident, store))
     statements: dict[tuple[str, str, str], Statement] = {}
+    latest: dict[str, str] = {}
     for entry in journal.statements():
         if entry.id in rows:
             said = Statement(entry.reviewer, entry.tag, entry.note, entry.time)
             batch = store.verdict_with(entry.seq) if entry.kind == "settle" else None
             if entry.kind != "along" and (not batch or batch.start == entry.seq):
+                if said.reviewer in latest and latest[said.reviewer] != said.tag:  # a change of mind
+                    statements.pop((said.reviewer, said.tag, said.note), None)
                 statements.setdefault((said.reviewer, said.tag, said.note), said)
+                latest[said.reviewer] = said.tag
     records = (sent.record for sent in store.revisions(incident.id))
     revisions = [Revision(r["revision"], r["status"], len(r["row_ids"]), r["changes"]) for r in records]
     return replace(incident, statements=list(statements.values()), revisions=revisions)
@@ -76,14 +80,19 @@ def all_rows(incident: Incident, store: IncidentStore) -> list[str]:
 def with_unlisted(fit: Fit, store: IncidentStore, smooth: bool) -> pl.DataFrame:
     """The table of incidents, and after it the stored ones that it lacks."""
     stories = fit.stories(smooth) if fit.prepared.in_time else None
-    listed = set(store.holding(stories.rows["id"].to_list()) if stories is not None else ())
-    stored = filter(None, (store.get(id) for id in store.ids() if id not in listed))
     lines = [
         (i.id, i.status, i.start, i.end, ", ".join(i.entities), len(i.row_ids), i.rows_read, i.reason)
-        for i in (_as_stored(fit, each) for each in stored)
+        for i in unlisted(fit, store, smooth)
     ]
     rest = pl.DataFrame(lines, INCIDENT_COLUMNS, orient="row", infer_schema_length=None)
     return rest if stories is None else pl.concat([stories.table, rest], how="vertical_relaxed")
+
+
+def unlisted(fit: Fit, store: IncidentStore, smooth: bool = False) -> list[Incident]:
+    """The stored incidents that have no flagged row now, in the order in which they were stored."""
+    listed = set(store.holding(fit.stories(smooth).rows["id"].to_list()) if fit.prepared.in_time else ())
+    stored = filter(None, (store.get(id) for id in store.ids() if id not in listed))
+    return [_as_stored(fit, each) for each in stored]
 
 
 def _as_stored(fit: Fit, stored: StoredIncident) -> Incident:

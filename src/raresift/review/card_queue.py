@@ -30,6 +30,7 @@ class Deck:
     cards: list[Card]
     likeness: Likeness
     edition: int  # grows whenever the rows or the settings change, unless a watch brought the rows
+    intake: int = 0  # grows whenever the rows change, whoever brought them
 
 
 @dataclass
@@ -181,7 +182,9 @@ class CardQueue:
             cards = next_cards(self.project.database, fit, DECK_SIZE, held)
             likeness = old.likeness if same_rows else Likeness(fit.prepared)
             with self._lock:
-                self.deck = Deck(fit, cards, likeness, old.edition + (not unchanged))
+                self.deck = Deck(
+                    fit, cards, likeness, old.edition + (not unchanged), old.intake + (not same_rows)
+                )
                 self._short.clear()
                 for hands in () if same_rows else self._hands.values():  # a watch drops old rows
                     hands[:] = [_with_new_alerts(h, fit) for h in hands if fit.prepared.has([h.card.id])]

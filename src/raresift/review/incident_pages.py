@@ -1,54 +1,28 @@
-"""Incidents as records to list and to draw. Places on a time axis are shares of its length."""
+"""An incident as a record to draw. Places on a time axis are shares of its length."""
 
 import hashlib
-from typing import Literal
 
 import polars as pl
 
 from raresift.explain.telling_values import KINDS_IN_WORDS, Telling
-from raresift.incidents.accounts import STATUSES, Episode, Incident
+from raresift.incidents.accounts import Episode, Incident
 from raresift.io.tag_sheets import SheetTag
 from raresift.project import incident_tags
 from raresift.project.fit import Fit
 from raresift.project.project import OpenProject
+from raresift.project.stored_incidents import incident_named, with_history
 from raresift.review import policy_marks, policy_subjects
 from raresift.review.receipts import OutOfDateError, Request, once
-from raresift.review.records import Record, field_record, time_text
+from raresift.review.records import Record, field_record, time_text, verdict_record
 from raresift.review.sensor_plots import sensor_plots
 from raresift.review.time_axis import Axis
 from raresift.rows.clock import SECOND, as_known, period_in_words
 
-INCIDENTS_PER_PAGE, ROWS_PER_PAGE = 20, 25
+ROWS_PER_PAGE = 25
 MOST_EPISODES, MOST_MARKS, MOST_ENTITIES_NAMED = 100, 400, 4
-Status = Literal["all", "confirmed", "suspected", "novel"]
 
 
-def list_of(fit: Fit, status: Status, search: str, page: int, showing: str | None = None) -> Record:
-    """One page, in the order of `raresift incidents`. `showing` is an incident or episode to turn to."""
-    stories = fit.stories()
-    table = stories.table if status == "all" else stories.table.filter(status=status)
-    if words := search.strip().lower():
-        texts = (pl.col(name).str.to_lowercase() for name in ("incident", "entities", "reason"))
-        table = table.filter(pl.any_horizontal(text.str.contains(words, literal=True) for text in texts))
-    story = stories.find(showing) if showing else None
-    showing = story.episodes[0].incident if story and story.episodes else None
-    if (place := table["incident"].index_of(showing) if showing else None) is not None:
-        page = place // INCIDENTS_PER_PAGE
-    page = min(page, max(table.height - 1, 0) // INCIDENTS_PER_PAGE)
-    listed = stories.incidents(table["incident"].slice(page * INCIDENTS_PER_PAGE, INCIDENTS_PER_PAGE))
-    return {
-        "revision": fit.revision,
-        "counts": {name: stories.table.filter(status=name).height for name in STATUSES},
-        "short_runs": stories.short_runs,
-        "showing": None if place is None else showing,
-        "total": table.height,
-        "page": page,
-        "per_page": INCIDENTS_PER_PAGE,
-        "incidents": list(map(_heading, listed)),
-    }
-
-
-def _heading(incident: Incident) -> Record:
+def heading(incident: Incident) -> Record:
     return {name: getattr(incident, name) for name in ("id", "status", "when", "reason", "basis")} | {
         "entities": incident.entities[:MOST_ENTITIES_NAMED],
         "more_entities": len(incident.entities[MOST_ENTITIES_NAMED:]),
@@ -57,8 +31,16 @@ def _heading(incident: Incident) -> Record:
     }
 
 
-def _story(fit: Fit, id: str) -> Incident:
-    if not (found := fit.stories().find(id)):
+def _find(project: OpenProject, fit: Fit, id: str) -> Incident | None:
+    """A dismissed incident's id gives that one, and not what is flagged near it."""
+    stories, store = fit.stories(), project.incident_store
+    if (stories.table["incident"] == id).any() or not store.get(id):
+        return stories.find(id)
+    return incident_named(fit, store, id)
+
+
+def _story(project: OpenProject, fit: Fit, id: str) -> Incident:
+    if not (found := _find(project, fit, id)):
         raise OutOfDateError("New tags or rows have changed this incident. Look again.")
     return found
 
@@ -67,8 +49,23 @@ def _version(story: Incident | Episode) -> str:
     return hashlib.sha256(repr(story.row_ids).encode()).hexdigest()[:16]
 
 
-def account_of(fit: Fit, id: str) -> Record:
-    stories, incident = fit.stories(), _story(fit, id)
+def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
+    """One that has no flagged row now has no episodes, and nothing to draw."""
+    incident, contents = _story(project, fit, id), fit.prepared.contents
+    said = with_history(incident, project.incident_store, project.journal).statements
+    record = heading(incident) | {
+        "decided": policy_marks.deciding_lines(fit.settings.policy, contents, incident.row_ids),
+        "version": _version(incident),
+        "statements": [vars(each) | {"time": f"{each.time:%Y-%m-%d %H:%M} UTC"} for each in said],
+    }
+    if incident.episodes:
+        return record | _drawn(fit, incident)
+    offered = policy_subjects.of_incident(contents.rows.schema, incident.entities, {}, ())
+    return record | offered | {"episodes": [], "more_episodes": 0, "fields": []}
+
+
+def _drawn(fit: Fit, incident: Incident) -> Record:
+    stories = fit.stories()
     episodes, rows = incident.episodes[:MOST_EPISODES], stories.rows_of(incident)
     step, is_log = stories.grouping.step, bool(fit.prepared.lines)
     spans = rows.group_by("episode").agg(first=pl.min("time"), last=pl.max("time"))
@@ -92,28 +89,21 @@ def account_of(fit: Fit, id: str) -> Record:
     )
     moved = () if is_log else dict.fromkeys(move.name for episode in episodes for move in episode.moves)
     offered = policy_subjects.of_incident(contents.rows.schema, incident.entities, alerts, moved)
-    return (
-        _heading(incident)
-        | offered
-        | {
-            "decided": policy_marks.deciding_lines(fit.settings.policy, contents, incident.row_ids),
-            "version": _version(incident),
-            "ticks": axis.ticks(),
-            "episodes": [
-                _episode(e, numbers)
-                | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
-                for e in episodes
-            ],
-            "more_episodes": len(incident.episodes[MOST_EPISODES:]),
-            "marks": [
-                {name: row[name] for name in ("id", "entity", "read")}
-                | {"how": _how(row), "span": [axis.place(row["time"]), axis.place(row["time"] + step)]}
-                for row in marked.drop("signs").iter_rows(named=True)
-            ],
-            "plots": plots,
-            "fields": _fields(alerts),
-        }
-    )
+    return offered | {
+        "ticks": axis.ticks(),
+        "episodes": [
+            _episode(e, numbers) | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
+            for e in episodes
+        ],
+        "more_episodes": len(incident.episodes[MOST_EPISODES:]),
+        "marks": [
+            {name: row[name] for name in ("id", "entity", "read")}
+            | {"how": _how(row), "span": [axis.place(row["time"]), axis.place(row["time"] + step)]}
+            for row in marked.drop("signs").iter_rows(named=True)
+        ],
+        "plots": plots,
+        "fields": field_records(alerts),
+    }
 
 
 def _episode(episode: Episode, numbers: dict[str, int]) -> Record:
@@ -137,7 +127,7 @@ def _how(row: Record) -> str:
     return "inferred" if row["label"] else "novel"
 
 
-def _fields(alerts: Telling) -> list[Record]:
+def field_records(alerts: Telling) -> list[Record]:
     """A message is long, and the row's card has it."""
     found = []
     for kind, fields in alerts.items():
@@ -147,10 +137,10 @@ def _fields(alerts: Telling) -> list[Record]:
     return found
 
 
-def rows_of(fit: Fit, id: str, page: int) -> Record:
-    stories = fit.stories()
-    rows = stories.rows_of(_story(fit, id)).drop("signs")
-    page = min(page, (rows.height - 1) // ROWS_PER_PAGE)
+def rows_of(project: OpenProject, fit: Fit, id: str, page: int) -> Record:
+    stories, story = fit.stories(), _story(project, fit, id)
+    rows = stories.rows_of(story).drop("signs") if story.episodes else _unflagged_rows(fit, story)
+    page = min(page, max(rows.height - 1, 0) // ROWS_PER_PAGE)
     listed = rows.slice(page * ROWS_PER_PAGE, ROWS_PER_PAGE)
     times = as_known(listed["time"], stories.grouping.counts_steps)
     return {
@@ -158,11 +148,21 @@ def rows_of(fit: Fit, id: str, page: int) -> Record:
         "page": page,
         "per_page": ROWS_PER_PAGE,
         "rows": [
-            {name: row[name] for name in ("id", "probability", "reason")}
-            | {"how": _how(row), "time": time_text(time)}
+            {name: row.get(name) for name in ("id", "probability", "reason")}
+            | {"how": _how(row) if story.episodes else None, "time": time_text(time)}
+            | verdict_record(fit.verdicts.get(row["id"]))
             for row, time in zip(listed.iter_rows(named=True), times, strict=True)
         ],
     }
+
+
+def _unflagged_rows(fit: Fit, story: Incident) -> pl.DataFrame:
+    """But for those that were dropped for their age."""
+    assert fit.prepared.in_time
+    positions = fit.prepared.rows.positions(story.row_ids)
+    times = fit.prepared.in_time.series.time[positions[positions >= 0]]
+    ids = pl.Series(story.row_ids).filter(positions >= 0)
+    return pl.DataFrame({"id": ids, "time": times}).sort("time", "id")
 
 
 def give(project: OpenProject, request: Request, id: str, tag: str, note: str | None, seen: str) -> int:
@@ -171,7 +171,7 @@ def give(project: OpenProject, request: Request, id: str, tag: str, note: str | 
     Gives the number of its rows on which reviewers now disagree.
     """
     fit = project.fit()
-    story = fit.stories().find(id)
+    story = _find(project, fit, id)
     with once(project, request) as entries:
         if entries is not None:
             if not story or _version(story) != seen:

@@ -17,6 +17,8 @@ from raresift.project.contents import Contents
 from raresift.project.line_sets import LineSet
 from raresift.project.policy_hits import matched, matcher_for
 from raresift.project.prepared import PreparedRows
+from raresift.search.column import Column
+from raresift.search.sources import Source
 
 PARTLY = "partly never"  # of a row that keeps other lines, or other sensors' readings
 MOST_TOLD, MOST_KEPT = 3, 50
@@ -54,6 +56,30 @@ def _deciding_lines(policy: Policy, contents: Contents, ids: tuple[str, ...]) ->
         | {"covers": f"{counts[at]:,} of {whole}"}
         for at in np.lexsort((-counts, matcher.is_never[numbers]))[:MOST_TOLD]
     ]
+
+
+def deciding_source(policy: Policy, contents: Contents, positions: Ints) -> Source:
+    """To find these rows by the words of the lines that decide them. The positions rise."""
+    matcher, rows = matcher_for(policy, contents), contents.rows
+    if contents.lines and isinstance(rows, WindowRows):
+        found = [
+            (positions[own["row"].to_numpy()], matches.deciding[own["offset"].to_numpy()])
+            for number, own in lines_behind(contents.lines, rows.schema, windows_of(rows)[positions])
+            for _, matches in matched(matcher, contents, [number])
+        ]
+    else:
+        found = [(positions, matcher.decide(rows.batch_at(positions).frame))]
+    columns = []
+    for places, deciding in found:
+        numbers, codes = np.unique(deciding[deciding >= 0], return_inverse=True)
+        words = pl.Series([_in_words(policy, number) for number in numbers.tolist()], dtype=pl.String)
+        columns.append(Column(words, codes, places[deciding >= 0]))
+    return Source("policy", len(rows), columns.copy)
+
+
+def _in_words(policy: Policy, number: int) -> str:
+    line = policy[number]
+    return "policy: " + " ".join(f"{name} {cell}" for name in CELLS if (cell := getattr(line, name)))
 
 
 def actions_on_lines(lines: LineSet) -> list[str | None]:

@@ -18,6 +18,7 @@ from raresift.project.project import OpenProject
 from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, cell_text
 from raresift.rows.clock import are_step_numbers, step_numbers
+from raresift.search.sources import search_table
 
 LINES_PER_PAGE = 10
 MOST_CHANGES, MOST_PREVIEWED = 10, 5
@@ -53,9 +54,8 @@ def page_of(project: OpenProject, search: str, page: int) -> Record:
     lines, contents = project.policy(), project.contents()
     ends = bounds(lines["end"], contents.rows.schema.options.timezone, True)
     found = lines.with_columns(has_ended=(ends < _now(contents)).fill_null(False))
-    for word in search.lower().split():
-        holds = pl.col(*CELLS, "by", "at").str.to_lowercase().str.contains(word, literal=True)
-        found = found.filter(pl.any_horizontal(holds) | (pl.col("has_ended") & (word == "ended")))
+    shown = found.select(*CELLS, "by", "at", ended=pl.when("has_ended").then(pl.lit("ended")))
+    found = found.filter(search_table(search, shown))
     page = min(page, max(found.height - 1, 0) // LINES_PER_PAGE)
     listed = found.reverse().slice(page * LINES_PER_PAGE, LINES_PER_PAGE)
     return {

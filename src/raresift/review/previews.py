@@ -11,13 +11,20 @@ from raresift.project.prepared import PreparedRows
 from raresift.project.project import OpenProject
 from raresift.project.tuning import SettingChanges
 from raresift.review.receipts import OutOfDateError, Request, once
-from raresift.review.records import Record
+from raresift.review.records import Record, named_like
 from raresift.review.thresholds import tagged_events
 
 
-def settings_record(fit: Fit) -> Record:
+def settings_record(fit: Fit, search: str = "") -> Record:
+    """Of the detectors and fields, it has those that the search finds."""
     settings = fit.settings
     fields = fields_of(fit.prepared.lines.schema) if fit.prepared.lines and fit.prepared.log else []
+    weights = [
+        {"name": column.name, "weight": settings.weighing.of(column.name), "is_field": False}
+        for column in fit.prepared.rows.schema.detectors
+    ] + [
+        {"name": name, "weight": settings.weighing.named.get(name, 1.0), "is_field": True} for name in fields
+    ]
     return {
         "method": settings.method,
         "k": settings.k,
@@ -25,11 +32,7 @@ def settings_record(fit: Fit) -> Record:
         "level_is_set": settings.level is not None,
         "default_level": fit.active_learner.method.default_level,
         "threshold_is_set": settings.threshold_share is not None or settings.threshold_score is not None,
-        "detectors": [
-            {"name": column.name, "weight": settings.weighing.of(column.name)}
-            for column in fit.prepared.rows.schema.detectors
-        ],
-        "fields": [{"name": name, "weight": settings.weighing.named.get(name, 1.0)} for name in fields],
+        "weights": named_like(search, weights, "name"),
     }
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
-from itertools import starmap
+from itertools import compress, starmap
 from typing import Any
+
+import polars as pl
 
 from raresift.explain.telling_values import Values
 from raresift.logs.field_topics import Topic, is_address, topic_of
@@ -15,6 +17,7 @@ from raresift.project.tagging import position_of
 from raresift.review import policy_marks, policy_subjects
 from raresift.review.findings import findings_by_detector
 from raresift.review.likeness import Likeness
+from raresift.search.sources import search_table
 from raresift.store.journal import UNSURE, Verdict
 
 Record = dict[str, Any]
@@ -165,8 +168,8 @@ def card_of(fit: Fit, id: str) -> Card:
     return cards_for(fit, [position_of(fit.prepared.rows, id)], [""])[0]
 
 
-def all_values(fit: Fit, id: str) -> list[Record]:
-    """Every detector of a row: those that fired, then the rest."""
+def all_values(fit: Fit, id: str, search: str = "") -> list[Record]:
+    """The detectors of a row whose names fit: those that fired, then the rest."""
     card = card_of(fit, id)
     model = fit.model("filter")
     findings = findings_by_detector(card, model)["findings"]
@@ -176,7 +179,12 @@ def all_values(fit: Fit, id: str) -> list[Record]:
         for wording in model.wordings
         if (name := wording.detector.name) in card.values and name not in fired
     ]
-    return [*findings, *quiet]
+    return named_like(search, [*findings, *quiet], "detector")
+
+
+def named_like(search: str, records: list[Record], key: str) -> list[Record]:
+    names = pl.DataFrame({key: [record[key] for record in records]}, {key: pl.String})
+    return list(compress(records, search_table(search, names)))
 
 
 def twins(fit: Fit, id: str, page: int) -> Record:

@@ -7,16 +7,15 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from raresift.core.arrays import Ints, Mask
+from raresift.core.arrays import Ints
 from raresift.errors import InputError
 from raresift.messages import muted
 from raresift.project.fit import Fit
-from raresift.review.explore.judgements import score_source, tag_sources
+from raresift.review.explore.judgements import score_source, story_source, tag_sources
 from raresift.review.explore.row_data import RowData
-from raresift.review.explore.sources import Source, first_by, search
-from raresift.review.explore.terms import Term, terms_in
 from raresift.review.records import Record, cell_text, time_parts, time_text
 from raresift.scoring.labeller import FIELDS, NOVEL, RESULTS, notable
+from raresift.search.sources import Gathered, Source, first_by, search
 
 ROWS_PER_PAGE = 25
 Kind = Literal["all", "events", "novel", "ambiguous", "unread", "policy", "episodes"]
@@ -49,11 +48,9 @@ class Results:
         chosen = np.ones(table.height, bool)
         if not of_episodes:
             chosen &= table.select(self._of_kind(selection.kind).fill_null(False)).to_series().to_numpy()
-        for term in terms_in(selection.search):
-            in_data = self._in_data(term)
-            if of_episodes:
-                in_data = table["episode"].is_in(self._table["episode"].filter(in_data).implode()).to_numpy()
-            chosen &= in_data | search([term], sources.values(), table.height)[0]
+        if selection.search.strip():
+            in_data = self._data_of_episodes if of_episodes else self._data_of_rows
+            chosen = search(selection.search, [*sources.values(), *in_data], chosen)[0]
         rows = np.flatnonzero(chosen)
         if not selection.sort:
             return table[rows]
@@ -61,15 +58,20 @@ class Results:
             raise InputError(f"The results have no column {selection.sort!r} to sort by.")
         return table[rows[first_by(sources[selection.sort].keys()[rows], len(rows), selection.descending)]]
 
-    def _in_data(self, term: Term) -> Mask:
-        """Of the listed rows: whether their values, lines or tags hold the term."""
+    def _data_behind(self, length: int, items: Ints, ids: pl.Series) -> list[Source]:
         rows = self.fit.prepared.rows
-        sources = [*self._data.searched, *tag_sources(rows, self.fit.verdicts).values()]
-        return search([term], sources, len(rows))[0][self._positions]
+        own = [*self._data.searched, *tag_sources(rows, self.fit.verdicts).values(), story_source(self.fit)]
+        return Gathered.of(own, length, items, rows.find(ids))
 
     @cached_property
-    def _positions(self) -> Ints:
-        return self.fit.prepared.rows.find(self._table[self._id])
+    def _data_of_rows(self) -> list[Source]:
+        return self._data_behind(self._table.height, np.arange(self._table.height), self._table[self._id])
+
+    @cached_property
+    def _data_of_episodes(self) -> list[Source]:
+        assert self._episodes is not None
+        rows = self._episodes.select("episode").with_row_index().join(self.fit.stories().rows, "episode")
+        return self._data_behind(self._episodes.height, rows["index"].to_numpy(), rows["id"])
 
     @cached_property
     def _row_sources(self) -> dict[str, Source]:

@@ -1,12 +1,14 @@
 """The rules, and the rows behind one, as records."""
 
 import hashlib
+from collections.abc import Mapping
 
 from raresift.errors import InputError
 from raresift.export.rule import identity
 from raresift.project.rules.book import Counted, RuleBook
 from raresift.review.records import Record, cell_text, verdict_record
 from raresift.store.database import Database
+from raresift.store.journal import Verdict
 
 ROWS_PER_PAGE = 15
 
@@ -31,7 +33,7 @@ def _id(counted: Counted) -> str:
     return hashlib.sha256(identity(counted.rule).encode()).hexdigest()[:16]
 
 
-def rows_behind(book: RuleBook, id: str, page: int) -> Record:
+def rows_behind(book: RuleBook, id: str, page: int, verdicts: Mapping[str, Verdict]) -> Record:
     if not (counted := next((counted for counted in book.rules if _id(counted) == id), None)):
         raise InputError("New tags or rows have changed the rules, and this one is gone. Refresh the list.")
     fit, total = book.fit, len(counted.positions)
@@ -47,7 +49,7 @@ def rows_behind(book: RuleBook, id: str, page: int) -> Record:
         "rows": [
             {"id": id, "label": model.classes[label] if label >= 0 else None}
             | {"cells": [cell_text(column[i]) for column in columns]}
-            | verdict_record(fit.verdicts.get(id))
+            | verdict_record(verdicts.get(id))
             for i, (id, label) in enumerate(
                 zip(fit.prepared.rows.ids(listed), book.labels[listed], strict=True)
             )

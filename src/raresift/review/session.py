@@ -14,6 +14,7 @@ from raresift.review.audits import AuditCards, audit_number
 from raresift.review.card_queue import CardQueue
 from raresift.review.explore.explorer import Explorer
 from raresift.review.explore.row_data import RowData
+from raresift.review.incident_list import IncidentList
 from raresift.review.receipts import Request
 from raresift.review.records import Record
 from raresift.review.results import Results
@@ -27,6 +28,7 @@ class ReviewSession:
         self._audit_cards = AuditCards(project)
         self._scoring = threading.Lock()  # so that impatient clicks do not score the table twice
         self._results: Results | None = None
+        self._incidents: IncidentList | None = None
         self._rules: RuleBook | None = None
         self._row_data: RowData | None = None
         self._explorer: Explorer | None = None
@@ -43,6 +45,7 @@ class ReviewSession:
         return {
             "revision": revision,
             "edition": deck.edition,
+            "intake": deck.intake,
             "classes": classes,
             "has_time": deck.fit.prepared.in_time is not None,
             "policy": policy_pages.form_record(deck.fit.prepared),
@@ -83,7 +86,17 @@ class ReviewSession:
                 self._results = Results(fit, self._data_of(fit))
             return self._results
 
-    def rules(self) -> RuleBook:
+    def incidents(self) -> IncidentList:
+        with self._scoring:
+            fit = self.project.fit()
+            if not self._incidents or self._incidents.fit is not fit:
+                self._incidents = IncidentList(self.project, fit, self._data_of(fit))
+            return self._incidents
+
+    def rules(self, as_listed: bool = False) -> RuleBook:
+        """`as_listed` gives those that were last made, since a tag on a rule's row may undo the rule."""
+        if as_listed and self._rules:
+            return self._rules
         with self._scoring:
             fit = self.project.fit()
             if not self._rules or self._rules.fit is not fit:

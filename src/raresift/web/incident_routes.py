@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from raresift.review import incident_pages
-from raresift.review.incident_pages import Status
-from raresift.web.replies import Reply, SessionDep, committed
+from raresift.review.incident_list import Status
+from raresift.web.replies import Reply, Search, SessionDep, committed
 from raresift.web.review_routes import Page, Settlement
 
 router = APIRouter()
@@ -12,19 +12,23 @@ router = APIRouter()
 
 @router.get("/incidents")
 def incidents(
-    session: SessionDep, status: Status = "all", search: str = "", page: Page = 0, showing: str | None = None
+    session: SessionDep,
+    status: Status = "all",
+    search: Search = "",
+    page: Page = 0,
+    showing: str | None = None,
 ) -> Reply:
-    return Reply(incident_pages.list_of(session.with_stories(), status, search, page, showing))
+    return Reply(session.incidents().page(status, search, page, showing))
 
 
 @router.get("/incident")
 def incident(session: SessionDep, id: str) -> Reply:
-    return Reply(incident_pages.account_of(session.with_stories(), id))
+    return Reply(incident_pages.account_of(session.project, session.with_stories(), id))
 
 
 @router.get("/incident-rows")
 def incident_rows(session: SessionDep, id: str, page: Page = 0) -> Reply:
-    return Reply(incident_pages.rows_of(session.with_stories(), id, page))
+    return Reply(incident_pages.rows_of(session.project, session.with_stories(), id, page))
 
 
 @router.post("/incident-verdict")

@@ -10,7 +10,16 @@ from raresift.project.audit import Subject
 from raresift.project.incident_tags import LARGEST_STORY
 from raresift.review import line_pages, progress, receipts, records, timelines, verdicts
 from raresift.web.guard import LARGEST_BODY
-from raresift.web.replies import ChangeRequest, Key, Reply, Reviewer, ReviewerRequest, SessionDep, committed
+from raresift.web.replies import (
+    ChangeRequest,
+    Key,
+    Reply,
+    Reviewer,
+    ReviewerRequest,
+    Search,
+    SessionDep,
+    committed,
+)
 
 router = APIRouter()
 # Any constraint makes Pydantic refuse half a surrogate pair, which JSON allows and SQLite does not.
@@ -133,8 +142,8 @@ def row(session: SessionDep, id: str) -> Reply:
 
 
 @router.get("/values")
-def values(session: SessionDep, id: str) -> Reply:
-    return Reply(records.all_values(session.project.fit(), id))
+def values(session: SessionDep, id: str, search: Search = "") -> Reply:
+    return Reply(records.all_values(session.project.fit(), id, search))
 
 
 @router.get("/twins")
@@ -148,7 +157,7 @@ def timeline(session: SessionDep, id: str) -> Reply:
 
 
 @router.get("/lines")
-def lines(session: SessionDep, id: str, page: Page = 0, kind: str | None = None, find: str = "") -> Reply:
+def lines(session: SessionDep, id: str, page: Page = 0, kind: str | None = None, find: Search = "") -> Reply:
     return Reply(line_pages.page_of_lines(session.project, id, page, kind, find))
 
 

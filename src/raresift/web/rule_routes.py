@@ -18,7 +18,7 @@ def rules(session: SessionDep) -> Reply:
 
 @router.get("/rule-rows")
 def rule_rows(session: SessionDep, id: str, page: Annotated[int, Query(ge=0)] = 0) -> Reply:
-    return Reply(rows_behind(session.rules(), id, page))
+    return Reply(rows_behind(session.rules(as_listed=True), id, page, session.verdicts))
 
 
 @router.get("/rule-download")

@@ -10,7 +10,16 @@ from raresift.project.tuning import SettingChanges
 from raresift.report import charts
 from raresift.report.chart_records import NoveltyAxis
 from raresift.review import previews
-from raresift.web.replies import ChangeRequest, Key, RendererDep, Reply, Reviewer, SessionDep, committed
+from raresift.web.replies import (
+    ChangeRequest,
+    Key,
+    RendererDep,
+    Reply,
+    Reviewer,
+    Search,
+    SessionDep,
+    committed,
+)
 
 router = APIRouter()
 
@@ -30,8 +39,8 @@ class SettingsRequest(ChangeRequest):
 
 
 @router.get("/settings")
-def settings(session: SessionDep) -> Reply:
-    return Reply(previews.settings_record(session.project.fit()))
+def settings(session: SessionDep, search: Search = "") -> Reply:
+    return Reply(previews.settings_record(session.project.fit(), search))
 
 
 @router.get("/thresholds")

@@ -13,14 +13,20 @@ from raresift.errors import InputError
 from raresift.messages import muted, quoted
 from raresift.project.fit import Fit
 from raresift.project.tagging import position_of
-from raresift.review.explore.column import Column, Test
-from raresift.review.explore.judgements import SCORES, TAG_COLUMNS, TAGS, score_source, tag_sources
+from raresift.review.explore.judgements import (
+    SCORES,
+    TAG_COLUMNS,
+    TAGS,
+    score_source,
+    story_source,
+    tag_sources,
+)
 from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, RowData
-from raresift.review.explore.sources import Source, first_by, held, search
-from raresift.review.explore.terms import terms_in
 from raresift.review.policy_marks import actions_on_rows
 from raresift.review.records import Record, cell_text, verdict_record
 from raresift.scoring.labeller import FIELDS, NOVEL, set_apart
+from raresift.search.column import Column, Test
+from raresift.search.sources import Source, first_by, held, search
 from raresift.store.journal import Verdict
 
 ROWS_PER_PAGE = 25
@@ -64,6 +70,7 @@ class Explorer:
                 name = f"data.{name}"
             self._theirs[name] = source
         self._id = next(iter(self._theirs))
+        self._stories = story_source(fit)
         self._alike: tuple[str, Source] | None = None
 
     def _scored(self) -> Iterator[tuple[str, Source]]:
@@ -103,8 +110,7 @@ class Explorer:
         return listed | keys | ({ALERTS: self.data.alerts} if self.data.alerts else {}) | self._theirs
 
     def _chosen(self, query: Query, sources: Mapping[str, Source]) -> tuple[Ints, dict[Source, Mask]]:
-        rows, hits = search(terms_in(query.search), sources.values(), self.length)
-        of_one_tag = []
+        rows, of_one_tag = np.ones(self.length, bool), []
         for wanted in query.filters:
             source, test = _named(sources, wanted.column), OPPOSITES.get(wanted.test, wanted.test)
             passes = partial(Column.passes, test=test, text=wanted.value, name=wanted.column)  # type: ignore[arg-type]
@@ -122,6 +128,7 @@ class Explorer:
             rows &= tagged
         if query.like is not None:
             rows &= sources[LIKENESS].keys() > 0
+        rows, hits = search(query.search, [*sources.values(), self._stories], rows)
         return np.flatnonzero(rows), hits
 
     def _order(self, query: Query) -> tuple[str, bool]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -17,9 +17,6 @@ from raresift.io.values.times import INSTANT
 from raresift.logs.lines import lines_behind, texts_of
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.prepared import PreparedRows
-from raresift.review.explore.column import Column
-from raresift.review.explore.sources import Source
-from raresift.review.explore.terms import Term
 from raresift.review.likeness import Likeness
 from raresift.review.policy_marks import windows_of
 from raresift.rows.clock import step_numbers
@@ -27,6 +24,9 @@ from raresift.rows.detectors import Detector
 from raresift.rows.encoder import TableEncoder
 from raresift.rows.stored import Rows
 from raresift.scoring.labeller import set_apart
+from raresift.search.column import Column
+from raresift.search.sources import Source
+from raresift.search.terms import Term
 
 BYTES_KEPT = 500_000_000
 ALERTS = "alerts"
@@ -107,7 +107,9 @@ class RowData:
             cells = cells.cast(INSTANT) if is_time else cells
         else:
             cells = rows.column(name)
-        return Column.of(step_numbers(cells) if is_time and time and time.counts_steps else cells)
+        column = Column.of(step_numbers(cells) if is_time and time and time.counts_steps else cells)
+        lines = self.prepared.line_schema
+        return replace(column, lasts=lines.log.window) if is_time and lines and lines.log else column
 
     def _of_table(self) -> Iterator[Source]:
         schema = self._rows.schema

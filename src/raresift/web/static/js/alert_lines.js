@@ -4,47 +4,33 @@ import { get } from "./api.js";
 import { fill, h, table } from "./dom.js";
 import { count, plural } from "./format.js";
 import { policyChip } from "./policy_line.js";
+import { searchField } from "./search_field.js";
 import { load, pager } from "./widgets.js";
-
-const TYPING_MS = 250;
 
 export async function alertLines({ id, blind }) {
   // An audit's card does not tell how its row was labelled.
   const read = (query) => get("lines", query).then((found) => (blind ? { ...found, actions: [] } : found));
   const first = await read({ id });
   const list = h("div.stack");
-  let typing;
 
   function turnTo(page) {
-    clearTimeout(typing);
     const kind = kinds.selectedIndex > 0 && { kind: first.kinds[kinds.selectedIndex - 1][0] };
-    load(list, async () => pageOf(await read({ id, page, find: search.value, ...kind }), turnTo));
+    load(list, async () => pageOf(await read({ id, page, find: search.input.value, ...kind }), turnTo));
   }
 
-  // Keys are for the card again once a choice is made.
-  const leave = () => list.closest(".panel").focus();
   const kinds = h(
     "select",
-    { "aria-label": "Kind of alert", onchange: () => turnTo(0), onkeydown: ({ key }) => key === "Enter" && leave() },
+    { "aria-label": "Kind of alert", "data-few": true, onchange: () => turnTo(0) },
     h("option", `Every kind (${count(first.all)})`),
     first.kinds.map(([name, lines]) => h("option", `${name} (${count(lines)})`)),
   );
-  const search = h("input", {
-    type: "search",
-    placeholder: "Find in these lines",
-    "aria-label": "Find in these lines",
-    oninput() {
-      clearTimeout(typing);
-      typing = setTimeout(turnTo, TYPING_MS, 0);
-    },
-    onkeydown: ({ key }) => key === "Enter" && leave(),
-  });
-  return h("div.stack.lines", h("div.bar", kinds, search), fill(list, pageOf(first, turnTo)));
+  const search = searchField("Find in these lines", () => turnTo(0));
+  return h("div.stack.lines", h("div.bar", kinds, search.element), fill(list, pageOf(first, turnTo)));
 }
 
 function pageOf(found, turnTo) {
   const { total, per_page, columns, rows, actions } = found;
-  if (!total) return h("p.soft", "No line has that text.");
+  if (!total) return h("p.soft", "No line has those words.");
   const runs = [];
   for (const [place, row] of rows.entries()) {
     if (runs.at(-1)?.row.every((value, i) => value === row[i])) runs.at(-1).times++;

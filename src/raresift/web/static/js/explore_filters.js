@@ -40,24 +40,34 @@ function suggesting(columnOf, attributes) {
   return [h("input", { list: list.id, maxlength: 1000, onfocus, ...attributes }), list];
 }
 
-/** `changed()` is called whenever `filters()` gives something new. */
-export function exploreFilters(changed) {
+/** `changed()` is called whenever `filters()` gives something new. `kept` is what `state()` gave earlier. */
+export function exploreFilters(changed, kept = { chosen: {}, added: [] }) {
   const [usual, chips] = [h("div.bar"), h("div.bar", { hidden: true })];
   const adder = h("form.bar", { hidden: true });
-  let [fields, added, drawn] = [[], [], null];
+  let { chosen, added } = kept; // `chosen` has each usual field's text, by its name
+  let [fields, drawn] = [[], null];
+
+  function choose(name, input) {
+    chosen[name] = input.value;
+    changed();
+  }
 
   function menu(name, choices) {
-    const options = [[`Any ${name.toLowerCase()}`], ...choices].map(([text], i) =>
-      h("option", { value: i - 1 }, text),
-    );
-    const input = h("select", { "aria-label": name, onchange: changed }, options);
-    const filter = () => choices[input.value]?.[1];
+    const options = [
+      h("option", { value: "" }, `Any ${name.toLowerCase()}`),
+      choices.map(([text], i) => h("option", { value: `${i} ${text}` }, text)),
+    ];
+    const input = h("select", { "aria-label": name, onchange: () => choose(name, input) }, options);
+    input.value = chosen[name] ?? "";
+    input.selectedIndex = Math.max(input.selectedIndex, 0);
+    const filter = () => choices[input.selectedIndex - 1]?.[1];
     return { element: input, filter, clear: () => (input.selectedIndex = 0) };
   }
 
   function typed(label, column, test, placeholder) {
     const onkeydown = ({ key }) => key === "Enter" && input.blur();
-    const [input, list] = suggesting(() => column, { placeholder, onchange: changed, onkeydown });
+    const [input, list] = suggesting(() => column, { placeholder, onchange: () => choose(test, input), onkeydown });
+    input.value = chosen[test] ?? "";
     const filter = () => input.value.trim() && { column, test, value: input.value };
     const element = h("label.field", h("span.soft.clip", label), input, list);
     return { element, filter, clear: () => (input.value = "") };
@@ -95,7 +105,6 @@ export function exploreFilters(changed) {
     fill(adder, column, test, value, list, h("button.primary", "Add"));
   }
 
-  /** What is typed stays, unless the project's columns or classes have changed. */
   function offer(choices) {
     const { columns, time, entity, counts_steps, has_policy } = choices;
     const { classes } = session.state;
@@ -145,13 +154,15 @@ export function exploreFilters(changed) {
     );
   }
 
+  drawChips();
   return {
     element: [usual, adder, chips],
     offer,
+    state: () => ({ chosen, added }),
     filters: () => [...fields.map(({ filter }) => filter()).filter(Boolean), ...added],
     clear(only) {
       for (const { clear } of fields) clear();
-      added = only ? [only] : [];
+      [chosen, added] = [{}, only ? [only] : []];
       drawChips();
     },
   };

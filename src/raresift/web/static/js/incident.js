@@ -1,20 +1,18 @@
 // One incident: its lanes, its account, and one verdict for all of it or for one episode.
 
 import { fieldElement } from "./alert_card.js";
-import { get } from "./api.js";
 import { openRow } from "./card.js";
-import { clipped, closeButton, fill, h, openDialog, table } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { keepingFocus } from "./focus.js";
-import { chance, count, plural } from "./format.js";
+import { count, plural, who } from "./format.js";
 import { lanesOf } from "./incident_lanes.js";
+import { showRows, taggedRows } from "./incident_rows.js";
 import { lineButton, policyButton } from "./policy_dialog.js";
 import { decidingLines } from "./policy_line.js";
-import { subscribe } from "./session.js";
 import { verdictBar } from "./verdict_bar.js";
-import { undoButton } from "./verdicts.js";
-import { load, openingRow, pager } from "./widgets.js";
+import { tagChip } from "./widgets.js";
 
-const TONES = { confirmed: "event", suspected: "doubt", novel: "why" };
+const TONES = { confirmed: "event", suspected: "doubt", novel: "why", dismissed: "", unflagged: "" };
 
 export const statusChip = (status) => h(`span.chip.${TONES[status]}`, status);
 
@@ -73,12 +71,19 @@ export function drawIncident(incident, selection, { outdated, committed, saved }
     if (content !== before)
       keepingFocus(element, () => {
         fill(header, heading(incident));
-        fill(picture, lanesOf(incident, select, openRow), incident.fields.length > 0 && fieldsElement(incident));
-        fill(account, accountOf(incident, select, step));
+        if (incident.episodes.length) {
+          fill(picture, lanesOf(incident, select, openRow), incident.fields.length > 0 && fieldsElement(incident));
+          fill(account, statementsOf(incident), accountOf(incident, select, step));
+        } else {
+          fill(picture, rows.element);
+          fill(account, statementsOf(incident));
+          rows.turnTo();
+        }
       });
     mark();
   }
 
+  const rows = taggedRows(incident.id);
   const [header, picture, account] = [h("header"), h("div.picture"), h("section.account")];
   const element = h(
     "article.story",
@@ -95,9 +100,22 @@ const heading = (incident) => [
   h("div.bar", statusChip(incident.status), h("h1", incident.when), h("span.soft.push", incident.basis)),
   incident.entities.length > 0 && h("p", h("b", whereIn(incident))),
   decidingLines(incident.decided),
-  incident.episodes.length > 1 && h("p", incident.reason),
+  incident.episodes.length !== 1 && h("p", incident.reason),
   h("div.bar.small", h("p.soft", incident.id), policyButton("button.link.push", incident)),
 ];
+
+const statementsOf = ({ statements }) =>
+  statements.length > 0 &&
+  h(
+    "section.statements",
+    h("h2", "Verdicts and notes"),
+    h(
+      "ul",
+      statements.map(({ time, reviewer, tag, note }) =>
+        h("li", h("b", who(reviewer)), " ", tagChip(tag), " ", h("span.soft.small", time), " ", note ? h("p", note) : null),
+      ),
+    ),
+  );
 
 function accountOf(incident, select, step) {
   const { episodes, more_episodes } = incident;
@@ -164,31 +182,3 @@ const fieldsElement = ({ fields, within }, told = new Set()) =>
       ),
     ),
   );
-
-function showRows({ id, number, when }) {
-  const body = h("div.stack");
-  const line = (row) =>
-    openingRow(
-      row.id,
-      openRow,
-      h("td", row.time),
-      h("td.soft", row.how),
-      h("td.number", row.probability !== null && chance(row.probability)),
-      clipped("td.rest", row.reason),
-    );
-  let shownPage;
-  const turnTo = (page) =>
-    load(body, async () => {
-      shownPage = page;
-      const found = await get("incident-rows", { id, page });
-      const headings = ["Row", "Time", "Basis", h("th.number", "Probability"), "Reason"];
-      return [h("div.scroll", table("table", headings, found.rows.map(line))), pager(found, turnTo)];
-    });
-  const title = `Episode ${number}, ${when}`;
-  const top = h("div.bar", h("h1", title), undoButton(), closeButton());
-  openDialog("dialog.episode-rows", title, h("div.stack", top, body)).addEventListener(
-    "close",
-    subscribe((state, own) => own && turnTo(shownPage)),
-  );
-  turnTo(0);
-}

@@ -1,34 +1,10 @@
-// What the lists of rows in Results and Explore share: the search, sorting by a heading, and downloads.
+// What the lists of rows in Results and Explore share: sorting by a heading, and downloads.
 
 import { download } from "./api.js";
 import { h } from "./dom.js";
 import { toast } from "./messages.js";
 import { session } from "./session.js";
 import { novelChip } from "./widgets.js";
-
-const TYPING_MS = 200;
-const SEARCH_HELP =
-  "Every word must be in the row: in a value, a reason, a tag or a note. Put a phrase in quotes. Key: /";
-
-/** With the button that its key presses. */
-export function searchField(searched, onfocus) {
-  let typing;
-  const input = h("input", {
-    type: "search",
-    placeholder: "Search values, times, reasons, notes",
-    title: SEARCH_HELP,
-    "aria-label": "Search",
-    maxlength: 1000,
-    oninput() {
-      clearTimeout(typing);
-      typing = setTimeout(() => searched(input.value), TYPING_MS);
-    },
-    onkeydown: ({ key }) => key === "Enter" && input.blur(),
-    ...(onfocus && { onfocus }),
-  });
-  const key = h("kbd", { "data-key": "/", onclick: () => input.select(), "aria-hidden": true }, "/");
-  return { input, element: h("span.search", input, key) };
-}
 
 /** `order` is the column that the rows are sorted by, and whether downwards. Numbers start downwards. */
 export function sortingHeading(text, column, numeric, [sort, descending], sorted) {
@@ -54,10 +30,11 @@ export function listTable(headings, rows, line, below) {
   return h("table.rows", h("thead", h("tr", headings)), rows.map(lines));
 }
 
-/** For the rows that `query()` chooses. */
-export function downloadButtons(path, query, name, asBody) {
+/** For the rows that `query()` chooses, with all that has been typed in `search`. */
+export function downloadButtons(path, query, search, name, asBody) {
   function button(selector, text, ending) {
     async function onclick() {
+      search.settle();
       element.disabled = true;
       const file = `${session.project}-${name}.${ending}`;
       await download(path, { ...query(), ending }, file, asBody).catch((error) => toast(error.message));

@@ -16,4 +16,5 @@ function shelf(storage, name) {
 export const drafts = shelf(localStorage, "note"); // by row id
 export const unconfirmed = shelf(localStorage, "unconfirmed"); // by reviewer
 export const givenOn = shelf(localStorage, "given"); // the card and selection of each verdict, for undo
+export const exploring = shelf(sessionStorage, "explore"); // its search, filters, order and page
 export const shownCard = shelf(sessionStorage, "card");

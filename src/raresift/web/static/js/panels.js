@@ -6,6 +6,7 @@ import { get } from "./api.js";
 import { chart, expandable, fill, h, table } from "./dom.js";
 import { DECIDERS, chance, count, percent, score } from "./format.js";
 import { columnButton } from "./policy_dialog.js";
+import { searchField } from "./search_field.js";
 import { session, subscribe } from "./session.js";
 import { load, openingRow, pager, tagChip, textCells, verdictChip } from "./widgets.js";
 
@@ -71,26 +72,18 @@ async function allDetectors(card) {
   const { id, blind } = card;
   const values = await get("values", { id });
   const list = h("div");
-  function show(words) {
-    const found = values.filter(({ detector }) =>
-      detector.toLowerCase().includes(words.trim().toLowerCase()),
-    );
+  function listed(found) {
     const more = found.length - VALUES_SHOWN;
-    fill(
-      list,
+    if (!found.length) return h("p.soft", "No detector has those words.");
+    return [
       findingsTable(card, found.slice(0, VALUES_SHOWN), blind ? 0 : largestNovelty(values)),
       more > 0 && h("p.soft", `${count(more)} more. Search to find them.`),
-    );
+    ];
   }
-  show("");
-  const search = h("input", {
-    type: "search",
-    placeholder: "Find a detector",
-    "aria-label": "Find a detector",
-    oninput: () => show(search.value),
-    onkeydown: ({ key }) => key === "Enter" && search.closest(".panel").focus(),
-  });
-  return h("div.stack", values.length > 12 && search, list);
+  const search = searchField("Find a detector", (search) =>
+    load(list, async () => listed(await get("values", { id, search }))),
+  );
+  return h("div.stack", values.length > 12 && search.element, fill(list, listed(values)));
 }
 
 const twinLists = new WeakMap();

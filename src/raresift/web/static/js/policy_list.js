@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { h, table } from "./dom.js";
 import { count, plural, who } from "./format.js";
-import { searchField } from "./lists.js";
+import { searchField } from "./search_field.js";
 import { editLine, removeLine, takeBack } from "./policy_dialog.js";
 import { CELLS, actionChip, conditions } from "./policy_line.js";
 import { load, pager } from "./widgets.js";
@@ -14,8 +14,7 @@ export function policyList() {
   const query = { search: "", page: 0 };
   const body = h("div.stack");
   const summary = h("span.soft");
-  const search = searchField((words) => reload({ search: words, page: 0 }));
-  Object.assign(search.input, { placeholder: "Search the policy", title: "Every word must be in the line. Key: /" });
+  const search = searchField("Search the policy", (words) => reload({ search: words, page: 0 }));
   search.element.hidden = true;
   let showsChanges = false;
 

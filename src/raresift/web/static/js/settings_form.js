@@ -5,6 +5,7 @@ import { clipped, fill, h } from "./dom.js";
 import { count } from "./format.js";
 import { toast } from "./messages.js";
 import { previewing } from "./preview.js";
+import { searchField } from "./search_field.js";
 import { load } from "./widgets.js";
 
 const WEIGHTS_SHOWN = 60;
@@ -57,29 +58,29 @@ function form(settings, reload) {
   }
 
   const weights = h("div.weights");
-  function listWeights(words) {
+  function weightLines(named) {
     const weightOf = ({ name, weight }) => changes.weights[name] ?? weight;
-    const found = [...settings.detectors, ...settings.fields.map((each) => ({ ...each, isField: true }))]
-      .filter(({ name }) => name.toLowerCase().includes(words.trim().toLowerCase()))
-      .sort((a, b) => (Number(weightOf(a)) === 1) - (Number(weightOf(b)) === 1));
+    const found = named.toSorted((a, b) => (Number(weightOf(a)) === 1) - (Number(weightOf(b)) === 1));
     const line = (d) =>
       h(
         "label.setting",
         clipped("span", d.name),
-        d.isField && h("span.chip.push", "field"),
+        d.is_field && h("span.chip.push", "field"),
         field(`Weight of ${d.name}`, changes.weights, d.name, weightOf(d), { min: 0 }),
       );
     const more = found.length - WEIGHTS_SHOWN;
-    fill(
-      weights,
+    return [
       found.slice(0, WEIGHTS_SHOWN).map(line),
       more > 0 && h("p.soft.small", `${count(more)} more. Search to find them.`),
-    );
+    ];
   }
-  listWeights("");
+  fill(weights, weightLines(settings.weights));
 
   const named = (name, meaning) => h("span", h("b", name), h("span.soft.small", meaning));
-  const sought = settings.fields.length ? "Find a kind or a field" : "Find a detector";
+  const sought = settings.weights.some(({ is_field }) => is_field) ? "Find a kind or a field" : "Find a detector";
+  const search = searchField(sought, (search) =>
+    load(weights, async () => weightLines((await get("settings", { search })).weights)),
+  );
   const paper = settings.method === "paper";
   const level = field("Level", changes, "level", settings.level, { min: 0, max: 1 });
   function resetLevel() {
@@ -104,12 +105,7 @@ function form(settings, reload) {
     h(
       "div.setting",
       named("Weights", "1 is neutral, 0 mutes."),
-      h("input", {
-        type: "search",
-        placeholder: sought,
-        "aria-label": sought,
-        oninput: (e) => listWeights(e.target.value),
-      }),
+      search.input,
     ),
     weights,
     h("div.bar", previewButton, preview.saveButton),

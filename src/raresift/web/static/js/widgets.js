@@ -77,9 +77,10 @@ subscribe(() => {
 /**
  * Fill `element` with what `make` resolves to, or with its error. Only the latest call counts, and it is made
  * again if the server did not answer. A list in it stays where it was scrolled sideways, and with `keepScroll`
- * also downwards. While someone types in `element`, it waits.
+ * also downwards. The item that the selector `anchor` finds then stays where it was on the screen, whatever has come
+ * in above it. While someone types in `element`, it waits.
  */
-export async function load(element, make, { keepScroll = false } = {}) {
+export async function load(element, make, { keepScroll = false, anchor } = {}) {
   unanswered.delete(element);
   const request = Symbol();
   requests.set(element, request);
@@ -92,13 +93,16 @@ export async function load(element, make, { keepScroll = false } = {}) {
   } catch (error) {
     content = h("p.notice", { role: "alert" }, error.message);
     if (error.lost && requests.get(element) === request)
-      unanswered.set(element, () => load(element, make, { keepScroll }));
+      unanswered.set(element, () => load(element, make, { keepScroll, anchor }));
   }
   await typingEnded(element);
   if (requests.get(element) !== request) return;
   const { scrollLeft = 0, scrollTop = 0 } = element.querySelector(".scroll") ?? {};
+  const anchored = () => keepScroll && anchor && element.querySelector(anchor);
+  const [before, top] = [anchored(), anchored()?.offsetTop];
   keepingFocus(element, () => (fill(element, content).ariaBusy = false));
-  element.querySelector(".scroll")?.scrollTo(scrollLeft, keepScroll ? scrollTop : 0);
+  const shift = before && anchored()?.dataset.stop === before.dataset.stop ? anchored().offsetTop - top : 0;
+  element.querySelector(".scroll")?.scrollTo(scrollLeft, keepScroll ? scrollTop + shift : 0);
   if (!keepScroll && element.contains(document.activeElement))
     document.activeElement.scrollIntoView({ block: "nearest" });
 }

@@ -6,8 +6,10 @@ import { MORE_LIKE, openRow } from "../card.js";
 import { clipped, fill, h } from "../dom.js";
 import { columnOptions, exploreFilters } from "../explore_filters.js";
 import { chance, count, percent, plural, score } from "../format.js";
-import { doubtChips, downloadButtons, listTable, searchField, sortingHeading } from "../lists.js";
+import { doubtChips, downloadButtons, listTable, sortingHeading } from "../lists.js";
+import { exploring } from "../memory.js";
 import { policyChip } from "../policy_line.js";
+import { searchField, wholeNumbers } from "../search_field.js";
 import { session } from "../session.js";
 import { undoButton } from "../verdicts.js";
 import { empty, load, openingRow, pager, tagChip, verdictChip } from "../widgets.js";
@@ -16,13 +18,15 @@ import { empty, load, openingRow, pager, tagChip, verdictChip } from "../widgets
 const RESCORED_UNASKED_UP_TO = 100_000;
 
 export function exploreView() {
-  const asked = { search: "", like: null, sort: "", descending: false };
+  const kept = exploring.get() ?? {};
+  const asked = { search: "", like: null, sort: "", descending: false, ...kept.asked };
   const query = () => ({ ...asked, filters: filters.filters() });
-  const filters = exploreFilters(() => reload(0));
-  const search = searchField(
-    (words) => ask({ search: words }),
-    () => get("explore/ready").catch(() => {}),
-  );
+  const filters = exploreFilters(() => reload(0), kept.filters);
+  const search = searchField("Search", (words) => ask({ search: words }), {
+    placeholder: "Search values, times, reasons, notes",
+    onfocus: () => get("explore/ready").catch(() => {}),
+  });
+  search.input.value = asked.search;
   const body = h("div.stack");
   const summary = h("span.soft", { role: "note" });
   const alike = h("button.filter", { hidden: true, onclick: () => ask({ like: null, sort: "" }) });
@@ -36,7 +40,7 @@ export function exploreView() {
     "aria-label": "Sort by",
     onchange: () => ask({ sort: sorter.value, descending: false }),
   });
-  let page = 0;
+  let page = kept.page ?? 0;
   let scoredAt = Infinity;
   let drawnAt, offeredFor, listed;
 
@@ -50,6 +54,7 @@ export function exploreView() {
     const now = JSON.stringify([query(), to]);
     const keepScroll = now === listed;
     [page, drawnAt, listed] = [to, revision, now];
+    exploring.set({ asked, page, filters: filters.state() });
     fill(alike, h("span.clip", `like row ${asked.like}`), "×").hidden = asked.like === null;
     const draw = async () => {
       if (offeredFor !== edition) offer(await get("explore/choices"), edition);
@@ -67,7 +72,12 @@ export function exploreView() {
             ),
             pager(found, reload),
           ]
-        : empty("No row fits", h("button.link", { onclick: () => startAnew(null) }, "Show all rows"));
+        : empty(
+            "No row fits",
+            wholeNumbers(asked.search),
+            " ",
+            h("button.link", { onclick: () => startAnew(null) }, "Show all rows"),
+          );
     };
     return load(body, draw, { keepScroll });
   }
@@ -95,7 +105,7 @@ export function exploreView() {
       h(
         "section.box.stack",
         h("div.bar", h("h1", "Explore"), summary, alike, stale, undoButton()),
-        h("div.bar", search.element, sorter, downloadButtons("explore/download", query, "rows", true)),
+        h("div.bar", search.element, sorter, downloadButtons("explore/download", query, search, "rows", true)),
         filters.element,
         body,
       ),

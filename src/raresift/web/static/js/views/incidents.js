@@ -1,23 +1,31 @@
 // The incidents in a list, and the chosen one beside it.
 
 import { get } from "../api.js";
-import { h } from "../dom.js";
-import { giveKeysBack } from "../focus.js";
+import { h, redraw } from "../dom.js";
 import { count, plural } from "../format.js";
 import { drawIncident, statusChip, whereIn } from "../incident.js";
 import { toast } from "../messages.js";
+import { searchField, wholeNumbers } from "../search_field.js";
+import { session } from "../session.js";
 import { slotFor } from "../slot.js";
 import { onUndo } from "../verdicts.js";
 import { empty, load, pager, staleNotice } from "../widgets.js";
 
-const STATUSES = { all: "All", confirmed: "Confirmed", suspected: "Suspected", novel: "Novel" };
-const TYPING_MS = 200;
+const STATUSES = {
+  all: "All flagged",
+  confirmed: "Confirmed",
+  suspected: "Suspected",
+  novel: "Novel",
+  dismissed: "Dismissed",
+  unflagged: "No longer flagged",
+};
 const EPISODE = "episode:"; // how the id of one begins
 
 export function incidentsView() {
   const query = { status: "all", search: "", page: 0 };
   const list = h("div.incident-list");
   const summary = h("p.soft.small");
+  const latest = h("p.soft.small.clip");
   const stale = staleNotice(() => reload());
   const slot = slotFor((incident, selection) => drawIncident(incident, selection, { outdated: () => reload(), committed, saved }), {
     frame: "div.stack",
@@ -27,7 +35,7 @@ export function incidentsView() {
   let listed = [];
   let chosen; // the id of an incident, or until the list is there, of an episode in it
   let revision = Infinity;
-  let typing;
+  let intake; // of the rows that the list was made from
 
   onUndo(({ id }) => element.checkVisibility() && (chosen = id));
 
@@ -52,7 +60,7 @@ export function incidentsView() {
     const wanted = !change && chosen;
     const place = change ? 0 : Math.max(listed.indexOf(chosen), listed.indexOf(slot.shownId()), 0);
     Object.assign(query, change);
-    [revision, stale.hidden] = [Infinity, true];
+    [revision, stale.hidden, intake] = [Infinity, true, session.state.intake];
     if (asked) slot.expectNext();
     const before = chosen;
     return load(
@@ -63,7 +71,7 @@ export function incidentsView() {
         if (sent !== JSON.stringify(query)) return null;
         [query.page, revision] = [found.page, found.revision];
         listed = found.incidents.map(({ id }) => id);
-        summary.textContent = inWords(found);
+        drawSummary(found);
         const stays = found.showing ?? (listed.includes(chosen) ? chosen : undefined);
         const episode = found.showing && wanted.startsWith(EPISODE) ? wanted : undefined;
         const isFree = asked || !chosen;
@@ -71,8 +79,26 @@ export function incidentsView() {
           choose(stays ?? listed[Math.min(place, listed.length - 1)], asked, episode);
         return [h("div.scroll", found.incidents.map(item)), found.total > 0 && pager(found, (page) => reload({ page }))];
       },
-      { keepScroll: !change },
+      { keepScroll: !change, anchor: "[aria-current]" },
     );
+  }
+
+  /** The latest one may be on another page, or above what is scrolled to. */
+  function drawSummary(found) {
+    const link = (text, onclick) => h("button.link", { onclick }, text);
+    const others = Object.entries(found.others)
+      .filter(([status, number]) => number && status !== query.status)
+      .map(([status, number]) => [" ", link(`${count(number)} ${STATUSES[status].toLowerCase()}`, () => showStatus(status)), "."]);
+    const { id, when, entities } = found.latest ?? {};
+    redraw(summary, [inWords(found), found.others, query.status], () => [inWords(found), others]);
+    redraw(latest, [id, when, entities], () =>
+      id && ["Latest: ", link([when, whereIn(found.latest)].filter(Boolean).join(", "), () => ((chosen = id), reload()))],
+    );
+  }
+
+  function showStatus(status) {
+    statuses.value = status;
+    reload({ status, page: 0 });
   }
 
   function item(incident) {
@@ -94,34 +120,31 @@ export function incidentsView() {
     slot.fetch(async () => id && get("incident", { id }), asked, { message: nothingHere(query), selected });
   }
 
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search",
-    "aria-label": "Find incidents",
-    oninput() {
-      clearTimeout(typing);
-      typing = setTimeout(() => reload({ search: search.value, page: 0 }), TYPING_MS);
-    },
-    onkeydown: ({ key }) => key === "Enter" && giveKeysBack(search),
-  });
+  const search = searchField("Find incidents", (words) => reload({ search: words, page: 0 }), { placeholder: "Search" });
   const statuses = h(
     "select",
     {
       "aria-label": "Incidents to show",
-      onchange() {
-        reload({ status: statuses.value, page: 0 });
-      },
+      onchange: () => showStatus(statuses.value),
       "data-few": true,
     },
     Object.entries(STATUSES).map(([value, text]) => h("option", { value }, text)),
   );
-  const side = h("section.box.stack", h("h1", "Incidents"), summary, h("div.bar", search, statuses), stale, list);
+  const side = h("section.box.stack", h("h1", "Incidents"), summary, latest, h("div.bar", search.element, statuses), stale, list);
   const element = h("div.incidents", side, detail);
   return {
     element,
     enter: () => reload(),
     refresh: (state, own) => reload(undefined, own),
-    watch: (state, own) => (own ? reload() : (stale.hidden = state.revision <= revision)),
+    watch(state, own) {
+      if (own || state.intake !== intake) reload(undefined, own);
+      else stale.hidden = state.revision <= revision;
+    },
+    /** The next `enter()` shows this episode, whatever was sought before. */
+    aimAt(episode) {
+      Object.assign(query, { status: "all", search: "" });
+      [statuses.value, search.input.value, chosen] = ["all", "", EPISODE + episode];
+    },
   };
 }
 
@@ -134,4 +157,4 @@ function inWords({ counts, short_runs }) {
 const nothingHere = ({ status, search }) =>
   status === "all" && !search.trim()
     ? empty("No incident so far", "No row is an event or novel. Tag cards until one is an event.")
-    : empty("No incident here", "None fits this search and choice.");
+    : empty("No incident here", "None fits this search and choice.", wholeNumbers(search));

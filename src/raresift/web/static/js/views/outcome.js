@@ -7,7 +7,12 @@ import { incidentsView } from "./incidents.js";
 import { resultsView } from "./results.js";
 
 export function outcomeView() {
-  const views = [incidentsView(), resultsView()];
+  const incidents = incidentsView();
+  const rows = resultsView(({ episode }) => {
+    incidents.aimAt(episode);
+    show(0);
+  });
+  const views = [incidents, rows];
   const tabs = [
     ["Incidents", "i"],
     ["Rows", "o"],

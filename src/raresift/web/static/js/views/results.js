@@ -4,7 +4,9 @@ import { get } from "../api.js";
 import { openRow } from "../card.js";
 import { clipped, h } from "../dom.js";
 import { chance, count, plural, score, timeSpan } from "../format.js";
-import { doubtChips, downloadButtons, listTable, searchField, sortingHeading } from "../lists.js";
+import { doubtChips, downloadButtons, listTable, sortingHeading } from "../lists.js";
+import { searchField, wholeNumbers } from "../search_field.js";
+import { session } from "../session.js";
 import { undoButton } from "../verdicts.js";
 import { empty, load, novelChip, openingRow, pager, staleNotice, tagChip, textCells } from "../widgets.js";
 
@@ -18,7 +20,8 @@ const KINDS = {
   episodes: "Episodes",
 };
 
-export function resultsView() {
+/** `showEpisode(episode)` leads to its incident. */
+export function resultsView(showEpisode) {
   const selection = { search: "", kind: "all", sort: "", descending: false };
   const body = h("div.stack");
   const summary = h("span.soft");
@@ -52,7 +55,7 @@ export function resultsView() {
           ),
         found.total
           ? [h("div.scroll", tableOf(found)), pager(found, reload)]
-          : empty("No rows here", "No event, novel or ambiguous row fits this search and choice."),
+          : empty("No rows here", "No event, novel or ambiguous row fits this search and choice.", wholeNumbers(selection.search)),
       ];
     };
     return load(body, draw, { keepScroll });
@@ -87,6 +90,7 @@ export function resultsView() {
 
   function episodesTable({ rows }) {
     const named = "entity" in rows[0];
+    const plots = session.has_lines ? "Its account" : "Its plots";
     const headings = [
       heading("Peak row", "peak_id"),
       ...(named ? [heading("Entity", "entity")] : []),
@@ -94,6 +98,7 @@ export function resultsView() {
       heading("Rows", "rows", true),
       heading("Label", "label"),
       heading("Peak", "peak", true),
+      h("th", "Incident"),
     ];
     const line = (episode) =>
       openingRow(
@@ -104,11 +109,14 @@ export function resultsView() {
         h("td.number", count(episode.rows)),
         h("td", episode.label ? tagChip(episode.label) : novelChip()),
         h("td.number", episode.peak !== null && chance(episode.peak)),
+        h("td", h("button.link", { onclick: (event) => (event.stopPropagation(), showEpisode(episode)) }, plots)),
       );
     return listTable(headings, rows, line, ({ reason }) => reason);
   }
 
-  const search = searchField((words) => select({ search: words }));
+  const search = searchField("Search", (words) => select({ search: words }), {
+    placeholder: "Search values, times, reasons, notes",
+  });
   const kinds = Object.entries(KINDS).map(([value, text]) => h("option", { value }, text));
   function selectKind(kind) {
     const otherColumns = [kind, selection.kind].includes("episodes");
@@ -118,7 +126,7 @@ export function resultsView() {
     "div.bar",
     search.element,
     h("select", { "aria-label": "Rows to show", "data-few": true, onchange: ({ target }) => selectKind(target.value) }, kinds),
-    downloadButtons("download", () => selection, "results"),
+    downloadButtons("download", () => selection, search, "results"),
   );
   return {
     element: h(

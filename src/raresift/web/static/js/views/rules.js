@@ -18,13 +18,16 @@ export function rulesView() {
   const body = h("div.stack.rules");
   const stale = staleNotice(reload);
   const opened = new Map(); // a rule's id, to the page of its rows
+  const redraws = new Map(); // a listed rule's id, to what draws its rows again
   let revision = Infinity;
+  let tagsDrawn;
 
   function reload() {
     [revision, stale.hidden] = [Infinity, true];
     return load(body, async () => {
       const { flags, noise, coverage, limits, savings, can_export, ...book } = await get("rules");
-      revision = book.revision;
+      revision = tagsDrawn = book.revision;
+      redraws.clear();
       const downloads = Object.keys(DOWNLOADS).filter((ending) => can_export[ending]);
       return [
         section("Rules that flag events", `${coverage} ${limits}`, flags, FLAG_FIGURES, downloads),
@@ -49,13 +52,15 @@ export function rulesView() {
     const detail = h("tr.behind", h("td", { colspan: figures.length + 1 }, h("code", rule.sql), rows));
     const link = h("button.link", { "data-stop": rule.id }, rule.rule);
 
-    function show(page) {
+    function show(page, keepScroll = false) {
       const isOpen = page !== undefined;
       if (isOpen) opened.set(rule.id, page);
       else opened.delete(rule.id);
       [detail.hidden, link.ariaExpanded] = [!isOpen, isOpen];
-      if (isOpen) load(rows, async () => rowsTable(await get("rule-rows", { id: rule.id, page }), show));
+      const draw = async () => rowsTable(await get("rule-rows", { id: rule.id, page }), show);
+      if (isOpen) load(rows, draw, { keepScroll });
     }
+    redraws.set(rule.id, () => show(opened.get(rule.id), true));
     show(opened.get(rule.id));
     const cells = figures.map((name) => h("td.number", count(rule[name])));
     const onclick = () => show(detail.hidden ? 0 : undefined);
@@ -65,7 +70,11 @@ export function rulesView() {
   return {
     element: h("div.stack", stale, body, h("div.bar", undoButton())),
     enter: reload,
-    watch: (state) => (stale.hidden = state.revision <= revision),
+    watch(state) {
+      stale.hidden = state.revision <= revision;
+      if (state.revision !== tagsDrawn) for (const redraw of redraws.values()) redraw();
+      tagsDrawn = state.revision;
+    },
   };
 }
 

@@ -12,7 +12,7 @@ from raresift.core.arrays import Floats, Ints, Mask
 from raresift.errors import InputError
 from raresift.io.values.texts import as_text
 from raresift.messages import quoted, some
-from raresift.review.explore.terms import DAY, Span, Term
+from raresift.search.terms import DAY, Span, Term
 
 Test = Literal["is", "contains", "from", "to", "is filled"]
 SAMPLE = 2_000
@@ -31,6 +31,7 @@ class Column:
     rows: Ints | None = None  # each cell's row, where a row may have any number of them
     counts: Ints | None = None  # how often each of those cells occurs
     is_ordered: bool = False  # the values are levels, from the lowest up
+    lasts: int = 0  # in microseconds, where each time is the start of a window
 
     @classmethod
     def of(cls, cells: pl.Series, rows: Ints | None = None, levels: Sequence[str] = ()) -> Self:
@@ -72,8 +73,10 @@ class Column:
 
     def finds(self, term: Term) -> Mask:
         if self.values.dtype.is_temporal():
-            clock = term.clock
-            return _within(self._instants % DAY, clock) if clock else _within(self._instants, term.moments)
+            instants = self._instants % DAY if term.clock else self._instants
+            return _within(instants, self._reaching(term.clock or term.moments))
+        if self.values.dtype.is_integer() and term.is_open and term.text.isdecimal():
+            return _mask(self.values.cast(pl.String).str.starts_with(term.text))
         if self.values.dtype.is_integer() and term.text.isdecimal():
             return self._equals(term.text)
         if self.values.dtype != pl.String:
@@ -82,6 +85,10 @@ class Column:
         if len(near := np.flatnonzero(hits)):
             hits[near] = _mask(self.values.gather(near).str.contains(term.pattern))
         return hits
+
+    def _reaching(self, span: Span | None) -> Span | None:
+        """The starts of the windows that overlap a span of time."""
+        return span and (span[0] - max(self.lasts - 1, 0), span[1])
 
     def fires(self) -> Mask:
         return _mask(self.values.cast(pl.Float64) != 0)
@@ -109,7 +116,7 @@ class Column:
     def _compared(self, term: Term, name: str) -> tuple[pl.Series, Span]:
         """The values and the term on one scale."""
         if self.values.dtype.is_temporal():
-            if span := term.moments or term.clock:
+            if span := self._reaching(term.moments or term.clock):
                 return self._instants % DAY if term.clock else self._instants, span
             wanted = "times. Give one such as 2026-03-02 12:15, a day, or a time of day"
         elif self.is_ordered:

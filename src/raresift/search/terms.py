@@ -17,7 +17,8 @@ _MOMENT = rf"(?P<day>\d{{4}}-\d\d-\d\d)(?:(?:T|\s+){_CLOCK})?"
 _ZONE = r"(?:\s*(?:UTC|Z)|(?P<offset>[+-]\d\d:\d\d))?"
 _TERM = re.compile(
     rf'["“](?P<phrase>[^"”]*)["”]?|(?P<time>{_MOMENT}{_ZONE})(?!\S)'
-    r"|step\s+(?P<step>[\d.]+)(?!\S)|(?P<clock>\d\d?:[\d:.]+)\s+UTC\b|(?P<word>\S+)",
+    r"|step\s+(?P<step>[\d.]+)(?!\S)|(?P<clock>\d\d?:[\d:.]+)\s+UTC\b"
+    r"|(?P<word>(?:incident|episode):\S[^@:]*@\S+|\S+)",  # an entity in an id may have spaces
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3})+|\d*)(\.(?P<decimals>\d+))?(?P<power>e[+-]?\d+)?", re.IGNORECASE)
@@ -28,6 +29,8 @@ _LETTERS = r"\p{Latin}\p{Greek}\p{Cyrillic}"
 @dataclass(frozen=True)
 class Term:
     text: str
+    is_inner: bool = False  # it may begin in the middle of a word
+    is_open: bool = False  # more digits may follow it
 
     @property
     def literal(self) -> str:
@@ -47,11 +50,12 @@ class Term:
         first, start = self.text[0], self.literal
         if first.isdecimal():
             start = f"(?:^|[^0-9]){start}"
-        elif first.isalpha():
+        elif first.isalpha() and not self.is_inner:
             hump = rf"\p{{Ll}}{first.upper()}(?i:{pl.escape_regex(self.text[1:])})"
             start = f"(?:(?:^|[^{_LETTERS}]){start}|{hump})"
         is_hash = re.fullmatch(r"(?i)(?=.*[a-f])[0-9a-f]{6,}", self.text)
-        return f"{start}(?:$|[^0-9])" if self.text[-1].isdecimal() and not is_hash else start
+        is_whole = self.text[-1].isdecimal() and not is_hash and not self.is_open
+        return f"{start}(?:$|[^0-9])" if is_whole else start
 
     @property
     def number(self) -> float | None:
@@ -111,7 +115,13 @@ def terms_in(search: str) -> list[Term]:
     """
     >>> [term.text for term in terms_in('telnet "port scan" 2026-03-02 12:15:00 UTC')]
     ['telnet', 'port scan', '2026-03-02 12:15:00 UTC']
+    >>> terms_in("web-1*")
+    [Term(text='web-1', is_inner=False, is_open=True)]
     """
     parts = ("phrase", "time", "step", "clock", "word")
     texts = ("".join(found[part] or "" for part in parts).strip() for found in _TERM.finditer(search))
-    return [Term(text) for text in dict.fromkeys(texts) if text]
+    return [
+        Term(text[:-1], is_open=True) if re.search(r"\d\*$", text) else Term(text)
+        for text in dict.fromkeys(texts)
+        if text
+    ]

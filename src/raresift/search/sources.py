@@ -1,7 +1,7 @@
 """A column as a person meets it, wherever its cells come from."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,8 +10,8 @@ from raresift.core.arrays import Floats, Ints, Mask
 from raresift.errors import InputError
 from raresift.io.values.texts import as_text
 from raresift.messages import quoted
-from raresift.review.explore.column import Column
-from raresift.review.explore.terms import Term
+from raresift.search.column import Column
+from raresift.search.terms import Term, terms_in
 
 MOST_SUGGESTED = 50
 
@@ -21,11 +21,12 @@ class Source:
     name: str
     length: int  # in rows
     columns: Callable[[], Iterable[Column]]  # one; for a field of an alert log's lines, one for each part
-    group: str
+    group: str = ""
     is_number: bool = False  # known to be, so that no word need read it
     is_alarm: bool = False  # its name finds the rows in which it is not 0
     is_searched: bool = True
     is_sortable: bool = True
+    is_class: bool = False  # a part of its words may mean the opposite, as in "uninteresting"
 
     def where(self, test: Callable[[Column], Mask]) -> Mask:
         """The rows that have a value which passes."""
@@ -40,7 +41,8 @@ class Source:
             return self.where(Column.fires)
         if not self.is_searched or (self.is_number and term.number is None):
             return None
-        return self.where(lambda column: column.finds(term))
+        sought = replace(term, is_inner=False) if self.is_class else term
+        return self.where(lambda column: column.finds(sought))
 
     def keys(self) -> Floats:
         """By row. One with several values goes by their count if they have one, and else by the least."""
@@ -87,16 +89,59 @@ class Source:
         return []
 
 
-def held(name: str, cells: pl.Series, group: str, **traits: bool) -> Source:
+def held(name: str, cells: pl.Series, group: str = "", **traits: bool) -> Source:
     column = Column.of(cells)
     return Source(name, len(cells), lambda: [column], group, **traits)
 
 
-def search(terms: Iterable[Term], sources: Iterable[Source], length: int) -> tuple[Mask, dict[Source, Mask]]:
-    """The rows that hold every term somewhere, and for each source the rows in which it holds one."""
-    sources, rows, hits = list(sources), np.ones(length, bool), dict[Source, Mask]()
+@dataclass(frozen=True, eq=False)
+class Gathered(Source):
+    """Another list's source, for a list whose items each have some of that one's rows."""
+
+    inner: Source | None = None
+    pairs: tuple[Ints, Ints] | None = None  # each item, and a row that it has
+
+    @classmethod
+    def of(cls, sources: Iterable[Source], length: int, items: Ints, rows: Ints) -> list[Source]:
+        return [cls(each.name, length, list, inner=each, pairs=(items, rows)) for each in sources]
+
+    def finds(self, term: Term) -> Mask | None:
+        assert self.inner and self.pairs
+        if (found := self.inner.finds(term)) is None:
+            return None
+        (items, rows), holds = self.pairs, np.zeros(self.length, bool)
+        holds[items[found[rows]]] = True
+        return holds
+
+
+def search(typed: str, sources: Iterable[Source], among: Mask) -> tuple[Mask, dict[Source, Mask]]:
+    """Those `among` the rows that hold every term, and for each source the rows in which it holds one.
+
+    Terms begin where words do. Only if that finds nothing may they begin in the middle of one.
+    """
+    sources, terms = list(sources), terms_in(typed)
+    rows, hits = _holding(terms, sources, among)
+    if rows.any() or not any(term.text[0].isalpha() for term in terms):
+        return rows, hits
+    return _holding([replace(term, is_inner=True) for term in terms], sources, among)
+
+
+def search_table(typed: str, table: pl.DataFrame) -> Mask:
+    """
+    >>> names = pl.DataFrame({"name": ["CLIENT1", "CLIENT19", "powershell"]})
+    >>> [names.filter(search_table(typed, names))["name"].to_list() for typed in ("client1", "cli", "shell")]
+    [['CLIENT1'], ['CLIENT1', 'CLIENT19'], ['powershell']]
+    """
+    sources = (held(cells.name, cells) for cells in table if typed.strip())
+    return search(typed, sources, np.ones(table.height, bool))[0]
+
+
+def _holding(terms: list[Term], sources: list[Source], among: Mask) -> tuple[Mask, dict[Source, Mask]]:
+    rows, hits = among.copy(), dict[Source, Mask]()
     for term in terms:
-        anywhere = np.zeros(length, bool)
+        if not rows.any():
+            break
+        anywhere = np.zeros(len(rows), bool)
         for source in sources:
             if (found := source.finds(term)) is not None and found.any():
                 anywhere |= found
