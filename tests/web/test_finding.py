@@ -125,8 +125,9 @@ def test_every_word_that_an_incident_shows_finds_it(create, serve, visit, client
         "header :is(.chip, h1, span.soft, p), .account li :is(.bar, .moves, p.soft), .fields, .statements li"
     )
     texts = page.locator(".story").locator(told).all_inner_texts()
-    words = set(re.findall(r"[^\s±“”]*\w[^\s±“”]*", " ".join(texts)))
-    assert len(words) > 40
+    text = re.sub(r"\d+ of \d+ alerts:", "", " ".join(texts))  # a policy line's tally is not searched
+    words = set(re.findall(r"[^\s±“”]*\w[^\s±“”]*", text))
+    assert words > {"chatter", "SOC-4471", "lee", "203.0.113.9", "earlier", "confirmed"}
 
     def finds(word):
         found = client.get("/api/incidents", params={"search": word}).json()["incidents"]
@@ -145,7 +146,7 @@ def test_incidents_and_rows_are_searched_and_a_download_has_what_was_typed(clien
     expect_listed(page, NINETEEN)
     kim.press("Enter")
     kim.press("o")
-    expect(page.locator(".results tr.opens")).to_have_count(2)
+    expect(page.locator(".results td.id", has_text="CLIENT")).to_have_count(2)
     page.locator(".results").get_by_label("Search", exact=True).fill(ONE)
     expect(page.locator(".results td.id")).to_have_text([ONE.removeprefix("incident:")])
 
@@ -292,7 +293,7 @@ def test_a_tag_shows_at_once_in_a_rules_rows(create, alerts, serve, visit):
     kim = visit(serve(project).url + "#rules")
     kim.page.locator(".rules .rule").first.click()
     (row := kim.page.locator(".behind tr.opens").first).click()
-    kim.tag_in_dialog("0")
-    expect(row.locator("td").nth(2)).to_have_text("unsure")
+    kim.tag_in_dialog("1")
+    expect(row.locator("td").nth(2)).to_have_text("disputed")
     project.tag(row.locator("td.id").inner_text(), "uninteresting", reviewer="lee", settle=True)
     expect(row.locator("td").nth(2)).to_have_text("uninteresting")

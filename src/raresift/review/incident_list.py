@@ -122,12 +122,13 @@ class IncidentList:
     def _words(self, incident: Incident, telling: Telling) -> Iterator[str]:
         yield from (incident.id, incident.status, incident.when, incident.basis, incident.reason)
         yield ", ".join(incident.entities)
+        numbers = {episode.name: number for number, episode in enumerate(incident.episodes, 1)}
         for episode in incident.episodes:
             yield from (episode.status, episode.when, *episode.lines)
             yield f"{plural(len(episode.row_ids), 'row')}, {episode.rows_read:,} read"
-            yield from (f"Linked to: {link.words}." for link in episode.links)
+            yield from (f"Linked to {numbers[link.to]}: {link.words}." for link in episode.links)
         for kind in field_records(dict(list(telling.items())[:KINDS_IN_WORDS])):
             yield kind["kind"]
             for field in kind["fields"]:
                 yield field["name"]
-                yield from (value[part] for value in field["values"] for part in ("text", "history"))
+                yield from (f"{v['text']} ({v['lines']:,}) {v['history']}" for v in field["values"])
