@@ -84,7 +84,6 @@ def main(shape: str = "table", rows: str = "1000000") -> None:
             "all rows": Query(),
             "a word": Query("telnet7"),
             "two words": Query("user12 host-3"),
-            "inside a word": Query("elnet7"),
             "a number": Query("20.09"),
             "a time": Query("2026-03-03 10:05:00 UTC"),
             "entity and time range": Query(filters=[Filter("host", "is", "host-7"), *day]),

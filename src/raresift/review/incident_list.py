@@ -15,7 +15,7 @@ from raresift.project.project import OpenProject
 from raresift.project.stored_incidents import unlisted
 from raresift.review.explore.judgements import story_source
 from raresift.review.explore.row_data import RowData
-from raresift.review.incident_pages import field_records, heading
+from raresift.review.incident_pages import MOST_ENTITIES_NAMED, field_records, heading
 from raresift.review.policy_marks import deciding_source
 from raresift.review.records import Record
 from raresift.search.column import Column
@@ -122,6 +122,8 @@ class IncidentList:
     def _words(self, incident: Incident, telling: Telling) -> Iterator[str]:
         yield from (incident.id, incident.status, incident.when, incident.basis, incident.reason)
         yield ", ".join(incident.entities)
+        if more := incident.entities[MOST_ENTITIES_NAMED:]:
+            yield f"and {len(more):,} more"
         numbers = {episode.name: number for number, episode in enumerate(incident.episodes, 1)}
         for episode in incident.episodes:
             yield from (episode.status, episode.when, *episode.lines)

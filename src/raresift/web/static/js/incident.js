@@ -75,8 +75,8 @@ export function drawIncident(incident, selection, { outdated, committed, saved }
           fill(picture, lanesOf(incident, select, openRow), incident.fields.length > 0 && fieldsElement(incident));
           fill(account, statementsOf(incident), accountOf(incident, select, step));
         } else {
-          fill(picture, rows.element);
-          fill(account, statementsOf(incident));
+          fill(picture, statementsOf(incident), rows.element);
+          fill(account);
           rows.turnTo();
         }
       });

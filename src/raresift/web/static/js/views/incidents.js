@@ -25,7 +25,7 @@ export function incidentsView() {
   const query = { status: "all", search: "", page: 0 };
   const list = h("div.incident-list");
   const summary = h("p.soft.small");
-  const latest = h("p.soft.small.clip");
+  const latest = h("p.soft.small.latest");
   const stale = staleNotice(() => reload());
   const slot = slotFor((incident, selection) => drawIncident(incident, selection, { outdated: () => reload(), committed, saved }), {
     frame: "div.stack",
@@ -85,14 +85,19 @@ export function incidentsView() {
 
   /** The latest one may be on another page, or above what is scrolled to. */
   function drawSummary(found) {
-    const link = (text, onclick) => h("button.link", { onclick }, text);
+    const link = (status, number) =>
+      h("button.link", { onclick: () => showStatus(status) }, `${count(number)} ${STATUSES[status].toLowerCase()}`);
     const others = Object.entries(found.others)
       .filter(([status, number]) => number && status !== query.status)
-      .map(([status, number]) => [" ", link(`${count(number)} ${STATUSES[status].toLowerCase()}`, () => showStatus(status)), "."]);
+      .map(([status, number]) => [" ", link(status, number)]);
     const { id, when, entities } = found.latest ?? {};
+    function turnTo() {
+      chosen = id;
+      reload();
+    }
     redraw(summary, [inWords(found), found.others, query.status], () => [inWords(found), others]);
     redraw(latest, [id, when, entities], () =>
-      id && ["Latest: ", link([when, whereIn(found.latest)].filter(Boolean).join(", "), () => ((chosen = id), reload()))],
+      id && ["Latest: ", h("button.link.clip", { onclick: turnTo, title: when }, whereIn(found.latest) || when)],
     );
   }
 
