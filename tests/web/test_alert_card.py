@@ -275,7 +275,7 @@ def test_the_page_shows_the_card_and_pages_through_its_lines(project, log, serve
     lines.locator("tr.opens").click()
     expect(lines.locator("dl")).to_contain_text(MARKUP)
     page.get_by_label("Kind of alert").select_option("Failed login (131)")
-    expect(lines).to_contain_text("No line has that text")
+    expect(lines).to_contain_text("No line has those words")
     assert page.locator("#bad").count() == 0
 
     page.get_by_role("button", name="Fired").click()

@@ -24,6 +24,8 @@ _TERM = re.compile(
 _NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3})+|\d*)(\.(?P<decimals>\d+))?(?P<power>e[+-]?\d+)?", re.IGNORECASE)
 # Scripts that part their words. In the others, a word may begin anywhere.
 _LETTERS = r"\p{Latin}\p{Greek}\p{Cyrillic}"
+# How the page draws a hidden character, once escaped. Half a surrogate pair is in no stored text.
+_CODE = re.compile(r"\\?<U\\\+(?!D[89A-F])([0-9A-F]{4}|E00[0-7][0-9A-F])\\?>", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Term:
         """A pattern for the text anywhere, in any case. A time may have a T or a space in it."""
         if found := re.fullmatch(rf"({_MOMENT}){_ZONE}", self.text, re.IGNORECASE):
             return re.sub(r"[Tt]|\s+", "[T ]", pl.escape_regex(found[1]))
-        return f"(?i:{pl.escape_regex(self.text)})"
+        return f"(?i:{_CODE.sub(_drawn_or_meant, pl.escape_regex(self.text))})"
 
     @property
     def pattern(self) -> str:
@@ -99,6 +101,15 @@ class Term:
         """In microseconds after any midnight."""
         found = re.fullmatch(_CLOCK, self.text)
         return _clock(found) if found else None
+
+
+def _drawn_or_meant(code: re.Match[str]) -> str:
+    """
+    >>> names = pl.Series(["a\\u202eb", "a<U+202E>b", "ab"])
+    >>> names.str.contains(Term("a<U+202E>b").pattern).to_list()
+    [True, True, False]
+    """
+    return rf"(?:{code[0]}|\x{{{code[1]}}})"
 
 
 def _clock(found: re.Match[str]) -> Span | None:
