@@ -27,6 +27,7 @@ from raresift.io.overlap import can_overlap
 from raresift.io.schema.recognition import first_sources
 from raresift.messages import notice, some
 from raresift.model.model_file import unless_model
+from raresift.policy.table import Policy
 from raresift.project import (
     head_start,
     intake,
@@ -110,8 +111,10 @@ class Project(OpenProject):
             },
             "levels": {name: class_names(order) for name, order in (levels or {}).items()},
         }
+        given = said | reading | {"classes": classes, "method": method}
         if start_from is not None:
             with cls(start_from.folder if isinstance(start_from, OpenProject) else start_from) as other:
+                given["start_from"] = other.folder.resolve().name
                 source, lessons = (other.line_rows or other.rows).schema, other.fit().lessons()
                 settings = head_start.settings_of(other.settings, other.schema, bool(source.log))
             options = ReadOptions(**head_start.reading_of(source)).updated(**reading)
@@ -123,9 +126,10 @@ class Project(OpenProject):
             said["id"] = index_as_id(
                 data, taken=[time, entity, context, ignore, *(roles or ()), *(levels or ())]
             )
+        record = {"options": intake.as_given(given), "settings": replace(settings, policy=Policy()).to_dict()}
         with connect(scheduler) if scheduler else nullcontext() as cluster:
             sort = partial(first_sources, options=options, said=said)
-            intake.create(Path(folder), begun, said, partial(intake_of, data, options, sort, cluster))
+            intake.create(Path(folder), begun, said, record, partial(intake_of, data, options, sort, cluster))
             project = cls(folder)
             tell_of_counters(project.schema, settings)
             if cluster:

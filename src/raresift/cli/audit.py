@@ -69,12 +69,18 @@ def _say_plan(plan: "Plan") -> None:
 
 
 def _say_bound(bound: "Bound") -> None:
+    how = "Tagged" if bound.unread else "Read"
     say(
-        f"Read {bound.answered:,} of {plural(bound.dismissed, 'dismissed row')} at random, and found "
+        f"{how} {bound.answered:,} of {plural(bound.dismissed, 'dismissed row')} at random, and found "
         f"{plural(bound.found, 'event')} (unsure counts as one)."
     )
+    _say_unread(bound.unread)
     if bound.answered == bound.dismissed:
-        say("That is all of them, so none is left to hide an event.")
+        say(
+            "That is all of them."
+            if bound.unread
+            else "That is all of them, so none is left to hide an event."
+        )
         return
     say(f"With 95% confidence, at most {plural(bound.missed_at_most, 'event')} lie among the rest.")
     if bound.missed_at_most_if_twins_agree < bound.missed_at_most:
@@ -84,20 +90,27 @@ def _say_bound(bound: "Bound") -> None:
         )
 
 
+def _say_unread(unread: int) -> None:
+    if unread:
+        say(f"Of those, {plural(unread, 'was', 'were')} tagged along with other rows, and not read.")
+
+
 def _say_precision(found: "Precision | None") -> None:
+    how = "tagged" if found and found.unread else "read"
     if not found or not found.answered:
         say("Tag flagged rows drawn at random, to learn how many of all flagged rows are real.")
     elif found.is_census:
         unsure = f", and {found.unsure:,} unsure" if found.unsure else ""
         say(
-            f"All {plural(found.flagged, 'flagged row')} were read: {plural(found.events, 'event')} "
+            f"All {plural(found.flagged, 'flagged row')} were {how}: {plural(found.events, 'event')} "
             f"({found.events / found.flagged:.1%}){unsure}."
         )
     else:
         say(
-            f"Of {found.answered:,} flagged rows read at random, {found.events:,} were events. With 95% "
+            f"Of {found.answered:,} flagged rows {how} at random, {found.events:,} were events. With 95% "
             f"confidence, so are {_outwards(found.low, found.high)} of all {found.flagged:,}."
         )
+    _say_unread(found.unread if found else 0)
     if found and found.outdated:
         say(
             f"Note: the audit is of the rows frozen at {found.started}. Flagged since, and not covered: "

@@ -4,11 +4,11 @@ An audit freezes its rows in a random order. Its answers are ordinary tags, so t
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -52,13 +52,16 @@ class Bound:
     # Since the rows were frozen. None if that was not checked.
     newly_dismissed: int | None = None
     no_longer_dismissed: int | None = None
+    unread: int = 0  # of the answers, those that came with a stretch or a known incident
+    moved_by_answers: bool = False  # without its own answers, few labels would have changed
 
     @property
     def outdated(self) -> bool:
         """Whether many rows changed, or the newly dismissed ones could raise the bound by half."""
         uncovered = self.newly_dismissed or 0
         changed = uncovered + (self.no_longer_dismissed or 0)
-        return _is_material(changed, self.dismissed) or uncovered > max(FEW_ROWS, self.missed_at_most / 2)
+        many = _is_material(changed, self.dismissed) or uncovered > max(FEW_ROWS, self.missed_at_most / 2)
+        return many and not self.moved_by_answers
 
 
 @dataclass(frozen=True)
@@ -75,16 +78,22 @@ class Precision:
     # Since the rows were frozen. None if that was not checked.
     newly_flagged: int | None = None
     no_longer_flagged: int | None = None
+    unread: int = 0  # as in `Bound`
+    moved_by_answers: bool = False
 
     @property
     def outdated(self) -> bool:
         """Whether so many rows changed that the figure is no longer of today's labels."""
-        return _is_material((self.newly_flagged or 0) + (self.no_longer_flagged or 0), self.flagged)
+        changed = (self.newly_flagged or 0) + (self.no_longer_flagged or 0)
+        return _is_material(changed, self.flagged) and not self.moved_by_answers
 
     @property
     def is_census(self) -> bool:
-        """Every row was read, so nothing is left to chance. Only unsure answers keep `low` from `high`."""
+        """Every row is tagged, so nothing is left to chance. Only unsure answers keep `low` from `high`."""
         return 0 < self.flagged == self.answered
+
+
+Finding = TypeVar("Finding", Bound, Precision)
 
 
 def _is_material(changed: int, frozen: int) -> bool:
@@ -188,6 +197,37 @@ def _changes(frozen: pl.Series, fit: Fit, subject: Subject) -> tuple[int, int]:
     return len(now) - kept, len(unread) - kept
 
 
+def _unread(audit: Audit, fit: Fit) -> int:
+    return sum(not fit.verdicts[id].was_shown for id in audit.answered(fit.verdicts))
+
+
+def _without_answers(audit: Audit, fit: Fit) -> Fit:
+    """The fit as it would be without the audit's cards, and the stretches that were tagged from them."""
+    answered = set(audit.answered(fit.verdicts))
+    began = datetime.fromisoformat(audit.started)
+    own, is_own = set(), False
+    for entry in sorted((e for v in fit.verdicts.values() for e in v.tags), key=lambda entry: entry.seq):
+        if entry.kind != "along":
+            is_own = entry.id in answered and entry.time >= began
+        if is_own:
+            own.add(entry.id)
+    others = {id: verdict for id, verdict in fit.verdicts.items() if id not in own}
+    return replace(fit, verdicts=others, load_pinned=lambda: None, _models={}) if own else fit
+
+
+def _compared(found: Finding, audit: Audit, fit: Fit, subject: Subject) -> Finding:
+    """A new audit's answers would move the labels too, so only other changes are a reason to start one."""
+
+    def against(labelled: Fit) -> Finding:
+        names = (f"newly_{subject}", f"no_longer_{subject}")
+        changes: dict[str, Any] = dict(zip(names, _changes(audit.frozen(), labelled, subject), strict=True))
+        return replace(found, **changes)
+
+    if (today := against(fit)).outdated and (other := _without_answers(audit, fit)) is not fit:
+        return replace(today, moved_by_answers=not against(other).outdated)
+    return today
+
+
 def missed(audit: Audit | None, fit: Fit, compare: bool) -> Bound:
     if audit is None:
         dismissed = len(rows_of(fit, "dismissed"))
@@ -199,8 +239,7 @@ def missed(audit: Audit | None, fit: Fit, compare: bool) -> Bound:
     # Keys hold only within one fit, so the rows are looked up anew.
     unread = fit.prepared.rows.find(frozen[len(answers) :])  # -1 for a row that has been dropped
     in_doubt = len(unread) - int(np.isin(fit.active_learner.keys_of(unread[unread >= 0]), cleared).sum())
-    newly, no_longer = _changes(frozen, fit, "dismissed") if compare else (None, None)
-    return Bound(
+    found = Bound(
         missed_at_most=at_most,
         dismissed=len(audit),
         answered=len(answers),
@@ -208,9 +247,9 @@ def missed(audit: Audit | None, fit: Fit, compare: bool) -> Bound:
         missed_at_most_if_twins_agree=min(at_most, in_doubt),
         audits=audit.number,
         started=audit.started,
-        newly_dismissed=newly,
-        no_longer_dismissed=no_longer,
+        unread=_unread(audit, fit),
     )
+    return _compared(found, audit, fit, "dismissed") if compare else found
 
 
 def precision(audit: Audit, fit: Fit, compare: bool) -> Precision:
@@ -220,8 +259,7 @@ def precision(audit: Audit, fit: Fit, compare: bool) -> Precision:
         np.array(found, bool) for found in ([t != classes[0] for t in tags], [t in classes[1:] for t in tags])
     )
     low, high = bound.share_interval(len(audit), maybe, surely) if len(audit) else (0.0, 1.0)
-    newly, no_longer = _changes(audit.frozen(), fit, "flagged") if compare else (None, None)
-    return Precision(
+    found = Precision(
         flagged=len(audit),
         answered=len(tags),
         events=int(surely.sum()),
@@ -229,6 +267,6 @@ def precision(audit: Audit, fit: Fit, compare: bool) -> Precision:
         high=high,
         unsure=int((maybe & ~surely).sum()),
         started=audit.started,
-        newly_flagged=newly,
-        no_longer_flagged=no_longer,
+        unread=_unread(audit, fit),
     )
+    return _compared(found, audit, fit, "flagged") if compare else found

@@ -66,6 +66,11 @@ class Fit:
         return np.array([verdict.read for verdict in self.verdicts.values()], bool)
 
     @cached_property
+    def was_shown(self) -> Mask:
+        """`was_read`, without known incidents. This is what counts as read in any figure."""
+        return np.array([verdict.was_shown for verdict in self.verdicts.values()], bool)
+
+    @cached_property
     def active_learner(self) -> ActiveLearner:
         """That of the prepared rows, with every tagged pattern in its pool."""
         active_learner = self.prepared.active_learner.including(self.read_rows)
@@ -279,7 +284,7 @@ class Fit:
 
     @property
     def _own_tags(self) -> OwnTags:
-        return OwnTags(self.read_rows, self.read_classes, self.read_rows[self.was_read])
+        return OwnTags(self.read_rows, self.read_classes, self.read_rows[self.was_shown])
 
     def scored(self, smooth: bool = False) -> ScoredRows:
         if self.prepared.in_time:

@@ -53,6 +53,14 @@ def layout_of(source: Schema, data: Source, options: ReadOptions, given: Mapping
     return _layout(source, present, given)
 
 
+def said_of(source: Schema) -> dict[str, Any]:
+    """The options that give its own files these columns."""
+    names = {fold(name) for name in (*(c.name for c in source.columns), source.time or "")}
+    one = _as_one(source, names) if source.log and source.log.sources else source
+    said = _layout(one, names, {"detector": None, "message": None, "roles": {}, "levels": {}})
+    return {name: value for name, value in said.items() if value}
+
+
 def _as_one(lines: Schema, present: set[str]) -> Schema:
     """Of several sources. Known logs need no options, and those of one command describe only one other."""
     own = (source.schema for source in sources_of(lines) if fold(source.schema.time or "") in present)

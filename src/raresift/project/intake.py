@@ -1,6 +1,7 @@
 """Bringing rows into a project, a part at a time: tables and alert logs alike, here or on a cluster."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -38,6 +39,7 @@ from raresift.store.parts import FOLDER, Part, PartWriter, sole_writer
 Documents = dict[str, Any]  # for the database, by name
 
 IDS_PER_TASK = 20_000_000
+RECORD = "intakes"  # the files and options of `init` and of each `add`
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Intake:
     run: Runner = on_threads
     followed: Collection[str] = ()  # the SHA-256 of those files that a watch has already read
     may_refuse: bool = True  # rows that pass a limit. A watch would meet them again in every run
+    record: Documents | None = None  # what to keep of the command, beside its files
 
     def first_rows(self, said: dict[str, Any], writer: PartWriter) -> tuple[Schema, Arrival]:
         """Profile the columns and store the rows in one pass, then fix the roles."""
@@ -111,7 +114,7 @@ class Intake:
         """Store what the project lacks. Gives the new parts, and the documents that will list them."""
         stored = rows if lines is None else lines
         schema, folder = stored.schema, stored.folder
-        held = {name: database.get(name) for name in ("inputs", "exports", "categories")}
+        held = {name: database.get(name) for name in ("inputs", "exports", "categories", RECORD)}
         known_files = {file["sha256"] for file in held["inputs"]} | set(self.followed)
         cut = (
             remains.cut
@@ -145,6 +148,11 @@ class Intake:
             "inputs": [*held.get("inputs", ()), *({"name": name, "sha256": sha} for name, sha in files)],
             "exports": [*(held.get("exports") or ()), *map(asdict, exports)] if can_overlap(schema) else None,
         }
+        if self.record is not None and (files or rows is None):
+            documents[RECORD] = [
+                *(held.get(RECORD) or ()),
+                self.record | {"files": [name for name, _ in files]},
+            ]
         if schema.log:
             before = rows if isinstance(rows, WindowRows) else no_rows(stored.folder, schema)
             counted = count_lines(before, arrival.parts, schema, writer, self.run, self.may_refuse)
@@ -189,6 +197,12 @@ class Intake:
         return sum(self.run(among, range(shares), "Checking ids"), Repeats())
 
 
+def as_given(options: Mapping[str, Any]) -> Documents:
+    """Those that were set, as JSON can hold them."""
+    plain = json.loads(json.dumps(options, default=lambda x: list(x) if isinstance(x, Iterable) else str(x)))
+    return {name: value for name, value in plain.items() if value not in (None, [], {})}
+
+
 def earlier_exports(held: list[dict[str, Any]] | None, stored: Rows) -> list[Export]:
     """None are held if the rows came in format 1, or under other roles."""
     spans = (Export("", "", part.rows, part.first, part.last) for part in stored.parts)
@@ -201,7 +215,9 @@ def change_time(database: Database, rows: Rows, schema: Schema) -> None:
     database.put_all({"parts": [asdict(part) for part in parts], "exports": None})
 
 
-def create(folder: Path, begun: Documents, said: dict[str, Any], into: Callable[[Path], Intake]) -> None:
+def create(
+    folder: Path, begun: Documents, said: dict[str, Any], record: Documents, into: Callable[[Path], Intake]
+) -> None:
     """The folder appears only once it is complete. `into` is given the draft that it is built in.
 
     `begun` holds the settings, and whatever else does not follow from the rows.
@@ -218,7 +234,7 @@ def create(folder: Path, begun: Documents, said: dict[str, Any], into: Callable[
     with staged(folder) as draft:
         (draft / FOLDER).mkdir(parents=True)
         with sole_writer(draft.absolute()) as writer:
-            intake = into(writer.project)
+            intake = replace(into(writer.project), record=record)
             schema, arrival = intake.first_rows(said, writer)
             documents = intake.documents(Rows(writer.project, schema, []), None, arrival, {}, writer)
         documents.setdefault("line_schema" if schema.log else "schema", schema.to_dict())

@@ -35,7 +35,7 @@ def scored_since(project: OpenProject, time: int) -> ScoredRows:
     since = time - CHAIN_STEPS * model.time.pace[0] * bool(model.time.chain)
     rows = Follower(contents, settings).rows(since, project.is_alone, keeps_tail=False)
     model, read = for_rows(model, contents, rows.past), rows.rows.positions(verdicts)
-    was_read = np.array([verdict.read for verdict in verdicts.values()], bool)
+    was_read = np.array([verdict.was_shown for verdict in verdicts.values()], bool)
     tags = OwnTags(
         read[read >= 0], classes_of(verdicts, model.classes)[read >= 0], read[was_read & (read >= 0)]
     )

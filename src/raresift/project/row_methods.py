@@ -22,7 +22,7 @@ from raresift.project import (
     tagging,
 )
 from raresift.project.contents import EDITION
-from raresift.project.intake import Intake
+from raresift.project.intake import Intake, as_given
 from raresift.project.novel_rows import FirstRows
 from raresift.project.policy_methods import PolicyMethods
 from raresift.project.reopening import reopen
@@ -92,7 +92,8 @@ class RowMethods(PolicyMethods):
         )
         with connect(scheduler) if scheduler else nullcontext() as cluster:
             incoming = intake_of(data, options, sort, cluster, self.folder)
-            added = self.take_in(replace(incoming, followed=self._followed(data)))
+            record = {"options": as_given(said | reading)}
+            added = self.take_in(replace(incoming, followed=self._followed(data), record=record))
             if cluster:
                 self.fill_cache(cluster)
         return added

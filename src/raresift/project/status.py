@@ -26,9 +26,9 @@ def status(
     agreed = Counter(verdict.agreed for verdict in verdicts.values())
     # Rows of a stretch or of an audit say nothing of how well the queue is doing.
     audited = drawn["dismissed"] | drawn["flagged"]
-    cards = np.array([v.read and id not in audited for id, v in verdicts.items()], bool)
+    cards = np.array([v.was_shown and id not in audited for id, v in verdicts.items()], bool)
     dry = dry_cards(fit, marks, list(compress(verdicts, cards)), expected=drawn["flagged"])
-    along = [v.agreed for v in verdicts.values() if not v.read]
+    along = [v.agreed for v in verdicts.values() if not v.was_shown]
     facts: dict[str, Any] = {
         "rows": len(prepared.rows),
         "lines": len(prepared.lines) if prepared.lines else None,
@@ -41,7 +41,7 @@ def status(
         "tags": sum(len(verdict.tags) for verdict in verdicts.values()),
         "rows_tagged": len(verdicts),
         "events": sum(agreed[name] for name in settings.classes[1:]),
-        # Of those rows and events, the ones that were only tagged along in a stretch, and not read.
+        # Of those rows and events, the ones that were tagged in a stretch or a known incident, and not read.
         "rows_along": len(along),
         "events_along": sum(tag in settings.classes[1:] for tag in along),
         "classes": {name: agreed[name] for name in settings.classes},

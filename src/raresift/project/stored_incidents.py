@@ -110,7 +110,7 @@ def _as_stored(fit: Fit, stored: StoredIncident) -> Incident:
         )
         start, end = as_known(pl.Series([stored.first, stored.last]), counts_steps)
         when = period_in_words(stored.first, stored.last + window, counts_steps)
-    read = sum(verdict.read for verdict in verdicts)
+    read = sum(verdict.was_shown for verdict in verdicts)
     return Incident(
         stored.id,
         status,

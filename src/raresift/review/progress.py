@@ -24,17 +24,18 @@ def progress(card_queue: CardQueue, verdicts: Mapping[str, Verdict], classes: Se
     """
     status, found = card_queue.status, [0, *card_queue.status["found"]]
     reads = sorted({*range(0, len(found), len(found) // CURVE_POINTS + 1), len(found) - 1})
-    read = [verdict for verdict in verdicts.values() if verdict.read]
-    along = [verdict for verdict in verdicts.values() if not verdict.read]
+    read = [verdict for verdict in verdicts.values() if verdict.was_shown]
+    along = [verdict for verdict in verdicts.values() if not verdict.was_shown]
     return {
         "read": len(read),
         "events": sum(verdict.agreed in classes[1:] for verdict in read),
         "along": len(along),
         "events_along": sum(verdict.agreed in classes[1:] for verdict in along),
+        "imported": sum(verdict.imported for verdict in along),
         "disagreements": sum(verdict.disputed for verdict in verdicts.values()),
         "curve": [[cards, found[cards]] for cards in reads],
         "doubted": len(status["doubted"]),
-        **{name: status[name] for name in ("dried_up", "cards_waiting", "rows")},
+        **{name: status[name] for name in ("dried_up", "cards_waiting", "rows", "events_look_common")},
         "held_back": status["set_aside"] * card_queue.deck.fit.active_learner.filter_is_final,
     }
 

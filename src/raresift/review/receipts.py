@@ -45,6 +45,14 @@ def receipt_for(project: OpenProject, request: Request) -> Receipt | None:
     return next((r for r in receipts_of(project, request.reviewer) if r.key == request.key), None)
 
 
+def disputes(project: OpenProject, request: Request) -> int:
+    """On how many of the rows that a request tagged the reviewers now disagree."""
+    receipt = receipt_for(project, request)
+    ids = {entry.id for entry in project.journal.entries(receipt.seqs)} if receipt else set()
+    in_force = project.journal.snapshot()[1]
+    return sum(in_force[id].disputed for id in ids if id in in_force)
+
+
 @contextmanager
 def once(project: OpenProject, request: Request) -> Iterator[list[Entry] | None]:
     """Like `Journal.writing`, with a receipt in the same commit. Gives None if that was done before."""

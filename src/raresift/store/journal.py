@@ -64,6 +64,11 @@ class Verdict:
         return all(entry.imported for entry in self.tags)
 
     @property
+    def was_shown(self) -> bool:
+        """Whether a person read this very row. The first row of a known incident only speaks for it."""
+        return self.read and not self.imported
+
+    @property
     def classes(self) -> set[str]:
         return {entry.tag for entry in self.tags} - {UNSURE}
 

@@ -47,7 +47,6 @@ def create_app(
     # Telemetry would record addresses, the first of which holds the token.
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
     app.state.session, app.state.renderer, app.state.reviewer = session, renderer, reviewer
-    app.state.claimant = None  # the one browser that goes by that name
     for routes in (
         review_routes,
         explore_routes,

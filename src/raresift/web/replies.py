@@ -59,7 +59,12 @@ class Reply(JSONResponse):
 
 
 def committed(session: ReviewSession, who: ReviewerRequest, **outcome: Any) -> Reply:
-    """The answer to a change. It has the next card, so a key press is one request."""
+    """The answer to a change. It has the next card, so a key press is one request.
+
+    `disputed` counts the rows of the change on which reviewers now disagree.
+    """
+    if isinstance(who, ChangeRequest):
+        outcome["disputed"] = receipts.disputes(session.project, who.request)
     try:
         return Reply(session.state(who.reviewer, who.audit) | outcome)
     except Exception:  # An error would say that the change failed. The page's next poll reports this one.

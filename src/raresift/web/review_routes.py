@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, StringConstraints
 
 from raresift.project.audit import Subject
 from raresift.project.incident_tags import LARGEST_STORY
-from raresift.review import line_pages, progress, receipts, records, timelines, verdicts
+from raresift.review import line_pages, names, progress, receipts, records, timelines, verdicts
 from raresift.web.guard import LARGEST_BODY
 from raresift.web.replies import (
     ChangeRequest,
@@ -65,6 +65,8 @@ class Undo(ReviewerRequest):
 
 class Claim(BaseModel):
     browser: Key
+    name: Reviewer
+    chosen: bool  # by a person, and not merely offered by the command
 
 
 @router.get("/session")
@@ -77,10 +79,8 @@ def current_session(session: SessionDep, request: Request) -> Reply:
 
 
 @router.post("/claim")
-async def claim(request: Request, asking: Claim) -> Reply:
-    """The name given to the command is one person's, so only the first browser to ask gets it."""
-    request.app.state.claimant = request.app.state.claimant or asking.browser
-    return Reply({"granted": request.app.state.claimant == asking.browser})
+def claim(session: SessionDep, asking: Claim) -> Reply:
+    return Reply({"alone": names.claim(session.project, asking.browser, asking.name, asking.chosen)})
 
 
 @router.get("/state")

@@ -21,6 +21,7 @@ from raresift.store.journal import Entry
 class Effort:
     read: int
     along: int  # further rows, which were only tagged as part of a stretch
+    imported: int  # rows of known incidents
     cards: int  # of the rows read, those that were not drawn for an audit
     events_on_cards: int
     unsure: int
@@ -29,6 +30,7 @@ class Effort:
     timed_tags: int
     seconds: float  # that the timed tags took
     dried_up: bool
+    events_look_common: bool
     chart: alt.LayerChart | None
 
 
@@ -36,10 +38,13 @@ def effort(project: OpenProject, fit: Fit, simulation: Simulation | None) -> Eff
     status = project.status()
     audits = (Audit.load(project.database, fit.prepared.rows.folder, subject) for subject in SUBJECTS)
     drawn = {id for audit in audits if audit for id in audit.drawn(fit.verdicts)}
-    read = fit.was_read
+    read = fit.was_shown
+    imported = sum(verdict.imported for verdict in fit.verdicts.values())
     searched = read & np.array([id not in drawn for id in fit.verdicts], bool)
     found = np.cumsum(fit.read_classes[searched] > 0).tolist()
-    reviewers = Counter(entry.reviewer for verdict in fit.verdicts.values() for entry in verdict.tags)
+    reviewers = Counter(
+        entry.reviewer for verdict in fit.verdicts.values() for entry in verdict.tags if not entry.imported
+    )
     curves = {"as raresift chose them" if simulation else "in the order tagged": found_points(found)}
     if simulation:
         curves["had the most unusual rows been read"] = found_points(simulation.found_by_novelty)
@@ -47,7 +52,8 @@ def effort(project: OpenProject, fit: Fit, simulation: Simulation | None) -> Eff
     gaps = _reading_times(project.journal.statements())
     return Effort(
         read=int(read.sum()),
-        along=int((~read).sum()),
+        along=int((~read).sum()) - imported,
+        imported=imported,
         cards=len(found),
         events_on_cards=found[-1] if found else 0,
         unsure=status["unsure"],
@@ -56,6 +62,7 @@ def effort(project: OpenProject, fit: Fit, simulation: Simulation | None) -> Eff
         timed_tags=len(gaps),
         seconds=sum(gaps),
         dried_up=status["dried_up"],
+        events_look_common=status["events_look_common"],
         chart=events_found(curves) if any(found) else None,
     )
 
@@ -64,7 +71,7 @@ def _reading_times(statements: Sequence[Entry]) -> list[float]:
     """Of all people. Empty if too few to go by."""
     times = defaultdict(list)
     for entry in statements:
-        if entry.reviewer != SIMULATED_EXPERT and entry.kind != "along":
+        if entry.reviewer != SIMULATED_EXPERT and entry.kind != "along" and not entry.imported:
             times[entry.reviewer].append(entry.time)
     reading = [gap for own in times.values() for gap in reading_gaps(sorted(own))]
     return reading if len(reading) >= GAPS_NEEDED else []

@@ -23,16 +23,17 @@ class Basis:
 
     read: int
     along: int  # tagged only as part of a stretch
+    known: int  # imported from a sheet of known incidents
     by_policy: int
     by_model: int
 
     @property
     def rows(self) -> int:
-        return self.read + self.along + self.by_policy + self.by_model
+        return self.read + self.along + self.known + self.by_policy + self.by_model
 
     @classmethod
-    def of(cls, rows: int, tagged: int, read: int, by_policy: int) -> "Basis":
-        return cls(read, tagged - read, by_policy, rows - tagged - by_policy)
+    def of(cls, rows: int, tagged: int, read: int, known: int, by_policy: int) -> "Basis":
+        return cls(read, tagged - read - known, known, by_policy, rows - tagged - by_policy)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class FindingsTally:
         self._time, self._entity = (headers.get(name or "") for name in (schema.time, schema.entity))
         self._context = {name: headers[name] for name in schema.context[:MOST_CONTEXT]}
         self._labels: Counter[str | None] = Counter()
-        self._read = [id for id, verdict in fit.verdicts.items() if verdict.read]
+        self._read = [id for id, verdict in fit.verdicts.items() if verdict.was_shown]
+        self._known = [id for id, verdict in fit.verdicts.items() if verdict.imported]
         self._sums: Counter[str] = Counter()
         self._times: list[Any] = []
         self._best: dict[str, list[pl.DataFrame]] = {status: [] for status in MOST_SHOWN}
@@ -103,6 +105,7 @@ class FindingsTally:
             "suspected": is_event & ~is_tagged,
             "novel": part["novel"] & part["label"].is_null(),
             "read": is_event & is_tagged & part.to_series().is_in(self._read),
+            "known": is_event & is_tagged & part.to_series().is_in(self._known),
             "policy": is_event & part["decided_by"].eq_missing("policy"),
             "ambiguous events": part["ambiguous"] & is_event,
             "ambiguous others": part["ambiguous"] & ~is_event,
@@ -131,7 +134,11 @@ class FindingsTally:
             novel=self._listing("novel"),
             rows_by_class={name: self._labels[name] for name in self._model.classes[1:]},
             basis=Basis.of(
-                sums["confirmed"] + sums["suspected"], sums["confirmed"], sums["read"], sums["policy"]
+                sums["confirmed"] + sums["suspected"],
+                sums["confirmed"],
+                sums["read"],
+                sums["known"],
+                sums["policy"],
             ),
             ambiguous_events=sums["ambiguous events"],
             ambiguous_others=sums["ambiguous others"],

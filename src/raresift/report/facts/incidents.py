@@ -71,11 +71,12 @@ def _told(
     frame = rows.take(rows.positions([clearest.peak_id])) if shown else pl.DataFrame()
     own = stories.rows_of(incident)
     by_policy = own.filter(~pl.col("tagged"))["policy"].count()
+    known = sum(fit.verdicts[id].imported for id in own.filter("tagged")["id"] if id in fit.verdicts)
     named = {move.name for episode in incident.episodes for move in episode.moves}
     return IncidentSummary(
         number,
         incident,
-        Basis.of(own["label"].count(), incident.rows_tagged, incident.rows_read, by_policy),
+        Basis.of(own["label"].count(), incident.rows_tagged, incident.rows_read, known, by_policy),
         own["label"].drop_nulls().unique(maintain_order=True).to_list(),
         clearest.peak,
         {name: text for name in shown if (text := cell_text(frame[0, name]))},

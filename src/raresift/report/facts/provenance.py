@@ -8,7 +8,9 @@ from raresift.messages import some
 from raresift.policy.table import Policy
 from raresift.project.fit import Fit
 from raresift.project.project import OpenProject
+from raresift.report.facts.commands import commands, tuning_options
 from raresift.report.phrases import brief, window
+from raresift.scoring.settings import Settings
 
 COLUMNS_LISTED = 10
 POLICY_LINES_LISTED = 10
@@ -19,6 +21,7 @@ class Provenance:
     inputs: list[dict[str, str]]  # name and sha256
     settings: list[tuple[str, str]]
     columns_by_role: dict[str, str]
+    commands: list[str]
 
 
 def provenance(project: OpenProject, fit: Fit, in_steps: bool) -> Provenance:
@@ -30,8 +33,9 @@ def provenance(project: OpenProject, fit: Fit, in_steps: bool) -> Provenance:
     by_role = {role: [column for column in columns if column.role == role] for role in ROLES}
     return Provenance(
         project.database.get("inputs"),
-        [*_tuning(fit), *_reading(source, in_steps)],
+        [*_tuning(fit.settings), *_reading(source, in_steps)],
         {role: _listed(found) for role, found in by_role.items() if found},
+        commands(project, fit),
     )
 
 
@@ -42,19 +46,16 @@ def _listed(columns: Sequence[Column]) -> str:
     return some(map(brief, chosen + guessed), max(len(chosen), COLUMNS_LISTED))
 
 
-def _tuning(fit: Fit) -> list[tuple[str, str]]:
-    settings = fit.settings
-    threshold = "default"
-    if settings.threshold_score is not None:
-        threshold = repr(settings.threshold_score)
-    elif settings.threshold_share is not None:
-        threshold = f"{100 * settings.threshold_share:.12g}%"
+def _tuning(settings: Settings) -> list[tuple[str, str]]:
+    """The method, the classes, and whatever else is not as it comes."""
+    changed = tuning_options(settings, Settings())
     return [
-        ("method", settings.method),
-        ("classes", ", ".join(settings.classes)),
-        ("threshold", threshold),
-        ("level", "default" if settings.level is None else repr(settings.level)),
-        ("k", f"{settings.k:.12g}"),
+        *({"method": settings.method, "classes": ", ".join(settings.classes)}).items(),
+        *(
+            (name.replace("_", " "), value)
+            for name, value in changed.items()
+            if isinstance(value, str) and name not in ("method", "classes", "policy")
+        ),
         *settings.weights_in_words(),
         *_policy(settings.policy),
         *((f"direction of {name}", way) for name, way in settings.directions.items()),

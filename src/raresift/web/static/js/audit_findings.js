@@ -4,19 +4,33 @@ import { h } from "./dom.js";
 import { count, noun, percent, plural } from "./format.js";
 import { figure } from "./widgets.js";
 
+const howAnswered = ({ unread }) => (unread ? "tagged" : "read");
+
+const unreadInWords = ({ answered, unread }) =>
+  unread > 0 &&
+  h(
+    "p.soft.small",
+    `Of the ${plural(answered, "row")}, ${count(answered - unread)} read and ${count(unread)} tagged along `,
+    "with other rows. The figures trust those tags too.",
+  );
+
 export function boundInWords(bound) {
   const { dismissed, answered, found, missed_at_most: most, missed_at_most_if_twins_agree: ifTwins } = bound;
   const events = h("b", `at most ${plural(most, "event")}`);
   let finding = ["With 95% confidence, ", events, most === 1 ? " lies" : " lie", " among the rest."];
-  if (answered === dismissed) finding = "Every one of them has been read, so none is left to hide an event.";
+  if (answered === dismissed)
+    finding = bound.unread
+      ? "Every one of them has been tagged."
+      : "Every one of them has been read, so none is left to hide an event.";
   else if (!answered) finding = "Nothing is proved yet. Each answer tightens the bound.";
   return [
     h(
       "div.figures",
-      figure(count(answered), `of ${plural(dismissed, "dismissed row")} read`),
+      figure(count(answered), `of ${plural(dismissed, "dismissed row")} ${howAnswered(bound)}`),
       figure(count(found), `${noun(found, "event")} or unsure`, found ? "event" : ""),
     ),
     h("p.finding", finding),
+    unreadInWords(bound),
     answered > 0 &&
       ifTwins < most &&
       h(
@@ -33,16 +47,17 @@ export function precisionInWords(precision) {
   return [
     h(
       "div.figures",
-      figure(count(answered), `of ${plural(flagged, "flagged row")} read`),
+      figure(count(answered), `of ${plural(flagged, "flagged row")} ${howAnswered(precision)}`),
       figure(count(events), noun(events, "event"), events ? "event" : ""),
     ),
     h("p.finding", precision.is_census ? censusInWords(precision) : intervalInWords(precision)),
+    unreadInWords(precision),
   ];
 }
 
-function censusInWords({ flagged, events, unsure }) {
+function censusInWords({ flagged, events, unsure, unread }) {
   return [
-    "Every one has been read: ",
+    `Every one has been ${howAnswered({ unread })}: `,
     h("b", `${count(events)} of ${count(flagged)} (${percent(events / flagged)})`),
     " are real events",
     unsure > 0 && `, and ${count(unsure)} more unsure`,
@@ -68,5 +83,5 @@ export function changesInWords(found, subject) {
     `the ${subject} and ${count(left)} left them.`;
   return found.outdated
     ? h("p.notice", `${words} To speak of today's rows, start anew.`)
-    : h("p.soft.small", words);
+    : h("p.soft.small", words, found.moved_by_answers && " That comes of what these answers taught the model.");
 }

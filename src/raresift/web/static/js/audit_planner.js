@@ -72,7 +72,7 @@ function inWords({ dismissed, answered, found, wanted, needed, bounds, pace }, a
     table("table", headings.map(number("th")), bounds.map(line)),
     h(
       "p.soft.small",
-      answered > 0 && `So far: ${plural(answered, "card")} read, ${count(found)} of them events or unsure. `,
+      answered > 0 && `So far: ${plural(answered, "answer")}, ${count(found)} of them events or unsure. `,
       `This is the best case for ${plural(dismissed, "dismissed row")}: `,
       `no ${answered ? "further " : ""}card is an event or unsure. `,
       pace.measured ? `Times are at your pace of ${seconds}.` : `Times assume ${seconds}.`,

@@ -19,19 +19,24 @@ function remember(name, value) {
 const browser = remember("browser", recall("browser") || crypto.randomUUID());
 export const guestName = `guest-${browser.slice(0, 6)}`;
 
+const isOursAlone = async (name, chosen) => (await post("claim", { browser, name, chosen })).alone;
+
 /** Gives the name under which tags are now stored. */
-export function chooseName(name) {
-  sessionStorage.reviewer = remember("reviewer", name.trim());
-  return sessionStorage.reviewer || guestName;
+export async function chooseName(typed) {
+  const name = typed.trim();
+  if (!(await isOursAlone(name || guestName, true)))
+    toast(`Another browser also tags as ${name}. Each can undo the other's verdicts.`);
+  sessionStorage.reviewer = remember("reviewer", name);
+  return name || guestName;
 }
 
-/** `offered` is the name given to the command. It replaces no name that this browser has chosen. */
+/** `offered` is the name given to the command. It replaces no chosen name, and is one browser's only. */
 export async function ownName(offered) {
   const name = nameInAddress?.trim() || sessionStorage.reviewer || recall("reviewer");
-  if (offered && (!name || name === offered)) {
-    const { granted } = await post("claim", { browser });
-    if (granted) return chooseName(offered);
-  } else if (offered && !nameInAddress && !sessionStorage.reviewer)
+  if (offered && !name) {
+    if (await isOursAlone(offered, false)) return chooseName(offered);
+    toast(`Another browser tags as ${offered}, so this one is a guest. The top bar changes that.`);
+  } else if (offered && name !== offered && !nameInAddress && !sessionStorage.reviewer)
     toast(`This browser tags as ${name}, not as ${offered}. The top bar changes that.`);
   return chooseName(name);
 }

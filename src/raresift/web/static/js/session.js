@@ -121,7 +121,7 @@ const leave = () => post("leave", { reviewer: session.reviewer }, { keepalive: t
 
 export async function rename(reviewer) {
   await leave();
-  session.reviewer = chooseName(reviewer);
+  session.reviewer = await chooseName(reviewer);
   await poll();
 }
 

@@ -20,7 +20,7 @@ export function sidebar() {
 }
 
 function progressParts(progress) {
-  const { events, read, along, events_along, curve, dried_up } = progress;
+  const { events, read, along, events_along, imported, curve, dried_up } = progress;
   return [
     h(
       "div.figures",
@@ -30,9 +30,18 @@ function progressParts(progress) {
     along > 0 &&
       h(
         "p.soft.small",
-        `${plural(along, "more row")} tagged along in stretches, ${count(events_along)} of them as events.`,
+        `${plural(along, "more row")} ${imported ? "from known incidents or stretches" : "tagged along in stretches"}, `,
+        `${count(events_along)} of them as events.`,
       ),
     events > 0 && curve.length > 1 && findsCurve(curve),
+    progress.events_look_common &&
+      h(
+        "p.notice.small",
+        "Events look too common for raresift, which is made for rare ones. It may flag far too many rows, ",
+        "or miss some. ",
+        h("a", { href: "#audit" }, "Check the flagged rows"),
+        ". If too many are flagged, tag rows that you know to be normal, and raise the level under Tune.",
+      ),
     dried_up
       ? h(
           "p.notice.small",

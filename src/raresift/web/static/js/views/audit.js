@@ -147,7 +147,7 @@ function reading(subject, stop) {
   const { title, name, path, inWords } = CHECKS[subject];
   const slot = cardSlot("data-audit-id", { movedOn: MOVED_ON });
   const findings = h("div.stack", { "aria-live": "polite" });
-  const done = empty(`The ${name} is complete`, "Every frozen row has been read.");
+  const done = empty(`The ${name} is complete`, "Every frozen row has a verdict.");
   let revision;
   let number = session.state.audits[subject];
 
