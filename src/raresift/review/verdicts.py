@@ -11,7 +11,7 @@ from raresift.io.tag_sheets import SheetTag
 from raresift.project import stretches, tagging
 from raresift.project.outdated import alerts_in, has_outgrown
 from raresift.project.project import OpenProject
-from raresift.review.receipts import OutOfDateError, Request, once, receipt_for, receipts_of
+from raresift.review.receipts import OutOfDateError, Request, disputes, once, receipt_for, receipts_of
 from raresift.review.records import Record, version_of
 from raresift.store.journal import Entry, Held
 
@@ -106,7 +106,8 @@ def take_back(project: OpenProject, request: Request) -> Record:
     read = project.journal.entries(receipt.seqs)[0]
     verdict = project.journal.verdict(read.id)
     own = verdict.by(request.reviewer) if verdict else None
-    return {"id": read.id, "rows": receipt.count, "note": read.note, "restored": own.tag if own else None}
+    undone = {"id": read.id, "rows": receipt.count, "note": read.note, "restored": own.tag if own else None}
+    return undone | {"disputed": disputes(project, request)}
 
 
 def outcome(project: OpenProject, request: Request) -> Record:

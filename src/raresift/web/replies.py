@@ -63,9 +63,9 @@ def committed(session: ReviewSession, who: ReviewerRequest, **outcome: Any) -> R
 
     `disputed` counts the rows of the change on which reviewers now disagree.
     """
-    if isinstance(who, ChangeRequest):
-        outcome["disputed"] = receipts.disputes(session.project, who.request)
     try:
+        if isinstance(who, ChangeRequest):
+            outcome.setdefault("disputed", receipts.disputes(session.project, who.request))
         return Reply(session.state(who.reviewer, who.audit) | outcome)
     except Exception:  # An error would say that the change failed. The page's next poll reports this one.
         logger.debug("No state follows a change.", exc_info=True)

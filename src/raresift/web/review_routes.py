@@ -94,8 +94,7 @@ def state(
 @router.post("/tag")
 def tag(session: SessionDep, said: Tag) -> Reply:
     verdicts.give(session.project, said.request, [said.id], said.tag, said.note, said.on_screen())
-    verdict = session.project.journal.verdict(said.id)
-    return committed(session, said, disputed=bool(verdict and verdict.disputed))
+    return committed(session, said)
 
 
 @router.post("/settle")

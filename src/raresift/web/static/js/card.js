@@ -70,7 +70,7 @@ function drawCard(card, selection, { panel = "f", corner, earlier, settles, save
     saved(tag, reply, selected) {
       saved?.(tag, reply);
       const stretch = earlier ?? selected;
-      if (stretch) toast(`Tagged ${plural(stretch.rows, "row")} as ${tag}.`);
+      if (stretch && !reply.disputed) toast(`Tagged ${plural(stretch.rows, "row")} as ${tag}.`);
     },
     outdated: () => Promise.all([around?.reload(), outdated?.()]),
   });
@@ -214,8 +214,7 @@ export async function openRow(id, panel, earlier) {
   function saved(tag, { disputed }) {
     if (!isTypingIn(dialog)) dialog.close();
     pauseVerdicts(); // the card beneath must not catch a second press that was meant for this one
-    const differs = `You tagged row ${id} ${tag}, but another tag differs. Settle it under Second look.`;
-    toast(disputed ? differs : `Row ${id} is tagged ${tag}.`);
+    if (!disputed) toast(`Row ${id} is tagged ${tag}.`);
   }
   const options = { panel, corner: closeButton(), earlier, settles: !earlier, saved, outdated: reload };
   const slot = slotFor((row, selection) => drawCard(row, selection, options));

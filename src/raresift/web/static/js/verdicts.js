@@ -67,7 +67,10 @@ export async function giveVerdict([path, body], on, { committed, outdated }) {
   [saving, returning] = [true, null];
   lock();
   try {
-    return await write(path, { ...body, key }, committed);
+    const reply = await write(path, { ...body, key }, committed);
+    if (reply.disputed)
+      toast(`Saved as ${body.tag}. Another tag differs on ${plural(reply.disputed, "row")}; see Second look.`);
+    return reply;
   } catch (error) {
     toast(`Not saved. ${error.message}`);
     if (error.status === OUT_OF_DATE) await outdated?.();
@@ -109,7 +112,9 @@ async function undo() {
   if (reply) toast(undoneInWords(reply.undone));
 }
 
-function undoneInWords({ id, rows, restored }) {
-  if (rows > 1) return `Took back your tags on ${plural(rows, "row")}.`;
+function undoneInWords({ id, rows, restored, disputed }) {
+  const again = disputed ? ` Reviewers disagree on ${disputed} of them; see Second look.` : "";
+  if (rows > 1) return `Took back your tags on ${plural(rows, "row")}.${again}`;
+  if (disputed) return `Took back your last verdict. Row ${id} is disputed again; see Second look.`;
   return restored ? `Took back your last verdict. Row ${id} is ${restored}.` : `Took back your tag on row ${id}.`;
 }

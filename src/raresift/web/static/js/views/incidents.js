@@ -47,8 +47,7 @@ export function incidentsView() {
   }
 
   function saved(tag, what, disputed) {
-    const differs = `Another tag differs on ${plural(disputed, "row")}; see Second look. `;
-    toast(`Tagged ${what} as ${tag}. ${disputed ? differs : ""}U takes it back.`);
+    if (!disputed) toast(`Tagged ${what} as ${tag}. U takes it back.`);
   }
 
   /**
