@@ -76,7 +76,7 @@ def test_the_plan_counts_the_answers_and_a_replaced_audit_leaves_the_screen(proj
         expect(reviewer.page.get_by_label("What was missed?")).to_contain_text("3 of")
     needed = min(cards for cards, most in project.plan(wanted=10).bounds.items() if most <= 10)
     expect(kim.page.locator(".planner")).to_contain_text(f"needs {needed} more cards")
-    expect(kim.page.locator(".planner")).to_contain_text("3 cards read, 2 of them events or unsure")
+    expect(kim.page.locator(".planner")).to_contain_text("3 answers, 2 of them events or unsure")
     lee.press("c")
     lee.card(AUDIT_CARD)
     project.audit(0, new=True)

@@ -107,6 +107,7 @@ class Audit:
     started: str
     number: int
     earlier_answers: list[str]  # ids that the audits before this one drew
+    project_rows: int = 0  # when it was started
 
     @classmethod
     def load(cls, database: Database, folder: Path, subject: Subject) -> "Audit | None":
@@ -132,6 +133,7 @@ class Audit:
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             number=before.number + 1 if before else 1,
             earlier_answers=before.drawn(fit.verdicts) if before else [],
+            project_rows=len(rows),
         )
         stored = asdict(audit)
         del stored["folder"]
@@ -218,14 +220,16 @@ def _without_answers(audit: Audit, fit: Fit) -> Fit:
 def _compared(found: Finding, audit: Audit, fit: Fit, subject: Subject) -> Finding:
     """A new audit's answers would move the labels too, so only other changes are a reason to start one."""
 
-    def against(labelled: Fit) -> Finding:
-        names = (f"newly_{subject}", f"no_longer_{subject}")
-        changes: dict[str, Any] = dict(zip(names, _changes(audit.frozen(), labelled, subject), strict=True))
+    def having(joined: int, left: int) -> Finding:
+        changes: dict[str, Any] = {f"newly_{subject}": joined, f"no_longer_{subject}": left}
         return replace(found, **changes)
 
-    if (today := against(fit)).outdated and (other := _without_answers(audit, fit)) is not fit:
-        return replace(today, moved_by_answers=not against(other).outdated)
-    return today
+    joined, left = _changes(audit.frozen(), fit, subject)
+    if not (today := having(joined, left)).outdated or (other := _without_answers(audit, fit)) is fit:
+        return today
+    joined_anyway, left_anyway = _changes(audit.frozen(), other, subject)
+    added = min(joined, len(fit.prepared.rows) - audit.project_rows)  # new rows count, whatever labels them
+    return replace(today, moved_by_answers=not having(max(joined_anyway, added), left_anyway).outdated)
 
 
 def missed(audit: Audit | None, fit: Fit, compare: bool) -> Bound:
