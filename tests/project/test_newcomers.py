@@ -75,7 +75,7 @@ def test_a_card_stays_read_under_a_span_and_only_read_rows_are_doubted(plant):
     span = {"entity": "a", "start": str(EPOCH + 10), "end": str(EPOCH + 60), "tag": "interesting"}
     plant.import_tags(pl.DataFrame([span]))
     facts, read = plant.status(), {id for id, verdict in plant.fit().verdicts.items() if verdict.read}
-    assert facts["rows_tagged"] - facts["rows_along"] == len(facts["found"]) == 4
+    assert facts["rows_tagged"] - facts["rows_along"] == len(facts["found"]) == 2  # the spans were not read
     assert {doubted["id"] for doubted in facts["doubted"]} <= read
 
 

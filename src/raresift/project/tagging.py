@@ -132,7 +132,8 @@ def tag_table(verdicts: Mapping[str, Verdict], full: bool = False) -> pl.DataFra
 def _how(entry: Entry, verdict: Verdict) -> str:
     """A row that was read stays so, though only tags that went along are in force on it."""
     was_read_earlier = verdict.read and all(tag.kind == "along" for tag in verdict.tags)
-    flags = entry.kind == "along" and not was_read_earlier, entry.imported
+    was_shown_earlier = verdict.was_shown and all(tag.imported for tag in verdict.tags)
+    flags = entry.kind == "along" and not was_read_earlier, entry.imported and not was_shown_earlier
     return next(word for word, meaning in HOW.items() if meaning == flags)
 
 

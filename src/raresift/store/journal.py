@@ -53,6 +53,7 @@ class Verdict:
     outdated: bool  # the row has outgrown its tags. The journal alone cannot tell: ask the project
     since: int  # when it was first read
     read: bool = True  # False if it was only ever tagged along in a stretch
+    was_shown: bool = True  # to a person. The first row of a known incident is `read`, but was not shown
 
     @property
     def held(self) -> Held | None:
@@ -61,12 +62,7 @@ class Verdict:
 
     @property
     def imported(self) -> bool:
-        return all(entry.imported for entry in self.tags)
-
-    @property
-    def was_shown(self) -> bool:
-        """Whether a person read this very row. The first row of a known incident only speaks for it."""
-        return self.read and not self.imported
+        return not self.was_shown and all(entry.imported for entry in self.tags)
 
     @property
     def classes(self) -> set[str]:
@@ -190,9 +186,10 @@ class Journal:
             if entry.kind != "changed":
                 latest[entry.reviewer] = entry
         if latest:
-            read = any(entry.kind in ("tag", "settle") for entry in history)
+            heads = [entry for entry in history if entry.kind in ("tag", "settle")]
+            read, shown = bool(heads), any(not entry.imported for entry in heads)
             self._verdicts[id] = Verdict(
-                tuple(latest.values()), history[-1].kind == "changed", history[0].seq, read
+                tuple(latest.values()), history[-1].kind == "changed", history[0].seq, read, shown
             )
         else:
             self._verdicts.pop(id, None)
