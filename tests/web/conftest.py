@@ -140,12 +140,13 @@ def visit(browser, serve):
         if person not in contexts:
             context = contexts[person] = browser.new_context(viewport={"width": 1366, "height": 768})
             context.set_default_timeout(PATIENCE_MS)
-            context.on("weberror", lambda error: faults.append(str(error.error)))
+            context.on("weberror", lambda error: faults.append(error.error.message))
             context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page = contexts[person].new_page()
         page.goto(url)
         return Reviewer(page)
 
+    visit.faults = faults
     yield visit
     for context in contexts.values():
         context.close()

@@ -9,6 +9,7 @@ from raresift.incidents.accounts import Episode, Incident
 from raresift.io.tag_sheets import SheetTag
 from raresift.project import incident_tags
 from raresift.project.fit import Fit
+from raresift.project.outdated import alerts_in
 from raresift.project.project import OpenProject
 from raresift.project.stored_incidents import incident_named, with_history
 from raresift.review import policy_marks, policy_subjects
@@ -45,8 +46,14 @@ def _story(project: OpenProject, fit: Fit, id: str) -> Incident:
     return found
 
 
-def _version(story: Incident | Episode) -> str:
-    return hashlib.sha256(repr(story.row_ids).encode()).hexdigest()[:16]
+def _version(fit: Fit, story: Incident | Episode) -> str:
+    """Two words: one for its rows and their kinds of alert, and one for their counts."""
+    held = alerts_in(fit.prepared.contents.rows, story.row_ids)
+    counts = [sorted(held.get(id, {}).items()) for id in story.row_ids]
+    kinds = [[kind for kind, _ in row] for row in counts]
+    return " ".join(
+        hashlib.sha256(repr(x).encode()).hexdigest()[:16] for x in ((story.row_ids, kinds), counts)
+    )
 
 
 def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
@@ -55,7 +62,7 @@ def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
     said = with_history(incident, project.incident_store, project.journal).statements
     record = heading(incident) | {
         "decided": policy_marks.deciding_lines(fit.settings.policy, contents, incident.row_ids),
-        "version": _version(incident),
+        "version": _version(fit, incident),
         "statements": [vars(each) | {"time": f"{each.time:%Y-%m-%d %H:%M} UTC"} for each in said],
     }
     if incident.episodes:
@@ -92,7 +99,9 @@ def _drawn(fit: Fit, incident: Incident) -> Record:
     return offered | {
         "ticks": axis.ticks(),
         "episodes": [
-            _episode(e, numbers) | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
+            _episode(e, numbers)
+            | {"version": _version(fit, e)}
+            | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
             for e in episodes
         ],
         "more_episodes": len(incident.episodes[MOST_EPISODES:]),
@@ -112,7 +121,6 @@ def _episode(episode: Episode, numbers: dict[str, int]) -> Record:
     } | {
         "moves": episode.lines,
         "number": numbers[episode.name],
-        "version": _version(episode),
         "rows": len(episode.row_ids),
         "rows_read": episode.rows_read,
         "links": [{"to": numbers[link.to], "words": link.words} for link in episode.links],
@@ -165,16 +173,26 @@ def _unflagged_rows(fit: Fit, story: Incident) -> pl.DataFrame:
     return pl.DataFrame({"id": ids, "time": times}).sort("time", "id")
 
 
-def give(project: OpenProject, request: Request, id: str, tag: str, note: str | None, seen: str) -> int:
-    """One verdict on an episode or an incident, if its rows are still those that were `seen`.
+def give(
+    project: OpenProject,
+    request: Request,
+    id: str,
+    tag: str,
+    note: str | None,
+    seen: str,
+    again: bool = False,
+) -> int:
+    """One verdict on an episode or an incident, if it is still as it was `seen`.
 
+    `again` is for one that was refused once: more alerts of the same kinds then pass.
     Gives the number of its rows on which reviewers now disagree.
     """
     fit = project.fit()
     story = _find(project, fit, id)
     with once(project, request) as entries:
         if entries is not None:
-            if not story or _version(story) != seen:
+            words = 1 if again else 2
+            if not story or _version(fit, story).split()[:words] != seen.split()[:words]:
                 raise OutOfDateError("New tags or rows have changed this since you opened it. Look again.")
             said = SheetTag(id, tag, note or None, request.reviewer)
             entries += incident_tags.judge(fit, project.journal, project.incident_store, story, said)

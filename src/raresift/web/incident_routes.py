@@ -33,5 +33,7 @@ def incident_rows(session: SessionDep, id: str, page: Page = 0) -> Reply:
 
 @router.post("/incident-verdict")
 def incident_verdict(session: SessionDep, said: Settlement) -> Reply:
-    disputed = incident_pages.give(session.project, said.request, said.id, said.tag, said.note, said.seen)
+    disputed = incident_pages.give(
+        session.project, said.request, said.id, said.tag, said.note, said.seen, said.again
+    )
     return committed(session, said, disputed=disputed)

@@ -39,7 +39,7 @@ const chosenOf = (stops) => stops.find((stop) => stop.ariaCurrent);
 /** Run `change`, which redraws `element`. In a list the focus stays on its id, or else in its place. */
 export function keepingFocus(element, change) {
   const [focused, before] = [document.activeElement, stopsIn(element)];
-  const was = element.contains(focused) ? focused : before.includes(lastStop) && lastStop;
+  const was = element.contains(focused) ? focused : (chosenOf(before) ?? (before.includes(lastStop) && lastStop));
   change();
   if (!was || was.isConnected) return;
   const [stops, place] = [stopsIn(element), before.indexOf(was)];
@@ -51,11 +51,14 @@ export function keepingFocus(element, change) {
   else focusPanel(element.closest("article") ?? element);
 }
 
-/** Go up or down a list, from where the person last was in it. */
+/** Go up or down a list, from where the person last was. A stop with `data-follows` opens as it is reached. */
 export function moveInList(step) {
   const stops = stopsIn(scope());
   const from = stops.includes(document.activeElement) ? document.activeElement : (chosenOf(stops) ?? lastStop);
-  stops[Math.max(stops.indexOf(from) + step, 0)]?.focus();
+  const hasTakenThePlace = stops.includes(from) && from.matches("[data-follows]") && !chosenOf(stops);
+  const to = hasTakenThePlace ? from : stops[Math.max(stops.indexOf(from) + step, 0)];
+  to?.focus();
+  if (to?.matches("[data-follows]")) to.click();
 }
 
 export function followFocus() {

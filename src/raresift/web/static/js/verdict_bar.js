@@ -17,7 +17,7 @@ const LONGEST_NOTE = 10_000;
  */
 export function verdictBar(id, selection, { request, committed, saved, outdated, unsure = true }) {
   let own;
-  let refused = false;
+  let refused = false; // the server is less strict the second time, or a row that is filling could take no verdict
   const stored = () => own?.note ?? "";
 
   function markUnsaved() {
@@ -43,6 +43,7 @@ export function verdictBar(id, selection, { request, committed, saved, outdated,
           return outdated?.();
         },
         committed(answer) {
+          refused = false;
           if (note.value === text) drafts.drop(id); // or more was typed while the verdict was on its way
           committed?.(answer, selected);
         },

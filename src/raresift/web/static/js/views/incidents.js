@@ -34,6 +34,7 @@ export function incidentsView() {
   const detail = h("div.box.incident-detail", slot.placeholder);
   let listed = [];
   let chosen; // the id of an incident, or until the list is there, of an episode in it
+  let judgedIn; // the incident of which only an episode has just been judged
   let revision = Infinity;
   let intake; // of the rows that the list was made from
 
@@ -44,6 +45,7 @@ export function incidentsView() {
     const place = episodes.findIndex((each) => each.id === episode?.id);
     const neighbour = episode && (episodes[place + 1] ?? episodes[place - 1]);
     chosen = neighbour?.id ?? listed[listed.indexOf(id) + 1] ?? id;
+    judgedIn = neighbour && id;
   }
 
   function saved(tag, what, disputed) {
@@ -61,7 +63,8 @@ export function incidentsView() {
     Object.assign(query, change);
     [revision, stale.hidden, intake] = [Infinity, true, session.state.intake];
     if (asked) slot.expectNext();
-    const before = chosen;
+    const [before, within] = [chosen, judgedIn];
+    judgedIn = undefined;
     return load(
       list,
       async () => {
@@ -71,11 +74,13 @@ export function incidentsView() {
         [query.page, revision] = [found.page, found.revision];
         listed = found.incidents.map(({ id }) => id);
         drawSummary(found);
-        const stays = found.showing ?? (listed.includes(chosen) ? chosen : undefined);
-        const episode = found.showing && wanted.startsWith(EPISODE) ? wanted : undefined;
+        const stays = found.showing ?? [chosen, within].find((id) => listed.includes(id));
+        const episode = stays && wanted && wanted.startsWith(EPISODE) ? wanted : undefined;
         const isFree = asked || !chosen;
-        if (chosen === before && (isFree || stays === chosen))
-          choose(stays ?? listed[Math.min(place, listed.length - 1)], asked, episode);
+        if (chosen === before && (isFree || stays === chosen)) {
+          if (within && !stays) showGone(within);
+          else choose(stays ?? listed[Math.min(place, listed.length - 1)], asked, episode);
+        }
         return [h("div.scroll", found.incidents.map(item)), found.total > 0 && pager(found, (page) => reload({ page }))];
       },
       { keepScroll: !change, anchor: "[aria-current]" },
@@ -109,7 +114,7 @@ export function incidentsView() {
     const open = () => incident.id !== chosen && choose(incident.id, true);
     return h(
       "button.incident-item",
-      { "data-stop": incident.id, "aria-current": incident.id === chosen || null, onclick: open, onfocus: open },
+      { "data-stop": incident.id, "aria-current": incident.id === chosen || null, "data-follows": true, onclick: open },
       h("span.bar", statusChip(incident.status), h("span", incident.when)),
       incident.entities.length > 0 && h("b.uncut", whereIn(incident)),
       h("span.soft.small.reason", incident.reason),
@@ -122,6 +127,13 @@ export function incidentsView() {
       each.ariaCurrent = each.dataset.stop === id ? "true" : null;
     if (asked) requestAnimationFrame(() => list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" }));
     slot.fetch(async () => id && get("incident", { id }), asked, { message: nothingHere(query), selected });
+  }
+
+  // Another incident, with all of it chosen, would take the verdict that was meant for the next episode.
+  function showGone(id) {
+    chosen = id;
+    const message = empty("The rest of this incident has left the list", "Press J for the next one.");
+    slot.fetch(async () => null, true, { message });
   }
 
   const search = searchField("Find incidents", (words) => reload({ search: words, page: 0 }), { placeholder: "Search" });
