@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+MAIN_FLOWS := page time incidents_view explore policy rules_view layout
 
 .PHONY: demo test lint wheel lowest pins chromium firefox
 
@@ -31,13 +32,13 @@ chromium: .venv/ready
 			&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-liberation && command -v chromium; } \
 		|| $(BIN)/playwright install chromium
 
-# The page's tests again, in the Firefox in $FIREFOX or on PATH. They get a Playwright of their own, because the
-# pinned one sends a command that Firefox 153 ESR does not know.
+# The page's main flows again, in the Firefox in $FIREFOX or on PATH. They get a Playwright of their own, because
+# the pinned one sends a command that Firefox 153 ESR does not know.
 firefox: .venv/ready
 	test -d .venv/firefox || $(BIN)/pip install -q --target .venv/firefox playwright==1.62.0
 	FIREFOX=$${FIREFOX:-$$(command -v firefox-esr || command -v firefox)}; export FIREFOX; \
 		test -n "$$FIREFOX" || { echo "Install Firefox, such as Debian's firefox-esr."; exit 1; }; \
-		PYTHONPATH=.venv/firefox $(BIN)/pytest -q tests/web
+		PYTHONPATH=.venv/firefox $(BIN)/pytest -q $(MAIN_FLOWS:%=tests/web/test_%.py)
 
 # Rewrites the pin file from pyproject.toml.
 pins: .venv/ready

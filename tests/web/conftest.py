@@ -62,7 +62,12 @@ def client_for():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
     """Chromium, or the Firefox at $FIREFOX. Fails if there is none: `make chromium` installs one."""
     found = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     expect.set_options(timeout=PATIENCE_MS)
@@ -70,17 +75,20 @@ def browser():
         if firefox := os.environ.get("FIREFOX"):
             # This channel drives an ordinary Firefox, through WebDriver BiDi.
             yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=OFFLINE_FIREFOX
+                channel="moz-firefox",
+                executable_path=firefox,
+                firefox_user_prefs=OFFLINE_FIREFOX | {"browser.download.alwaysOpenPanel": False},
+                downloads_path=downloads,
             )
         else:
-            yield playwright.chromium.launch(executable_path=found)
+            yield playwright.chromium.launch(executable_path=found, downloads_path=downloads)
 
 
 class Reviewer:
     """A person at one page."""
 
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, downloads):
+        self.page, self.downloads = page, downloads
         self.press = page.keyboard.press
 
     def card(self, marker="data-card-id"):
@@ -106,6 +114,23 @@ class Reviewer:
         self.page.keyboard.type(text)
         return id
 
+    def retype(self, label, text):
+        """For a number, to which Playwright's `fill` only adds in Firefox."""
+        self.page.get_by_label(label, exact=True).press("ControlOrMeta+a")
+        self.page.keyboard.type(text)
+
+    def download(self, button):
+        """The bytes that it saves. They are read from the folder, as Firefox tells Playwright of no blob."""
+        before = set(self.downloads.iterdir())
+        self.page.get_by_role("button", name=button).click()
+        for _ in range(PATIENCE_MS // 50):
+            new = set(self.downloads.iterdir()) - before
+            is_whole = new and not any(path.suffix in (".part", ".crdownload") for path in new)
+            if is_whole and (saved := new.pop().read_bytes()):
+                return saved
+            self.page.wait_for_timeout(50)
+        pytest.fail(f"{button} saved nothing")
+
     def rename(self, name):
         self.page.locator("#reviewer").click()
         self.page.get_by_label("Your name").fill(name)
@@ -129,7 +154,7 @@ class Reviewer:
 
 
 @pytest.fixture
-def visit(browser, serve):
+def visit(browser, serve, downloads):
     """Open pages, as tabs of one browser for each `person`.
 
     An uncaught error, an unhandled rejection, or anything that the security policy blocks, fails the test.
@@ -144,7 +169,7 @@ def visit(browser, serve):
             context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page = contexts[person].new_page()
         page.goto(url)
-        return Reviewer(page)
+        return Reviewer(page, downloads)
 
     visit.faults = faults
     yield visit

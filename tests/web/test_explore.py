@@ -288,9 +288,7 @@ def test_a_hunch_is_followed_tagged_and_downloaded(create, serve, visit):
     expect(listed(page)).to_have_text(ids[:25])
     assert page.locator(".explore .scroll").evaluate("list => list.scrollTop") == scrolled > 0
     assert project.tags()["id", "tag"].rows() == [(ids[24], "interesting")]
-    with page.expect_download() as download:
-        page.locator(".explore").get_by_role("button", name="Download CSV").click()
-    saved = pl.read_csv(download.value.path())
+    saved = pl.read_csv(kim.download("Download CSV"))
     assert saved["row"].to_list() == ids and saved["tag"].drop_nulls().to_list() == ["interesting"]
 
     page.get_by_role("button", name="Score again").click()

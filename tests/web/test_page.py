@@ -139,9 +139,7 @@ def test_results_are_searched_downloaded_and_tagged_from(project, alerts, serve,
     id = max(unread["row"], key=len)
     page.get_by_role("searchbox").fill(id)
     expect(page.locator(".results tr.opens")).to_have_count(1)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download CSV").click()
-    assert pl.read_csv(download.value.path())["row"].to_list() == [id]
+    assert pl.read_csv(kim.download("Download CSV"))["row"].to_list() == [id]
     kim.press("j")
     kim.press("Enter")
     kim.tag_in_dialog("1")
@@ -163,7 +161,7 @@ def test_tuning_is_previewed_and_then_saved(create, alerts, serve, visit):
     kim.press("PageDown")
     chosen = float(slider.get_attribute("aria-valuenow"))
     assert project.settings.threshold_score is None
-    page.get_by_label("k", exact=True).fill("2")
+    kim.retype("k", "2")
     expect(page.get_by_role("button", name="Save threshold")).to_be_disabled()
     expect(page.locator(".tune")).not_to_contain_text("events lost")
     before = project.score()["label"].eq_missing("interesting")
@@ -176,7 +174,7 @@ def test_tuning_is_previewed_and_then_saved(create, alerts, serve, visit):
     assert re.findall(r"\d+", promised) == [str((before & ~after).sum()), str((after & ~before).sum())]
     assert (before != after).any()
 
-    page.get_by_label("Weight of port_scan").fill("3")
+    kim.retype("Weight of port_scan", "3")
     expect(page.get_by_role("button", name="Save settings")).to_be_disabled()
     page.get_by_role("button", name="Preview", exact=True).click()
     expect(page.locator(".outcome")).to_contain_text("would change")
@@ -192,7 +190,7 @@ def test_a_stale_preview_is_refused_and_made_again(project, alerts, serve, visit
     kim = visit(serve(project).url)
     page, save = kim.page, kim.page.get_by_role("button", name="Save settings")
     kim.go("Tune")
-    page.get_by_label("Level", exact=True).fill("0.2")
+    kim.retype("Level", "0.2")
     page.get_by_role("button", name="Preview", exact=True).click()
     expect(save).to_be_enabled()
     {

@@ -24,10 +24,9 @@ def test_a_rule_opens_to_its_rows_and_a_row_to_its_card(create, alerts, serve, v
     (row := behind.locator("button.link").first).click()
     expect(kim.page.locator("dialog .card")).to_have_attribute("aria-label", f"Row {row.text_content()}")
     kim.press("Escape")
-    with kim.page.expect_download() as download:
-        kim.page.get_by_role("button", name="Download the model as SQL").click()
+    saved = kim.download("Download the model as SQL")
     project.export(path := tmp_path / "model.sql")
-    assert download.value.path().read_bytes() == path.read_bytes()
+    assert saved == path.read_bytes()
 
     write_page(path := tmp_path / "section.html", "project/rules.html", rules=RuleBook.of(project.fit()))
     kim.page.goto(path.as_uri())
