@@ -65,8 +65,13 @@ export function exploreFilters(changed, kept = { chosen: {}, added: [] }) {
   }
 
   function typed(label, column, test, placeholder) {
-    const onkeydown = ({ key }) => key === "Enter" && input.blur();
-    const [input, list] = suggesting(() => column, { placeholder, onchange: () => choose(test, input), onkeydown });
+    const onchange = () => input.value !== (chosen[test] ?? "") && choose(test, input);
+    function onkeydown({ key }) {
+      if (key !== "Enter") return;
+      input.blur();
+      onchange(); // Firefox may report no change on this blur
+    }
+    const [input, list] = suggesting(() => column, { placeholder, onchange, onkeydown });
     input.value = chosen[test] ?? "";
     const filter = () => input.value.trim() && { column, test, value: input.value };
     const element = h("label.field", h("span.soft.clip", label), input, list);
