@@ -297,3 +297,17 @@ def test_a_tag_shows_at_once_in_a_rules_rows(create, alerts, serve, visit):
     expect(row.locator("td").nth(2)).to_have_text("disputed")
     project.tag(row.locator("td.id").inner_text(), "uninteresting", reviewer="lee", settle=True)
     expect(row.locator("td").nth(2)).to_have_text("uninteresting")
+
+
+def test_detectors_and_weights_are_searched_like_the_rest(create, alerts, serve, visit):
+    flags = {f"probe_{n}": pl.int_range(pl.len()) % (n + 20) == 0 for n in range(1, 14)}
+    kim = visit(serve(create(alerts.with_columns(**flags))).url)
+    page = kim.page
+    page.route("**/api/thresholds?*", lambda route: route.abort())  # its chart is slow to draw
+    kim.card()
+    kim.press("d")
+    page.get_by_label("Find a detector").fill("probe_1")
+    expect(page.locator(".card .findings td.name")).to_have_count(1)
+    kim.go("Tune")
+    page.locator("form").get_by_label("Find a detector").fill("probe_1")
+    expect(page.locator(".weights label")).to_have_text(["probe_1"])
