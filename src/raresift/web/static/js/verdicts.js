@@ -67,7 +67,10 @@ export async function giveVerdict([path, body], on, { committed, outdated }) {
   [saving, returning] = [true, null];
   lock();
   try {
-    const reply = await write(path, { ...body, key }, committed);
+    const reply = await write(path, { ...body, key }, (reply) => {
+      saving = false; // a press on the next card is then told that it was too quick
+      committed(reply);
+    });
     if (reply.disputed)
       toast(`Saved as ${body.tag}. Another tag differs on ${plural(reply.disputed, "row")}; see Second look.`);
     return reply;
