@@ -34,6 +34,7 @@ function drawn({ rows, novelty, detectors }, card, selection) {
   const band = h("div.band", { hidden: true });
   const plot = h(
     `div.rows.${selection ? "selectable" : ""}`,
+    { style: { maxWidth: `${rows.length * 32}px` } }, // or a lone row would fill the card
     slots(rows, own, !card.blind),
     lanes.map(({ picture }) => picture),
     band,
