@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-MAIN_FLOWS := page time incidents_view explore policy rules_view layout
+MAIN_FLOWS := page focus time incidents_view explore policy rules_view layout
 
 .PHONY: demo test lint wheel lowest pins chromium firefox
 
