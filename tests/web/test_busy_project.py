@@ -66,7 +66,7 @@ def is_taken(kim, key):
     return True
 
 
-@pytest.mark.parametrize("seed", [1])
+@pytest.mark.parametrize("seed", [2])
 def test_the_journal_holds_exactly_what_was_meant(create, serve, visit, tmp_path, seed):
     project, rng = create(quiet_days(0, 2), **LOG), random.Random(seed)
     kim, others = visit(serve(project).url), Others(project.folder, tmp_path / "live.jsonl", seed)
