@@ -61,4 +61,9 @@ def test_rows_read_are_kept_apart_from_rows_tagged_along(cli, create, alerts):
     project.tag_stretch("r100", "r104", "uninteresting")
     project.tag("r20", "interesting", reviewer="kim")
     shown = cli("status", project.folder).out
-    assert "3 rows; 63 more tagged along" in shown and "61 tagged (2 read, 59 tagged along" in shown
+    assert "3 rows; 63 tagged along" in shown and "61 tagged (2 read, 59 tagged along" in shown
+    start = 1_770_000_000 + 60 * 200
+    project.import_tags(pl.DataFrame([{"start": str(start), "end": str(start + 240), "tag": "interesting"}]))
+    shown = cli("status", project.folder).out
+    assert "3 rows; 63 tagged along in a stretch, 5 imported as known incidents" in shown
+    assert "66 tagged (2 read, 59 tagged along in a stretch, 5 imported as known incidents)" in shown

@@ -119,10 +119,14 @@ def undo(
     show(f"Took back the verdict on {id or row}." if row else "There is no such verdict to take back.")
 
 
+def _unread(along: int, imported: int) -> str:
+    counts = {"tagged along in a stretch": along - imported, "imported as known incidents": imported}
+    return ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
+
+
 def _along(facts: dict[str, Any]) -> str:
-    if not (along := facts["events_along"]):
-        return ""
-    return f" ({facts['events'] - along:,} read, {along:,} tagged along in a stretch)"
+    unread = _unread(facts["events_along"], facts["events_imported"])
+    return f" ({facts['events'] - facts['events_along']:,} read, {unread})" if unread else ""
 
 
 def status(project: ProjectPath, as_json: AsJson = False) -> None:
@@ -150,10 +154,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
         show(f"policy  {policy_in_words(facts['policy'], bool(facts['lines']))}")
     on_rows = f" on {plural(facts['rows_tagged'], 'row')}" if facts["rows_tagged"] < facts["tags"] else ""
     show(f"tags    {facts['tags']:,}{on_rows} ({by_class})")
-    if along := facts["rows_along"]:
-        show(
-            f"read    {plural(facts['rows_tagged'] - along, 'row')}; {along:,} more tagged along in a stretch"
-        )
+    if unread := _unread(facts["rows_along"], facts["rows_imported"]):
+        show(f"read    {plural(facts['rows_tagged'] - facts['rows_along'], 'row')}; {unread}")
     show(f"events  {facts['events']:,} tagged{_along(facts)}")
     if (share := facts["flagged_share"]) is not None:
         show(f"flagged {100 * share:.2g}% of rows" if share < 0.995 else "flagged 100% of rows")

@@ -9,7 +9,7 @@ from raresift.store import cache
 from raresift.store.database import Database
 from raresift.store.watch_status import watch_status
 
-SHAPE = 7  # rises when a fact is added or changes its meaning
+SHAPE = 8  # rises when a fact is added or changes its meaning
 
 
 def recall(folder: Path) -> dict[str, Any] | None:

@@ -29,6 +29,7 @@ def status(
     cards = np.array([v.was_shown and id not in audited for id, v in verdicts.items()], bool)
     dry = dry_cards(fit, marks, list(compress(verdicts, cards)), expected=drawn["flagged"])
     along = [v.agreed for v in verdicts.values() if not v.was_shown]
+    imported = [v.agreed for v in verdicts.values() if v.imported]
     facts: dict[str, Any] = {
         "rows": len(prepared.rows),
         "lines": len(prepared.lines) if prepared.lines else None,
@@ -44,6 +45,8 @@ def status(
         # Of those rows and events, the ones that were tagged in a stretch or a known incident, and not read.
         "rows_along": len(along),
         "events_along": sum(tag in settings.classes[1:] for tag in along),
+        "rows_imported": len(imported),  # the known incidents' part of those
+        "events_imported": sum(tag in settings.classes[1:] for tag in imported),
         "classes": {name: agreed[name] for name in settings.classes},
         "unsure": sum(not verdict.classes for verdict in verdicts.values()),
         "disagreements": [
