@@ -58,6 +58,25 @@ def test_the_page_the_report_and_a_notebook_show_what_hides(project, serve, visi
         assert "web&lt;U+202E&gt;-1" in html and "\u202e" not in html
 
 
+def test_a_value_that_hides_is_found_as_drawn_and_makes_a_policy_line(project, serve, visit):
+    kim = visit(serve(project).url)
+    page, id = kim.page, kim.card()
+    kim.go("Explore")
+    page.locator(".explore").get_by_label("Search", exact=True).fill("web<U+202E>-1")
+    expect(page.locator(".explore tr.opens")).to_have_count(1)
+    page.locator(".explore tr.opens").click()
+    page.wait_for_selector("dialog .verdict")
+    kim.press("p")
+    dialog = page.locator("dialog.policy")
+    expect(dialog).to_contain_text("matches 9")
+    expect(dialog.get_by_label("Entity", exact=True)).to_have_value("web<U+202E>-1")
+    dialog.get_by_label("About").select_option(label=f"file: {HIDDEN[FILE]}")
+    expect(dialog.get_by_label("Value", exact=True)).to_have_value(HIDDEN[FILE])
+    dialog.get_by_role("button", name="Save the line").click()
+    expect(dialog).to_have_count(0)
+    assert HOST in id and project.status()["policy"] == {"lines": 1, "never": 9, "always": 0}
+
+
 def test_the_page_draws_text_as_the_server_does_and_keeps_our_words_in_order(project, serve, visit):
     from raresift.visible_text import isolated, visible
 

@@ -7,6 +7,7 @@ import { toast } from "./messages.js";
 import { CELLS, actionChip, conditions } from "./policy_line.js";
 import { session, write } from "./session.js";
 import { pauseVerdicts } from "./verdicts.js";
+import { meant, visible } from "./visible_text.js";
 import { load } from "./widgets.js";
 
 const TYPING_MS = 400;
@@ -136,7 +137,7 @@ export function editLine(line, { replaces, subjects = [], within = {} } = {}) {
     [...new Set([...names, ...CELLS.filter((name) => line[name])])].map((name) => [
       name,
       h("input", {
-        value: line[name] ?? "",
+        value: visible(line[name] ?? ""),
         placeholder: ["start", "end"].includes(name) ? session.state.policy.time : HINTS[name],
         autocomplete: "off",
         spellcheck: name === "note" ? "true" : "false",
@@ -155,15 +156,19 @@ export function editLine(line, { replaces, subjects = [], within = {} } = {}) {
   );
   const chosen = () => radios.find(({ checked }) => checked);
 
+  // A value may itself hold the letters of a code, so one that was offered is sent as it came.
+  const offered = [line, within, ...subjects.map((subject) => subject.line)].flatMap(Object.values);
+  const exact = (text) => offered.find((value) => typeof value === "string" && visible(value) === text) ?? meant(text);
+
   function change() {
-    const cells = Object.fromEntries(Object.entries(inputs).map(([name, { value }]) => [name, value]));
+    const cells = Object.fromEntries(Object.entries(inputs).map(([name, { value }]) => [name, exact(value)]));
     if (!CELLS.some((name) => cells[name]?.trim())) return null;
     return { add: [{ action: chosen().value, ...cells }], remove: replaces ? [replaces] : [] };
   }
 
   function cell([name, input]) {
     function narrow() {
-      input.value = within[name];
+      input.value = visible(within[name]);
       input.focus();
       dialog.preview();
     }
@@ -177,7 +182,8 @@ export function editLine(line, { replaces, subjects = [], within = {} } = {}) {
 
   function chooseSubject() {
     const { line: wanted } = subjects[about.selectedIndex];
-    for (const name of ["entity", "kind", "field", "value"]) if (inputs[name]) inputs[name].value = wanted[name] ?? "";
+    for (const name of ["entity", "kind", "field", "value"])
+      if (inputs[name]) inputs[name].value = visible(wanted[name] ?? "");
     dialog.previewSoon();
   }
   const about =

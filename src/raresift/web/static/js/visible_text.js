@@ -18,6 +18,13 @@ const code = (character) => character.codePointAt(0).toString(16).toUpperCase().
 
 export const visible = (text) => String(text).replace(HIDDEN, (found, kept) => kept ?? `<U+${code(found)}>`);
 
+/** What `visible` was given. In a field, a person reads and types the codes. */
+export const meant = (text) =>
+  text.replace(/<U\+([0-9A-F]{4}|E00[0-7][0-9A-F])>/g, (drawn, hex) => {
+    const character = String.fromCodePoint(parseInt(hex, 16));
+    return visible(character) === drawn ? character : drawn;
+  });
+
 /** For where no element can stand, such as a tooltip. */
 export const plainText = (text) => visible(text).replace(PHRASE, "\u2067$1\u2069");
 
