@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -13,10 +12,11 @@ from quiet_site import DAY, LOG, START, alerts_at, quiet_days
 
 from raresift import Project
 
-STEPS = 6
+STEPS = 4  # verdicts with a note, so that each kind of job falls within one
 WORDS = ["dup", "of", "1", "2", "0", "u", "never", "jk", "vex", "map", "?", "/", "[x]", "shard"]
 TAGS = {"1": "uninteresting", "2": "interesting", "0": "unsure"}
 LAST_VERDICT = "async () => (await import('/static/js/session.js')).session.state.undoable"
+POLL_NOW = "async () => (await import('/static/js/session.js')).followAudit(null)"
 
 
 class Others:
@@ -24,17 +24,17 @@ class Others:
 
     def __init__(self, folder, file, seed):
         self.folder, self.file, self.rng = folder, file, random.Random(seed)
-        self.shown, self.done, self.rounds = None, threading.Event(), 0
+        self.shown, self.turns = None, itertools.count()
 
-    def work(self):
+    def jobs(self):
+        """Each kind once, in a random order, and so on without end."""
+        kinds = [self.add, self.tune, self.watch, self.tag]
+        while True:
+            yield from self.rng.sample(kinds, len(kinds))
+
+    def do(self, job):
         with Project.open(self.folder) as project:
-            jobs = [self.add, self.tune, self.watch, self.tag]
-            for turn in itertools.count():
-                for job in self.rng.sample(jobs, len(jobs)):
-                    job(project, turn)
-                    if self.done.wait(self.rng.uniform(0.1, 0.5)) and turn:
-                        return
-                self.rounds += 1
+            job(project, next(self.turns))
 
     def add(self, project, turn):
         host, time = (id := self.shown).split("@")
@@ -42,7 +42,7 @@ class Others:
         project.add(alerts_at(second, host, project.lines(id)["alert"][0]))
 
     def tune(self, project, turn):
-        project.tune(level=0.6 + 0.1 * (turn % 3))
+        project.tune(level=0.6 + 0.01 * turn)
 
     def watch(self, project, turn):
         with self.file.open("a") as file:
@@ -66,44 +66,51 @@ def is_taken(kim, key):
     return True
 
 
-@pytest.mark.parametrize("seed", [2])
+@pytest.mark.parametrize("seed", [1])
 def test_the_journal_holds_exactly_what_was_meant(create, serve, visit, tmp_path, seed):
     project, rng = create(quiet_days(0, 2), **LOG), random.Random(seed)
     kim, others = visit(serve(project).url), Others(project.folder, tmp_path / "live.jsonl", seed)
     meant, standing, notes = [], [], defaultdict(str)
-    card = kim.page.locator("[data-card-id]")
+    card, jobs = kim.page.locator("[data-card-id]"), others.jobs()
 
-    def write_note():
+    def type_words(id):
+        notes[id] += (text := "".join(f"{word} " for word in rng.choices(WORDS, k=2)))
+        kim.page.keyboard.type(text, delay=20)
+
+    def write_note(pool):
+        """The page hears of a job between two words, wherever else in the typing it has fallen."""
         kim.press("n")
         id = others.shown = card.get_attribute("data-card-id")
-        notes[id] += (text := "".join(f"{word} " for word in rng.choices(WORDS, k=4)))
-        kim.page.keyboard.type(text, delay=40)
+        job = pool.submit(others.do, next(jobs))
+        type_words(id)
+        job.result()
+        kim.page.evaluate(POLL_NOW)
+        type_words(id)
+        expect(card.get_by_label("Note", exact=True)).to_be_focused()
         kim.press("Escape")
         assert kim.card() == id
 
-    def act():
-        others.shown = kim.card()
-        if standing and rng.random() < 0.2:
-            assert is_taken(kim, "u")
-            meant.append(("undo", id := standing.pop(), "", ""))
-            expect(kim.page.get_by_role("status")).to_contain_text(f"your tag on row {id}")
-            return
-        if rng.random() < 0.75:
-            write_note()
+    def judge():
         id, key = kim.card(), rng.choice(list(TAGS))
         if is_taken(kim, key):
             meant.append(("tag", id, TAGS[key], notes[id]))
             standing.append(id)
 
-    others.shown = kim.card()
+    def undo():
+        assert is_taken(kim, "u")
+        meant.append(("undo", id := standing.pop(), "", ""))
+        expect(kim.page.get_by_role("status")).to_contain_text(f"your tag on row {id}")
+
+    racing = others.jobs()
     with ThreadPoolExecutor(1) as pool:
-        working = pool.submit(others.work)
-        try:
-            while not working.done() and (len(meant) < STEPS or not others.rounds):
-                act()
-        finally:
-            others.done.set()
-        working.result()
+        for _ in range(STEPS):
+            kim.card()
+            write_note(pool)
+            job = pool.submit(others.do, next(racing))
+            judge()
+            if standing and rng.random() < 0.4:
+                undo()
+            job.result()
     entries = project.journal.entries(range(1, project.journal.snapshot()[0] + 1))
     assert [(e.kind, e.id, e.tag or "", e.note) for e in entries if e.reviewer == "kim"] == meant
     assert any(note for *_, note in meant) and any(entry.reviewer == "lee" for entry in entries)
