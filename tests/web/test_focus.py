@@ -1,10 +1,13 @@
 """No key and no verdict goes astray: focus and selection stay where the person put them."""
 
+import re
+from datetime import datetime
+
 import polars as pl
 import pytest
 from intrusion import FIRST, intrusion_log, pumps
 from playwright.sync_api import expect
-from quiet_site import DAY, LOG, alerts_at, quiet_days
+from quiet_site import DAY, LOG, START, alerts_at, quiet_days
 
 SCAN = "web@2026-03-04T00:10:00Z"
 
@@ -144,6 +147,64 @@ def test_an_incident_takes_no_verdict_on_alerts_that_it_did_not_show(log, serve,
     expect(kim.page.get_by_role("status")).to_contain_text("Not saved")
     expect(kim.page.locator(".story")).to_contain_text("shell opened")
     assert not said(log)
+
+
+def test_a_second_try_on_an_incident_covers_a_few_more_alerts_and_no_flood(log, serve, client_for):
+    client = client_for(serve(log).url)
+    shown = client.get("/api/incident", params={"id": FIRST}).json()
+    said = {"id": FIRST, "tag": "uninteresting", "seen": shown["version"], "held": shown["held"]}
+
+    def status_after(alerts, again):
+        more = alerts_at(2 * DAY + 610 + alerts, "web", *["port scan"] * alerts)
+        log.add(more.with_columns(src_ip=pl.lit("10.0.0.1")))
+        asked = said | {"reviewer": "kim", "key": f"key-{alerts}", "again": again}
+        return client.post("/api/incident-verdict", json=asked).status_code
+
+    assert [status_after(1, False), status_after(2, True)] == [409, 200]
+    log.undo()
+    assert status_after(280, True) == 409
+
+
+def test_a_verdict_is_not_tried_less_strictly_before_the_new_alerts_are_drawn(log, serve, visit):
+    kim = visit(serve(log).url)
+    id = kim.card()
+    kim.page.route("**/api/state*", lambda route: route.abort())
+    host, time = id.split("@")
+    more = alerts_at(
+        int(datetime.fromisoformat(time).timestamp()) - START + 7, host, log.lines(id)["alert"][0]
+    )
+    log.add(more.with_columns(src_ip=pl.lit("10.0.0.1")))
+    for _ in range(2):
+        kim.card()
+        with kim.page.expect_response("**/api/tag") as answer:
+            kim.press("1")
+        assert answer.value.status == 409
+
+
+def test_a_stretch_covers_no_kind_that_its_other_rows_gained_untold(create, serve, visit):
+    burst = [alerts_at(DAY + 300 * step, "x", "odd") for step in range(5)]
+    project = create(pl.concat([quiet_days(0, 2), *burst]).sort("time"), **LOG)
+    kim = visit(serve(project).url)
+    card, status = kim.card(), kim.page.get_by_role("status")
+    kim.page.wait_for_selector(".timeline .rows")
+    for key in ("ArrowLeft", "ArrowRight") * 4:
+        kim.press(key)
+    step = 1 if card == "x@2026-03-03T00:00:00Z" else 0
+    other = f"x@2026-03-03T00:0{5 * step}:00Z"
+    with kim.page.expect_response(lambda reply: "/api/timeline" in reply.url and "sudo" in reply.text()):
+        project.add(alerts_at(DAY + 300 * step + 1, "x", "sudo"))
+        project.tag(card, "unsure", reviewer="lee")
+    kim.card()
+    kim.press("1")
+    expect(status).to_contain_text(re.compile("Not saved.*sudo"))
+    kim.card()
+    kim.press("1")
+    expect(status).to_contain_text("Tagged 5 rows")
+
+    project.add(alerts_at(DAY + 300 * step + 2, "x", "shell"))
+    kim.page.locator(".recent button").first.click()
+    kim.tag_in_dialog("0")
+    assert project.journal.verdict(other).by("kim").held == {"odd": 1, "sudo": 1}
 
 
 def test_the_list_of_incidents_keeps_its_place_and_its_menu_leaves_the_keys(create, serve, visit):

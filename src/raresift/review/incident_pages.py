@@ -1,6 +1,7 @@
 """An incident as a record to draw. Places on a time axis are shares of its length."""
 
 import hashlib
+from collections import Counter
 
 import polars as pl
 
@@ -17,6 +18,7 @@ from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, field_record, time_text, verdict_record
 from raresift.review.sensor_plots import sensor_plots
 from raresift.review.time_axis import Axis
+from raresift.review.verdicts import Shown
 from raresift.rows.clock import SECOND, as_known, period_in_words
 
 ROWS_PER_PAGE = 25
@@ -46,14 +48,13 @@ def _story(project: OpenProject, fit: Fit, id: str) -> Incident:
     return found
 
 
-def _version(fit: Fit, story: Incident | Episode) -> str:
-    """Two words: one for its rows and their kinds of alert, and one for their counts."""
-    held = alerts_in(fit.prepared.contents.rows, story.row_ids)
-    counts = [sorted(held.get(id, {}).items()) for id in story.row_ids]
-    kinds = [[kind for kind, _ in row] for row in counts]
-    return " ".join(
-        hashlib.sha256(repr(x).encode()).hexdigest()[:16] for x in ((story.row_ids, kinds), counts)
-    )
+def _extent(fit: Fit, story: Incident | Episode) -> Record:
+    """What a verdict would cover: a `version` of its rows and their kinds, and its alerts by kind."""
+    rows, held = alerts_in(fit.prepared.contents.rows, story.row_ids), Counter[str]()
+    for alerts in rows.values():
+        held.update(alerts)
+    kinds = [(id, sorted(rows.get(id, ()))) for id in story.row_ids]
+    return {"version": hashlib.sha256(repr(kinds).encode()).hexdigest()[:16], "held": dict(held)}
 
 
 def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
@@ -62,7 +63,7 @@ def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
     said = with_history(incident, project.incident_store, project.journal).statements
     record = heading(incident) | {
         "decided": policy_marks.deciding_lines(fit.settings.policy, contents, incident.row_ids),
-        "version": _version(fit, incident),
+        **_extent(fit, incident),
         "statements": [vars(each) | {"time": f"{each.time:%Y-%m-%d %H:%M} UTC"} for each in said],
     }
     if incident.episodes:
@@ -100,7 +101,7 @@ def _drawn(fit: Fit, incident: Incident) -> Record:
         "ticks": axis.ticks(),
         "episodes": [
             _episode(e, numbers)
-            | {"version": _version(fit, e)}
+            | _extent(fit, e)
             | {"span": list(map(axis.place, span[e.name])), "brief_when": brief_when(e)}
             for e in episodes
         ],
@@ -173,28 +174,19 @@ def _unflagged_rows(fit: Fit, story: Incident) -> pl.DataFrame:
     return pl.DataFrame({"id": ids, "time": times}).sort("time", "id")
 
 
-def give(
-    project: OpenProject,
-    request: Request,
-    id: str,
-    tag: str,
-    note: str | None,
-    seen: str,
-    again: bool = False,
-) -> int:
-    """One verdict on an episode or an incident, if it is still as it was `seen`.
+def give(project: OpenProject, request: Request, said: SheetTag, version: str, shown: Shown) -> int:
+    """One verdict on an episode or an incident, if it is still as it was shown.
 
-    `again` is for one that was refused once: more alerts of the same kinds then pass.
     Gives the number of its rows on which reviewers now disagree.
     """
     fit = project.fit()
-    story = _find(project, fit, id)
+    story = _find(project, fit, said.id)
     with once(project, request) as entries:
         if entries is not None:
-            words = 1 if again else 2
-            if not story or _version(fit, story).split()[:words] != seen.split()[:words]:
+            if now := story and _extent(fit, story):
+                shown.check({said.id: now["held"]})
+            if not story or not now or now["version"] != version:
                 raise OutOfDateError("New tags or rows have changed this since you opened it. Look again.")
-            said = SheetTag(id, tag, note or None, request.reviewer)
             entries += incident_tags.judge(fit, project.journal, project.incident_store, story, said)
     verdicts = project.journal.snapshot()[1]
     return sum(verdicts[row].disputed for row in story.row_ids if row in verdicts) if story else 0

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from raresift.errors import InputError
 from raresift.io.tag_sheets import SheetTag
+from raresift.messages import quoted
 from raresift.project import stretches, tagging
 from raresift.project.outdated import alerts_in, has_outgrown
 from raresift.project.project import OpenProject
@@ -15,22 +16,27 @@ from raresift.review.receipts import OutOfDateError, Request, disputes, once, re
 from raresift.review.records import Record, version_of
 from raresift.store.journal import Entry, Held
 
+KINDS_NAMED = 5
+
 
 @dataclass(frozen=True)
 class Shown:
-    """The alerts that a log's rows held on the screen, by id.
+    """The alerts that a log's rows, or one incident, held on the screen, by id.
 
-    `again` is for a verdict that was refused once. A row that is filling would never take one.
+    `again` is for a verdict that was refused once and shown anew. A row that is filling would never take one.
     """
 
     held: Mapping[str, Held | None] = field(default_factory=dict)
     again: bool = False
 
-    def check(self, project: OpenProject) -> None:
-        seen = {id: held for id, held in self.held.items() if held is not None}
-        for id, now in alerts_in(project.rows, seen).items():
-            if has_outgrown(now, seen[id]) if self.again else now != seen[id]:
-                raise OutOfDateError(f"Row {id} has new alerts since it was shown. Look again.")
+    def check(self, now: Mapping[str, Held]) -> None:
+        """A refusal names the new kinds, since neither a timeline nor an account shows every kind."""
+        pairs = [(now[id], seen) for id, seen in self.held.items() if seen is not None and id in now]
+        if any(has_outgrown(held, seen) if self.again else held != seen for held, seen in pairs):
+            kinds = sorted({kind for held, seen in pairs for kind in held if kind not in seen})
+            more = f" and {len(kinds) - KINDS_NAMED:,} more kinds" if len(kinds) > KINDS_NAMED else ""
+            named = f": {', '.join(map(quoted, kinds[:KINDS_NAMED]))}{more}" if kinds else ""
+            raise OutOfDateError(f"This has new alerts since it was shown{named}. Look again.")
 
 
 def give(
@@ -40,15 +46,20 @@ def give(
     tag: str,
     note: str | None,
     shown: Shown | None = None,
+    earlier: Mapping[str, Held | None] | None = None,
 ) -> None:
-    """The first row is the one that was read. The others are tagged along with it."""
+    """The first row is the one that was read. The others are tagged along with it.
+
+    A row that is not `shown` is covered as far as it was `earlier`, and not for what it has gained since.
+    """
     shown = shown or Shown()
-    said = [SheetTag(id, tag, note, request.reviewer, held=shown.held.get(id)) for id in ids]
+    held = {**(earlier or {}), **shown.held}
+    said = [SheetTag(id, tag, note, request.reviewer, held=held.get(id)) for id in ids]
     with once(project, request) as entries:
         if entries is not None:
             if len(shown.held) > 1 and set(ids) != set(shown.held):
                 raise OutOfDateError("This stretch has other rows since it was shown. Look again.")
-            shown.check(project)
+            shown.check(alerts_in(project.rows, shown.held))
             read, *along = tagging.checked_entries(said, project.rows, project.settings, project.journal)
             entries += [read, *(replace(entry, kind="along") for entry in along)]
 
@@ -69,7 +80,7 @@ def settle(
         if entries is not None:
             if version_of(project.journal.verdict(id)) != seen:
                 raise OutOfDateError("This row's tags have changed since you opened it. Look again.")
-            shown.check(project)
+            shown.check(alerts_in(project.rows, shown.held))
             entries += tagging.new_entries(said, project.rows, project.settings, project.journal, settle=True)
 
 
@@ -80,11 +91,11 @@ def selected_rows(project: OpenProject, card: str, first: str, last: str) -> lis
     return sorted(ids, key=lambda id: id != card)
 
 
-def rows_tagged_by(project: OpenProject, seqs: range) -> list[str]:
-    """The rows of a stretch that was tagged earlier."""
+def rows_tagged_by(project: OpenProject, seqs: range) -> dict[str, Held | None]:
+    """The rows of a stretch that was tagged earlier, with what each held then."""
     if not (entries := project.journal.entries(seqs)):
         raise InputError("There is no such stretch.")
-    return list(dict.fromkeys(entry.id for entry in entries))
+    return {entry.id: entry.held for entry in entries}
 
 
 def undoable(project: OpenProject, reviewer: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter
 
+from raresift.io.tag_sheets import SheetTag
 from raresift.review import incident_pages
 from raresift.review.incident_list import Status
 from raresift.web.replies import Reply, Search, SessionDep, committed
@@ -33,7 +34,6 @@ def incident_rows(session: SessionDep, id: str, page: Page = 0) -> Reply:
 
 @router.post("/incident-verdict")
 def incident_verdict(session: SessionDep, said: Settlement) -> Reply:
-    disputed = incident_pages.give(
-        session.project, said.request, said.id, said.tag, said.note, said.seen, said.again
-    )
+    verdict = SheetTag(said.id, said.tag, said.note or None, said.request.reviewer)
+    disputed = incident_pages.give(session.project, said.request, verdict, said.seen, said.on_screen())
     return committed(session, said, disputed=disputed)

@@ -33,7 +33,7 @@ class Tag(ChangeRequest):
     tag: Text
     note: Text | None = None
     held: Held | None = None  # the alerts that the card showed
-    again: bool = False  # it was refused once, for new alerts
+    again: bool = False  # it was refused once, and has been shown anew
 
     def on_screen(self) -> verdicts.Shown:
         return verdicts.Shown({self.id: self.held}, self.again)
@@ -112,8 +112,8 @@ def stretch(session: SessionDep, said: Stretch) -> Reply:
 
 @router.post("/earlier-stretch")
 def earlier_stretch(session: SessionDep, said: EarlierStretch) -> Reply:
-    ids = verdicts.rows_tagged_by(session.project, range(said.seq, said.seq + said.rows))
-    verdicts.give(session.project, said.request, ids, said.tag, said.note, said.on_screen())
+    rows = verdicts.rows_tagged_by(session.project, range(said.seq, said.seq + said.rows))
+    verdicts.give(session.project, said.request, [*rows], said.tag, said.note, said.on_screen(), rows)
     return committed(session, said)
 
 

@@ -72,7 +72,7 @@ function drawCard(card, selection, { panel = "f", corner, earlier, settles, save
       const stretch = earlier ?? selected;
       if (stretch && !reply.disputed) toast(`Tagged ${plural(stretch.rows, "row")} as ${tag}.`);
     },
-    outdated: () => Promise.all([around?.reload(), outdated?.()]),
+    outdated: () => Promise.all([around?.afterRefusal(), outdated?.()]),
   });
 
   function markPanel() {

@@ -51,8 +51,8 @@ export function drawIncident(incident, selection, { outdated, committed, saved }
 
   const bar = verdictBar(incident.id, selection, {
     request(said) {
-      const { id, version } = (judged = chosen()) ?? incident;
-      return ["incident-verdict", { ...said, id, seen: version }];
+      const { id, version, held } = (judged = chosen()) ?? incident;
+      return ["incident-verdict", { ...said, id, held, seen: version }];
     },
     committed() {
       selection.current = null;

@@ -6,10 +6,7 @@ import { focusPanel, isInFront, isTypingIn } from "./focus.js";
 import { drafts } from "./memory.js";
 import { toast } from "./messages.js";
 import { session } from "./session.js";
-import { pauseVerdicts, returnedSelection, undoButton } from "./verdicts.js";
-
-// What changes unasked needs longer to be noticed.
-const SURPRISE_MS = 1200;
+import { SURPRISE_MS, pauseVerdicts, returnedSelection, undoButton } from "./verdicts.js";
 
 /**
  * `draw(subject, selection)` gives an `element`, and `update(subject, own)`, which redraws it in place and

@@ -16,13 +16,24 @@ const DETECTOR_LANES = 2;
 export function timeline(card, selection) {
   const element = h(`section.timeline.${session.has_lines ? "" : "tall"}`, { "aria-label": "Timeline" });
 
+  let isTold = false;
+
+  // A timeline names no kinds, so a stretch covers what its rows have gained only once a refusal has told of it.
   const reload = () =>
     load(element, async () => {
+      const told = isTold;
       const found = await get("timeline", { id: card.id });
+      const before = !told && selection?.current?.shown;
+      if (told) isTold = false;
+      for (const row of found && before ? found.rows : []) row.held = before[row.id] ?? row.held;
       return found && drawn(found, card, selection);
     });
+  function afterRefusal() {
+    isTold = true;
+    return reload();
+  }
   afterPaint(reload); // the card does not wait for its timeline
-  return { element, reload };
+  return { element, reload, afterRefusal };
 }
 
 function drawn({ rows, novelty, detectors }, card, selection) {

@@ -10,6 +10,12 @@ import { toneOf } from "./widgets.js";
 
 const LONGEST_NOTE = 10_000;
 
+const differIn = (names, one, other) => names.some((name) => JSON.stringify(one[name]) !== JSON.stringify(other[name]));
+
+// Only then is the server less strict, so that a row that is filling can take a verdict.
+const isShownAnew = (verdict, refused) =>
+  Boolean(refused) && !differIn(["id", "first", "last"], verdict, refused) && differIn(["held", "shown"], verdict, refused);
+
 /**
  * `selection.current` is the part that a verdict is to cover, if any. `request(said, isNoteNew)` gives a
  * verdict's path and body. `committed(reply, selected)` precedes the new state, `saved(tag, reply, selected)`
@@ -17,7 +23,7 @@ const LONGEST_NOTE = 10_000;
  */
 export function verdictBar(id, selection, { request, committed, saved, outdated, unsure = true }) {
   let own;
-  let refused = false; // the server is less strict the second time, or a row that is filling could take no verdict
+  let refused; // the last verdict, if what it was given on had changed
   const stored = () => own?.note ?? "";
 
   function markUnsaved() {
@@ -34,16 +40,17 @@ export function verdictBar(id, selection, { request, committed, saved, outdated,
     if (!takesVerdict(buttons.firstChild, pressedAt(event))) return;
     if (isTypingIn(element)) giveKeysBack(note);
     const [selected, text] = [selection.current, note.value];
+    const [path, body] = request({ tag, note: text }, text !== stored());
     const reply = await giveVerdict(
-      request({ tag, note: text, again: refused }, text !== stored()),
+      [path, { ...body, again: isShownAnew(body, refused) }],
       { id, selection: selected, note: text },
       {
         outdated() {
-          refused = true;
+          refused = body;
           return outdated?.();
         },
         committed(answer) {
-          refused = false;
+          refused = undefined;
           if (note.value === text) drafts.drop(id); // or more was typed while the verdict was on its way
           committed?.(answer, selected);
         },

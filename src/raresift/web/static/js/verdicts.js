@@ -10,6 +10,8 @@ import { session, write } from "./session.js";
 
 // Nobody reads a card in less. A press before then was meant for the card before.
 const GLANCE_MS = 200;
+// What changes unasked needs longer to be noticed.
+export const SURPRISE_MS = 1200;
 const UNDOABLE = 200;
 
 let opensAt = 0;
@@ -66,6 +68,7 @@ export async function giveVerdict([path, body], on, { committed, outdated }) {
   givenOn.set([...(givenOn.get() ?? []), { ...on, key }].slice(-UNDOABLE));
   [saving, returning] = [true, null];
   lock();
+  let pause = GLANCE_MS;
   try {
     const reply = await write(path, { ...body, key }, (reply) => {
       saving = false; // a press on the next card is then told that it was too quick
@@ -76,11 +79,14 @@ export async function giveVerdict([path, body], on, { committed, outdated }) {
     return reply;
   } catch (error) {
     toast(`Not saved. ${error.message}`);
-    if (error.status === OUT_OF_DATE) await outdated?.();
+    if (error.status === OUT_OF_DATE) {
+      await outdated?.();
+      pause = SURPRISE_MS;
+    }
     return null;
   } finally {
     saving = false;
-    pauseVerdicts();
+    pauseVerdicts(pause);
   }
 }
 
