@@ -16,7 +16,11 @@ STEPS = 4  # verdicts with a note, so that each kind of job falls within one
 WORDS = ["dup", "of", "1", "2", "0", "u", "never", "jk", "vex", "map", "?", "/", "[x]", "shard"]
 TAGS = {"1": "uninteresting", "2": "interesting", "0": "unsure"}
 LAST_VERDICT = "async () => (await import('/static/js/session.js')).session.state.undoable"
-POLL_NOW = "async () => (await import('/static/js/session.js')).followAudit(null)"
+EDITION_NOW = """async () => {
+    const { session, followAudit } = await import("/static/js/session.js");
+    await followAudit(null); // polls at once
+    return session.state.edition;
+}"""
 
 
 class Others:
@@ -81,10 +85,12 @@ def test_the_journal_holds_exactly_what_was_meant(create, serve, visit, tmp_path
         """The page hears of a job between two words, wherever else in the typing it has fallen."""
         kim.press("n")
         id = others.shown = card.get_attribute("data-card-id")
-        job = pool.submit(others.do, next(jobs))
+        job, before = next(jobs), kim.page.evaluate(EDITION_NOW)
+        working = pool.submit(others.do, job)
         type_words(id)
-        job.result()
-        kim.page.evaluate(POLL_NOW)
+        working.result()
+        while kim.page.evaluate(EDITION_NOW) == before and job == others.tune:
+            kim.page.wait_for_timeout(30)  # the server refits in the background
         type_words(id)
         expect(card.get_by_label("Note", exact=True)).to_be_focused()
         kim.press("Escape")
