@@ -9,6 +9,11 @@ from intrusion import FIRST, intrusion_log, pumps
 from playwright.sync_api import expect
 from quiet_site import DAY, LOG, START, alerts_at, quiet_days
 
+from raresift import Project
+from raresift.review import verdicts
+from raresift.review.receipts import OutOfDateError, Request
+from raresift.review.records import card_of
+
 SCAN = "web@2026-03-04T00:10:00Z"
 
 
@@ -77,6 +82,26 @@ def test_a_dialog_takes_no_verdict_on_alerts_that_it_did_not_show(log, serve, vi
     expect(kim.page.locator("dialog")).to_contain_text("shell opened")
     kim.tag_in_dialog("2")
     assert log.journal.verdict(SCAN).held["shell opened"] == 1
+
+
+def test_a_refusal_lets_the_page_see_what_a_watch_has_just_brought(create, tmp_path):
+    project, file = create(quiet_days(0, 2), **LOG), tmp_path / "live.jsonl"
+    id = "web@2026-03-04T00:10:00Z"
+
+    def watch(second, kind):
+        with file.open("a") as log:
+            alerts_at(2 * DAY + second, "web", kind).write_ndjson(log)
+        project.watch(file, once=True)
+
+    watch(610, "ping")
+    with Project.open(project.folder) as served:
+        served.trails = True
+        shown = verdicts.Shown({id: card_of(served.fit(), id).held})
+        watch(620, "sudo")
+        assert card_of(served.fit(), id).held == {"ping": 1}
+        with pytest.raises(OutOfDateError, match="sudo"):
+            verdicts.give(served, Request("kim", "key"), [id], "uninteresting", None, shown)
+        assert card_of(served.fit(), id).held == {"ping": 1, "sudo": 1}
 
 
 def test_a_stretch_outlasts_a_dialog_and_comes_back_with_its_card(create, serve, visit):

@@ -56,14 +56,18 @@ def disputes(project: OpenProject, request: Request) -> int:
 @contextmanager
 def once(project: OpenProject, request: Request) -> Iterator[list[Entry] | None]:
     """Like `Journal.writing`, with a receipt in the same commit. Gives None if that was done before."""
-    with project.journal.writing() as entries:
-        earlier = receipts_of(project, request.reviewer)
-        if any(receipt.key == request.key for receipt in earlier):
-            yield None
-            return
-        yield entries
-        kept = [*earlier, Receipt(request.key, project.journal.next_seq, len(entries))][-KEPT:]
-        project.database.put(_document(request.reviewer), list(map(astuple, kept)))
+    try:
+        with project.journal.writing() as entries:
+            earlier = receipts_of(project, request.reviewer)
+            if any(receipt.key == request.key for receipt in earlier):
+                yield None
+                return
+            yield entries
+            kept = [*earlier, Receipt(request.key, project.journal.next_seq, len(entries))][-KEPT:]
+            project.database.put(_document(request.reviewer), list(map(astuple, kept)))
+    except OutOfDateError:
+        project.fit(catch_up=True)  # the page looks again at once, and its fit may trail a watch
+        raise
 
 
 def _document(reviewer: str) -> str:
