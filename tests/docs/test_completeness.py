@@ -13,7 +13,7 @@ from raresift.cli import app
 from raresift.scoring.labeller import Labeller
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.md"))
 PYTHON = (DOCS / "python.md").read_text(encoding="utf-8")
 COMMANDS = typer.main.get_command(app).commands
 

@@ -13,7 +13,7 @@ from raresift.simulation.demo_data import demo_alerts
 from raresift.simulation.demo_log import demo_log
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -37,7 +37,7 @@ def fill_in(path, truth):
     book.save(path)
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/walkthrough.md", "docs/time.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/guides/table.md", "docs/series.md"])
 def test_commands_run_as_written(cli, monkeypatch, name):
     served = []
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: served.append(server))
