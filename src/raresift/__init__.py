@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from raresift.estimators.tan_classifier import TANClassifier
     from raresift.front import Project
     from raresift.model.model import Model
-    from raresift.project.cards import Card
+    from raresift.project.cards.cards import Card
 
 __all__ = [
     "Card",

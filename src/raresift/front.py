@@ -28,15 +28,13 @@ from raresift.io.schema.recognition import first_sources
 from raresift.messages import notice, some
 from raresift.model.model_file import unless_model
 from raresift.policy.table import Policy
-from raresift.project import (
-    head_start,
-    intake,
-    outputs,
-)
+from raresift.project import outputs
+from raresift.project.adding import intake
+from raresift.project.fitting import head_start
+from raresift.project.methods.row_methods import intake_of
 from raresift.project.project import OpenProject
-from raresift.project.row_methods import intake_of
 from raresift.project.rules.book import RuleBook
-from raresift.project.tuning import tell_of_counters
+from raresift.project.tuning.setting_changes import tell_of_counters
 from raresift.scoring.settings import Settings, class_names
 from raresift.store.checksummed import checksum_problem, write_whole
 from raresift.store.journal import UNSURE

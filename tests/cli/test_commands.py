@@ -153,6 +153,6 @@ def test_running_out_of_memory_gives_a_message_and_leaves_the_project_usable(cli
     samples.alerts(seed=1).write_csv("more.csv")
     cli("init", "p", "alerts.csv", "--ignore", "row,truth")
     with monkeypatch.context() as patch:
-        patch.setattr("raresift.project.intake.Intake.documents", lambda *_: bytearray(2**62))
+        patch.setattr("raresift.project.adding.intake.Intake.documents", lambda *_: bytearray(2**62))
         assert "Out of memory" in cli("add", "p", "more.csv", code=2).err
     assert "now has 1,200" in cli("add", "p", "more.csv").out

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 from raresift import Model
 from raresift.core import constants
-from raresift.project import following
+from raresift.project.fitting import feature_cache
 from raresift.review.likeness import Likeness
 from raresift.store import parts
 from raresift.watch import health
@@ -129,7 +129,7 @@ def test_a_large_project_agrees_and_keeps_its_history_for_an_always_line(create,
     expected = small.score().select(same)
     monkeypatch.setattr(parts, "CELLS_PER_PART", 600)
     monkeypatch.setattr(constants, "WHOLE_UP_TO", 100)
-    monkeypatch.setattr(following, "TAIL_CELLS", 400)
+    monkeypatch.setattr(feature_cache, "TAIL_CELLS", 400)
     project = create(rows, **OPTIONS[shape])
     assert not project.score()["decided_by"].eq("policy").any()
     project.tune(policy=[SCANNER])

@@ -7,7 +7,7 @@ import samples
 
 from raresift import Project
 from raresift.core.bound import best_bound, missed_at_most
-from raresift.project.audit import Bound
+from raresift.project.tags.audit import Bound
 
 
 def ids(cards):

@@ -13,7 +13,7 @@ from raresift import Project
 from raresift.core import constants, sketch
 from raresift.core.adaptive.constants import SPREAD
 from raresift.core.states import Tally
-from raresift.project import passes
+from raresift.project.fitting import passes
 from raresift.rows import stored
 from raresift.store import parts
 

@@ -6,7 +6,7 @@ import pytest
 from quiet_site import DAY, LOG, alerts_at, quiet_days
 
 from raresift.core import constants
-from raresift.project.log_fit import closest
+from raresift.project.fitting.prepared_log import closest
 
 LOUD, QUIET = "web@2026-03-02T12:00:00Z", "db@2026-03-02T12:10:00Z"
 

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from raresift import Model
-from raresift.project import following
+from raresift.project.fitting import feature_cache
 from raresift.scoring import log_stage
 from raresift.store import parts
 
@@ -104,7 +104,7 @@ def test_parts_and_the_cache_change_nothing(create, log, monkeypatch):
     expected = create(log, **LOG).score()
     monkeypatch.setattr(parts, "CELLS_PER_PART", 6000)
     monkeypatch.setattr(log_stage, "SIGHTINGS_PER_SLAB", 5000)
-    monkeypatch.setattr(following, "TAIL_CELLS", 3000)
+    monkeypatch.setattr(feature_cache, "TAIL_CELLS", 3000)
     cut = create(log.slice(500), **LOG)
     cut.add(log.head(500))
     assert len(cut.line_rows.parts) > 4

@@ -18,7 +18,7 @@ from raresift.core.separation import state_counts
 from raresift.core.sparse import dense
 from raresift.logs import counting
 from raresift.model import pipeline
-from raresift.project import following
+from raresift.project.fitting import feature_cache
 from raresift.rows import batch
 from raresift.scoring import log_stage, series_stage
 from raresift.store import parts
@@ -82,7 +82,7 @@ def use_small_parts(monkeypatch, rng):
         monkeypatch.setattr(counting, name, int(rng.integers(60, 300)))
     monkeypatch.setattr(pipeline, "ROWS_PER_SLAB", int(rng.integers(30, 300)))
     monkeypatch.setattr(log_stage, "SIGHTINGS_PER_SLAB", int(rng.integers(200, 600)))
-    monkeypatch.setattr(following, "TAIL_CELLS", int(rng.integers(200, 600)))
+    monkeypatch.setattr(feature_cache, "TAIL_CELLS", int(rng.integers(200, 600)))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -146,7 +146,7 @@ def test_kept_segments_give_what_a_fresh_fit_does(create, monkeypatch, shape):
     late, prompt = table.slice(300, 6), pl.concat([table.head(300), table.slice(306)])
     without, whole = create(prompt, **said), create(table, **said)
     without.score(), whole.score()
-    monkeypatch.setattr(following, "TAIL_CELLS", 250)
+    monkeypatch.setattr(feature_cache, "TAIL_CELLS", 250)
     first, *rest = prompt.head(500), *prompt.slice(500).iter_slices(prompt.height // 8)
     project = create(first, **said)
     project.score()

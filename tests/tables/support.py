@@ -12,7 +12,7 @@ from raresift import Project
 from raresift.io.columns import ReadOptions, Schema
 from raresift.io.formats.read import PART_CELLS, Source, opened
 from raresift.model.new_rows import store_rows
-from raresift.project.intake import Intake
+from raresift.project.adding.intake import Intake
 from raresift.rows.arrival import in_roles
 from raresift.store.parts import FOLDER, PartWriter
 

@@ -27,7 +27,7 @@ from raresift.io.schema.facts import Facts
 from raresift.io.schema.intake import converted
 from raresift.io.schema.roles import refine
 from raresift.io.values.texts import as_text
-from raresift.project.intake import Intake
+from raresift.project.adding.intake import Intake
 from raresift.store.parts import PartWriter
 from tables.support import DEFAULTS, saved, schema_of, stored_to_score, taken_in
 from tables.test_read import BROKEN, CLEAN, ORDINARY, RECORDS, TIDIED

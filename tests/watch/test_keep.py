@@ -8,7 +8,7 @@ from watching import NOON, append, of_type, stored, stormy_days
 
 from raresift import RaresiftError
 from raresift.logs import constants
-from raresift.project import retention
+from raresift.project.watching import retention
 
 
 def features(project, ids):

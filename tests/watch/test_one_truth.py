@@ -11,7 +11,8 @@ from quiet_site import DAY, LOG, START, alerts_at, quiet_days
 from watching import append, of_type, pumps, stormy_days
 
 from raresift import InputError, Project
-from raresift.project import following, recent
+from raresift.project.fitting import feature_cache
+from raresift.project.watching import recent_scores
 from raresift.store.watch_state import WatchState
 from raresift.watch import heartbeat
 
@@ -25,7 +26,7 @@ def listed_rows(scored):
 def test_however_the_rows_are_cut_what_was_sent_is_what_is_listed(create, logs, monkeypatch, kind, seed):
     rng, is_log, is_cached = np.random.default_rng(seed), kind == "log", seed % 2
     if is_cached:
-        monkeypatch.setattr(following, "TAIL_CELLS", 150)
+        monkeypatch.setattr(feature_cache, "TAIL_CELLS", 150)
     data = pl.concat([quiet_days(0, 2), stormy_days(2, 6)]) if is_log else pumps()
     first = int(rng.integers(900, 1200) if is_log else rng.integers(250, 300))
     inside = data["alert"].str.starts_with("exploit") if is_log else data["flow"] > 100
@@ -129,7 +130,7 @@ def test_an_incident_of_a_table_without_time_can_be_judged(create, logs):
 def test_a_run_that_finds_nothing_new_scores_nothing(site, logs, see, monkeypatch):
     see(0, "web", "exploit")
     for name in ("scored_since", "model_in_force"):
-        monkeypatch.setattr(recent, name, lambda *given: pytest.fail("it scored"))
+        monkeypatch.setattr(recent_scores, name, lambda *given: pytest.fail("it scored"))
     assert site.watch(logs, once=True) == []
 
 

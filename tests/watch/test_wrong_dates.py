@@ -10,7 +10,8 @@ from quiet_site import DAY, LOG, START, alerts_at, quiet_days
 from watching import append, of_type, stored
 
 from raresift.core.time.series import HOUR
-from raresift.project import reached, retention
+from raresift.project.adding import row_dates
+from raresift.project.watching import retention
 from raresift.store.watch_state import WatchState
 from raresift.watch import streams
 
@@ -56,19 +57,19 @@ def test_no_jump_of_dates_ages_rows_by_more_than_twice_the_time_that_rows_came_s
     set_clock(50 * YEAR)
     rng, day = np.random.default_rng(0), 24 * HOUR
     real = START * 10**6 + np.sort(rng.integers(0, 40 * day, 5000))
-    assert 0 < real[-20] - 30 * day - reached.last_older_than(real, 30 * day) < 2 * HOUR
+    assert 0 < real[-20] - 30 * day - row_dates.last_older_than(real, 30 * day) < 2 * HOUR
     for _ in range(50):
         jump = real[-1] + rng.integers(2, 4000) * day
         steady, stray = jump + rng.integers(0, day, rng.integers(2000)), jump + rng.integers(0, 900 * day, 40)
         for wrong in (steady, stray[:20], np.r_[steady, stray]):
-            last = reached.last_older_than(np.r_[real, wrong], 30 * day)
+            last = row_dates.last_older_than(np.r_[real, wrong], 30 * day)
             assert real[-1] - 31 * day < last < real[-1] - 27 * day
 
 
 def test_old_rows_go_once_rows_have_come_for_long_after_a_real_pause(set_clock):
     set_clock(50 * YEAR)
     hours = START // 3600 + np.r_[0:1000, 9000:9400]
-    assert reached.last_older_than(hours * HOUR, 30 * 24 * HOUR) == hours[999] * HOUR
+    assert row_dates.last_older_than(hours * HOUR, 30 * 24 * HOUR) == hours[999] * HOUR
 
 
 @pytest.mark.parametrize("dropped_wrong_rows", [False, True])

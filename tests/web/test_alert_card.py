@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 from raresift.explain.short_names import shortened
 from raresift.explain.telling_values import RowValues
-from raresift.project.cards import cards_for
+from raresift.project.cards.cards import cards_for
 from raresift.report.chart_records import waterfall_steps
 from raresift.review.line_pages import page_of_lines
 from raresift.review.records import blind_card_record, card_of

@@ -8,7 +8,7 @@ from intrusion import FIRST, MARKUP, intrusion_log, pumps
 from playwright.sync_api import expect
 from quiet_site import LOG
 
-from raresift.project.choice import SENT
+from raresift.project.cards.choice import SENT
 from raresift.review import policy_pages
 from raresift.review.explore.explorer import Filter, Query
 from raresift.review.policy_subjects import literal

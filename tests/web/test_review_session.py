@@ -9,7 +9,7 @@ import pytest
 import samples
 
 from raresift.errors import InputError
-from raresift.project.tuning import SettingChanges
+from raresift.project.tuning.setting_changes import SettingChanges
 from raresift.review import card_queue, previews, verdicts
 from raresift.review.progress import ASSUMED_SECONDS, pace
 from raresift.review.receipts import Request

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from raresift.core import constants
-from raresift.project.tuning import SettingChanges
+from raresift.project.tuning.setting_changes import SettingChanges
 from raresift.review import previews, records
 from raresift.review.session import ReviewSession
 

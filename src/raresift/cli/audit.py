@@ -12,7 +12,7 @@ from raresift.cli.terminal import say
 from raresift.messages import plural
 
 if TYPE_CHECKING:
-    from raresift.project.audit import Bound, Plan, Precision
+    from raresift.project.tags.audit import Bound, Plan, Precision
 
 
 def audit(

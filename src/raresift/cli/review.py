@@ -23,7 +23,7 @@ def review(
     """Tag cards, tune and see the results in a browser."""
     import webbrowser
 
-    from raresift.project.tagging import LONGEST_NAME
+    from raresift.project.tags.tagging import LONGEST_NAME
     from raresift.web.server import page_server
 
     if len(reviewer) > LONGEST_NAME:

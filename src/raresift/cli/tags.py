@@ -131,8 +131,8 @@ def _along(facts: dict[str, Any]) -> str:
 
 def status(project: ProjectPath, as_json: AsJson = False) -> None:
     """Show the counts, and what to do next."""
-    from raresift.project import saved_status
-    from raresift.project.advice import advice
+    from raresift.project.status import saved_status
+    from raresift.project.status.advice import advice
 
     if not (facts := saved_status.recall(project)):
         with raresift.Project.open(project) as opened:

@@ -27,7 +27,7 @@ from raresift.io.tag_sheets import as_typed
 from raresift.io.values.texts import as_text
 from raresift.messages import muted, quoted
 from raresift.policy.table import CELLS
-from raresift.project.cards import SHEET_COLUMNS, STORY_COLUMNS
+from raresift.project.cards.cards import SHEET_COLUMNS, STORY_COLUMNS
 from raresift.project.project import OpenProject
 from raresift.store.overwriting import FOREIGN, Objection, is_input, unless_it_opens_with
 

@@ -1,9 +1,9 @@
 """The project: one folder of rows, settings and tags, and everything that can be done with it."""
 
-from raresift.project.audit_methods import AuditMethods
-from raresift.project.result_methods import ResultMethods
-from raresift.project.row_methods import RowMethods
-from raresift.project.tag_methods import TagMethods
+from raresift.project.methods.audit_methods import AuditMethods
+from raresift.project.methods.result_methods import ResultMethods
+from raresift.project.methods.row_methods import RowMethods
+from raresift.project.methods.tag_methods import TagMethods
 
 
 class OpenProject(RowMethods, TagMethods, AuditMethods, ResultMethods):

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from itertools import islice, takewhile
 
-from raresift.project.audit import Audit, Subject, rows_of, suggested_bound
-from raresift.project.cards import cards_for
-from raresift.project.fit import Fit
-from raresift.project.prepared import PreparedRows
+from raresift.project.cards.cards import cards_for
+from raresift.project.fitting.fit import Fit
+from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.project import OpenProject
-from raresift.project.tagging import position_of
+from raresift.project.tags.audit import Audit, Subject, rows_of, suggested_bound
+from raresift.project.tags.tagging import position_of
 from raresift.review.records import Record, blind_card_record
 from raresift.store.journal import Verdict
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from raresift.errors import RaresiftError
 from raresift.messages import logger, muted
-from raresift.project.cards import Card, cards_for
-from raresift.project.choice import next_cards
-from raresift.project.fit import Fit
-from raresift.project.outdated import alerts_in
+from raresift.project.cards.cards import Card, cards_for
+from raresift.project.cards.choice import next_cards
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
+from raresift.project.tags.outgrown_tags import alerts_in
 from raresift.review.likeness import Likeness
 from raresift.store.journal import Verdict
 

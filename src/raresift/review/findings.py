@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from raresift.model.model import Model
-from raresift.project.cards import Card
+from raresift.project.cards.cards import Card
 from raresift.scoring.explanation import Finding
 
 

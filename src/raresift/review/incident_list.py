@@ -10,9 +10,9 @@ import polars as pl
 from raresift.explain.telling_values import KINDS_IN_WORDS, Telling
 from raresift.incidents.accounts import DISMISSED, STATUSES, UNFLAGGED, Incident
 from raresift.messages import plural
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
-from raresift.project.stored_incidents import unlisted
+from raresift.project.tags.stored_incidents import unlisted
 from raresift.review.explore.judgements import story_source
 from raresift.review.explore.row_data import RowData
 from raresift.review.incident_pages import MOST_ENTITIES_NAMED, field_records, heading

@@ -8,11 +8,11 @@ import polars as pl
 from raresift.explain.telling_values import KINDS_IN_WORDS, Telling
 from raresift.incidents.accounts import Episode, Incident
 from raresift.io.tag_sheets import SheetTag
-from raresift.project import incident_tags
-from raresift.project.fit import Fit
-from raresift.project.outdated import alerts_in
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
-from raresift.project.stored_incidents import incident_named, with_history
+from raresift.project.tags import incident_tags
+from raresift.project.tags.outgrown_tags import alerts_in
+from raresift.project.tags.stored_incidents import incident_named, with_history
 from raresift.review import policy_marks, policy_subjects
 from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, field_record, time_text, verdict_record

@@ -10,7 +10,7 @@ from raresift.core.arrays import Floats, Ints, Keys
 from raresift.core.index import NO_PATTERN
 from raresift.core.sparse import Matrix, Sparse, dense
 from raresift.core.states import Scale
-from raresift.project.prepared import PreparedRows
+from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.store.journal import Verdict
 
 LEAST_LIKENESS = 0.25

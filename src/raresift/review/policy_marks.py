@@ -13,10 +13,10 @@ from raresift.logs.windows import WindowRows
 from raresift.messages import plural
 from raresift.policy.matching import Matcher
 from raresift.policy.table import ALWAYS, CELLS, NEVER, Policy
-from raresift.project.contents import Contents
+from raresift.project.fitting.current_rows import Contents
+from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.line_sets import LineSet
-from raresift.project.policy_hits import matched, matcher_for
-from raresift.project.prepared import PreparedRows
+from raresift.project.tuning.policy_hits import matched, matcher_for
 from raresift.search.column import Column
 from raresift.search.sources import Source
 

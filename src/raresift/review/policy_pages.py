@@ -10,11 +10,11 @@ from raresift.errors import InputError
 from raresift.policy.spans import bounds
 from raresift.policy.subjects import Subjects
 from raresift.policy.table import CELLS, Policy
-from raresift.project import policy_store
-from raresift.project.contents import Contents
-from raresift.project.policy_hits import last_times
-from raresift.project.prepared import PreparedRows
+from raresift.project.fitting.current_rows import Contents
+from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.project import OpenProject
+from raresift.project.tuning import policy_store
+from raresift.project.tuning.policy_hits import last_times
 from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, cell_text
 from raresift.rows.clock import are_step_numbers, step_numbers

@@ -8,7 +8,7 @@ from raresift.explain.telling_values import Telling, Values
 from raresift.io.columns import BLANK, Schema
 from raresift.logs.field_topics import is_address
 from raresift.policy.addresses import MEANT
-from raresift.project.cards import Card
+from raresift.project.cards.cards import Card
 from raresift.rows.wildcards import literally
 
 Line = dict[str, str]

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from raresift.core.arrays import Ints
 from raresift.core.scorer import Doubt
 from raresift.logs.terms import fields_of
-from raresift.project.fit import Fit
-from raresift.project.prepared import PreparedRows
+from raresift.project.fitting.fit import Fit
+from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.project import OpenProject
-from raresift.project.tuning import SettingChanges
+from raresift.project.tuning.setting_changes import SettingChanges
 from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, named_like
 from raresift.review.thresholds import tagged_events

@@ -10,10 +10,10 @@ import polars as pl
 
 from raresift.explain.telling_values import Values
 from raresift.logs.field_topics import Topic, is_address, topic_of
-from raresift.project.alert_cards import alerts_of
-from raresift.project.cards import Card, cards_for
-from raresift.project.fit import Fit
-from raresift.project.tagging import position_of
+from raresift.project.cards.alert_cards import alerts_of
+from raresift.project.cards.cards import Card, cards_for
+from raresift.project.fitting.fit import Fit
+from raresift.project.tags.tagging import position_of
 from raresift.review import policy_marks, policy_subjects
 from raresift.review.findings import findings_by_detector
 from raresift.review.likeness import Likeness

@@ -10,7 +10,7 @@ import polars as pl
 from raresift.core.arrays import Ints
 from raresift.errors import InputError
 from raresift.messages import muted
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.review.explore.judgements import score_source, story_source, tag_sources
 from raresift.review.explore.row_data import RowData
 from raresift.review.records import Record, cell_text, time_parts, time_text

@@ -9,9 +9,9 @@ import polars as pl
 from raresift.explain.reading_wording import told_apart
 from raresift.explain.wording import figure
 from raresift.incidents.accounts import Incident
-from raresift.project.fit import Fit
-from raresift.project.stretches import loudest_columns, readings
-from raresift.project.tagging import position_of
+from raresift.project.fitting.fit import Fit
+from raresift.project.tags.stretches import loudest_columns, readings
+from raresift.project.tags.tagging import position_of
 from raresift.review.records import Record
 from raresift.review.time_axis import Axis
 

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Mapping
 
 from raresift.core.arrays import Floats
-from raresift.project.audit import SUBJECTS, Subject
-from raresift.project.fit import Fit
-from raresift.project.prepared import PreparedRows
+from raresift.project.fitting.fit import Fit
+from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.project import OpenProject
 from raresift.project.rules.book import RuleBook
+from raresift.project.tags.audit import SUBJECTS, Subject
 from raresift.review import policy_pages, progress, records, thresholds, verdicts
 from raresift.review.audits import AuditCards, audit_number
 from raresift.review.card_queue import CardQueue

@@ -5,7 +5,7 @@ import numpy as np
 from raresift.core.arrays import Floats, Ints
 from raresift.core.novelty import threshold_bounds
 from raresift.core.sparse import count_per_row
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.review.records import Record
 
 STOPS = 150  # of each of three spacings

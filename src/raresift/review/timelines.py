@@ -4,10 +4,10 @@ import numpy as np
 
 from raresift.core.time.series import EPISODE_GAP
 from raresift.explain.short_names import shortened
-from raresift.project.outdated import alerts_in
 from raresift.project.project import OpenProject
-from raresift.project.stretches import loudest_columns, readings
-from raresift.project.tagging import position_of
+from raresift.project.tags.outgrown_tags import alerts_in
+from raresift.project.tags.stretches import loudest_columns, readings
+from raresift.project.tags.tagging import position_of
 from raresift.review.records import Record, time_parts, time_text
 
 LONGEST_LABEL = 38

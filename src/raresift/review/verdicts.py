@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from raresift.errors import InputError
 from raresift.io.tag_sheets import SheetTag
 from raresift.messages import quoted
-from raresift.project import stretches, tagging
-from raresift.project.outdated import alerts_in, has_outgrown
 from raresift.project.project import OpenProject
+from raresift.project.tags import stretches, tagging
+from raresift.project.tags.outgrown_tags import alerts_in, has_outgrown
 from raresift.review.receipts import OutOfDateError, Request, disputes, once, receipt_for, receipts_of
 from raresift.review.records import Record, version_of
 from raresift.store.journal import Entry, Held

@@ -15,7 +15,7 @@ from raresift.explain import drift_notices
 from raresift.incidents.chat_text import clipped, inert
 from raresift.messages import plural, silence_in_words, some
 from raresift.model.pipeline import ScoredRows
-from raresift.project import reached
+from raresift.project.adding import row_dates
 from raresift.rows.clock import SECOND, length_in_words, moment, moment_in_words
 from raresift.rows.stored import Rows
 from raresift.scoring.in_time import RowsInTime
@@ -148,10 +148,10 @@ class Health:
         """`latest` is the time that the rows before had reached. A wrong clock is told once a day."""
         firsts = [part.first or 0 for part in new.parts]
         lasts = [part.last or 0 for part in new.parts]
-        if not np.any(reached.far_off(np.array([latest, *firsts, *lasts]), latest, step)):
+        if not np.any(row_dates.far_off(np.array([latest, *firsts, *lasts]), latest, step)):
             return
-        times, told, now = reached.times_of(new), self._state.get("dates told", {}), time.time()
-        for way, is_off in zip(("behind", "ahead"), reached.far_off(times, latest, step), strict=True):
+        times, told, now = row_dates.times_of(new), self._state.get("dates told", {}), time.time()
+        for way, is_off in zip(("behind", "ahead"), row_dates.far_off(times, latest, step), strict=True):
             if not is_off.any() or abs(now - told.get(way, 0)) < DATES_TOLD_EVERY:
                 continue
             rows, name = new.take(np.flatnonzero(is_off)), new.schema.entity
@@ -171,7 +171,7 @@ class Health:
         entities = heartbeat.entities
         gaps = entities["longest_gap"]
         longest = heartbeat.longest_pause if is_log else min(gaps.filter(gaps > 0), default=0)
-        if longest <= max(reached.FAR_OFF, timing.pace[0] * 2):  # a longer one comes of a wrong date
+        if longest <= max(row_dates.FAR_OFF, timing.pace[0] * 2):  # a longer one comes of a wrong date
             self._state.put("longest wait", longest / SECOND)
         last = dict(entities.filter(pl.col("entity").is_in(list(before))).select("entity", "last").rows())
         back = sorted(name for name, time in before.items() if last.get(name, time) > time)

@@ -5,8 +5,8 @@ import polars as pl
 
 from raresift.core.arrays import Ints
 from raresift.core.time.series import DAY, HOUR, silent
-from raresift.project.arrivals import ARRIVALS
-from raresift.project.reached import FAR_OFF, WILD_ROWS, reached
+from raresift.project.adding.row_dates import FAR_OFF, WILD_ROWS, reached
+from raresift.project.watching.arrivals import ARRIVALS
 from raresift.scoring.rulebook import NO_RULES, Rulebook
 from raresift.store.watch_state import WatchState
 

@@ -18,7 +18,7 @@ from raresift.io.skips import LineError, NewColumns, Skip
 from raresift.io.table import Lookout
 from raresift.io.values.times import to_times
 from raresift.messages import muted
-from raresift.project.intake import has_new_id
+from raresift.project.adding.intake import has_new_id
 from raresift.rows.stored import Rows
 from raresift.watch.shapes import Shape
 

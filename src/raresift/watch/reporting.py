@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 
 import polars as pl
 
-from raresift.project.arrivals import ARRIVALS, arrivals
-from raresift.project.contents import Contents
+from raresift.project.fitting.current_rows import Contents
 from raresift.project.project import OpenProject
-from raresift.project.recent_drift import drift_after, drift_between
-from raresift.project.sending import Checkpoint, Dispatch
+from raresift.project.watching.arrivals import ARRIVALS, arrivals
+from raresift.project.watching.recent_drift import drift_after, drift_between
+from raresift.project.watching.sending import Checkpoint, Dispatch
 from raresift.rows.stored import Rows
 from raresift.store.watch_state import WatchState
 from raresift.watch.health import ABOUT_A_DAY, FAILED_SENSORS, Health

@@ -18,8 +18,8 @@ from raresift.io.schema.sources import in_one_shape, read_by, with_sources
 from raresift.io.skips import Skip
 from raresift.logs.windows import kinds_of
 from raresift.messages import muted
-from raresift.project.contents import Contents
-from raresift.project.intake import Intake, earlier_exports
+from raresift.project.adding.intake import Intake, earlier_exports
+from raresift.project.fitting.current_rows import Contents
 from raresift.project.project import OpenProject
 from raresift.rows.arrival import Arrival, stored_ranges
 from raresift.rows.stored import Rows

@@ -11,10 +11,11 @@ from typing import Any
 from raresift.core.time.series import DAY, HOUR
 from raresift.errors import InputError
 from raresift.messages import muted, quoted
-from raresift.project import reached, retention
-from raresift.project.contents import Contents
+from raresift.project.adding import row_dates
+from raresift.project.adding.reopening import reopen
+from raresift.project.fitting.current_rows import Contents
 from raresift.project.project import OpenProject
-from raresift.project.reopening import reopen
+from raresift.project.watching import retention
 from raresift.store.locks import sole_watch
 from raresift.store.watch_state import Outbox, WatchState, Way
 from raresift.watch.appending import append, check_file
@@ -154,7 +155,7 @@ class Watcher:
         is_due = oldest < latest - keep - step and (keep != weighed_keep or abs(latest - weighed_at) > step)
         if not is_due:
             return
-        last = reached.last_older_than(reached.times_of(now.rows), keep)
+        last = row_dates.last_older_than(row_dates.times_of(now.rows), keep)
         if last is not None and last >= oldest:
             cut = last + (log.window if (log := now.taken.schema.log) else 1)
             retention.drop_before(self._project, cut, now.total)

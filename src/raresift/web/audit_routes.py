@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from raresift.project.audit import Subject
+from raresift.project.tags.audit import Subject
 from raresift.review import audits, progress
 from raresift.web.replies import Reply, Reviewer, ReviewerRequest, SessionDep, committed
 

@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from raresift.io.formats.write import write_parts
 from raresift.messages import logger
-from raresift.project.audit import Subject
-from raresift.project.tagging import LONGEST_NAME
+from raresift.project.tags.audit import Subject
+from raresift.project.tags.tagging import LONGEST_NAME
 from raresift.report.drawing import ChartRenderer
 from raresift.review import receipts
 from raresift.review.session import ReviewSession

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, NonNegativeInt, StringConstraints
 
-from raresift.project.audit import Subject
-from raresift.project.incident_tags import LARGEST_STORY
+from raresift.project.tags.audit import Subject
+from raresift.project.tags.incident_tags import LARGEST_STORY
 from raresift.review import line_pages, names, progress, receipts, records, timelines, verdicts
 from raresift.web.guard import LARGEST_BODY
 from raresift.web.replies import (

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict
 
-from raresift.project.tuning import SettingChanges
+from raresift.project.tuning.setting_changes import SettingChanges
 from raresift.report import charts
 from raresift.report.chart_records import NoveltyAxis
 from raresift.review import previews

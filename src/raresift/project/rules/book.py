@@ -12,7 +12,7 @@ from raresift.export.rule import Rule, TableRule
 from raresift.export.sigma import can_write, sigma_of
 from raresift.io.overlap import Export
 from raresift.messages import notice, plural
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.rules.log_flags import log_flags
 from raresift.project.rules.noise import noise_rules
 from raresift.project.rules.table_flags import table_flags

@@ -15,7 +15,7 @@ from raresift.export.sql_text import can_hold
 from raresift.io.schema.sources import own_name, source_marked
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.windows import WindowRows, kinds_of
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.rules.marks import beyond_sigma, kinds_in
 from raresift.project.rules.sample import Sample
 from raresift.project.rules.taught_values import Taught, taught_values

@@ -19,7 +19,7 @@ from raresift.logs.field_topics import NOISE, Topic, is_roundabout, topic_of
 from raresift.logs.terms import fields_of
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.constants import LONGEST_RULE_VALUE
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.rules.marks import kinds_in
 from raresift.project.rules.narrowest import WHOLE, Choice, narrowest
 from raresift.rows.stored import Rows

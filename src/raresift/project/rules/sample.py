@@ -6,7 +6,7 @@ import numpy as np
 
 from raresift.core.arrays import Floats, Ints, chunks
 from raresift.project import constants
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 
 ROWS_AT_ONCE = 2_000  # of a log, each with all of its terms
 

@@ -14,7 +14,7 @@ from raresift.core.states import BELOW_ZERO, Scale
 from raresift.export.rule import Among, Bound, Condition, Switch, TableRule
 from raresift.export.sql_text import can_hold
 from raresift.project import constants
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.rules.sample import Sample
 from raresift.rows.detectors import Detector
 from raresift.rows.stored import Rows

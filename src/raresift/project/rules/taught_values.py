@@ -23,7 +23,7 @@ from raresift.logs.term_model import TermModel
 from raresift.logs.terms import Form, field_keys, fields_of, terms_in
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project import constants
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.rules.sample import ROWS_AT_ONCE, Sample
 from raresift.rows.stored import Rows
 from raresift.store.parts import Part

@@ -6,8 +6,9 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from raresift.io.columns import KEY_ROLES, ReadOptions, Schema, fold, split_names
-from raresift.project import head_start, intake
-from raresift.project.fit import Fit
+from raresift.project.adding import intake
+from raresift.project.fitting import head_start
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.scoring.settings import DEFAULT, Settings
 from raresift.visible_text import visible

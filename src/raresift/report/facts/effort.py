@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import altair as alt
 import numpy as np
 
-from raresift.project.audit import SUBJECTS, Audit
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
+from raresift.project.tags.audit import SUBJECTS, Audit
 from raresift.report.quality_charts import events_found
 from raresift.report.quality_records import found_points
 from raresift.review.progress import GAPS_NEEDED, reading_gaps

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from raresift.io.values.texts import stacked
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.report.facts.plain_reasons import Reason, plain_reasons
 from raresift.report.phrases import Time
 from raresift.review.records import cell_text

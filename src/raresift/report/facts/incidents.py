@@ -6,7 +6,7 @@ import polars as pl
 
 from raresift.explain.telling_values import Telling
 from raresift.incidents.accounts import STATUSES, Incident, IncidentAccounts
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.report.facts.findings import MOST_CONTEXT, MOST_KINDS, Basis, notes_on
 from raresift.review.records import Record, cell_text
 from raresift.review.sensor_plots import sensor_plots

@@ -7,7 +7,7 @@ import polars as pl
 
 from raresift.core.quality import Confusion
 from raresift.core.scoreboard import Scoreboard
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.simulation.replay import known_classes, true_incidents
 

@@ -7,10 +7,10 @@ import numpy as np
 from raresift.core.novelty import threshold_bounds
 from raresift.disk import FilePath
 from raresift.messages import muted
-from raresift.project import policy_hits
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.project.rules.book import RuleBook
+from raresift.project.tuning import policy_hits
 from raresift.report.exhibits import NetworkExhibit, NoveltyExhibit, QualityExhibit
 from raresift.report.facts.agreement import agreement
 from raresift.report.facts.effort import effort

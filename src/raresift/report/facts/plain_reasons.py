@@ -8,7 +8,7 @@ import numpy as np
 
 from raresift.core.sparse import Matrix, dense
 from raresift.explain.reasons import FAINT, MOST_TERMS, TableReasons
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.scoring.labeller import Labeller
 
 

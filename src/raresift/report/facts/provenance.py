@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from raresift.io.columns import KEY_ROLES, ROLES, Column, ReadOptions, Schema
 from raresift.messages import some
 from raresift.policy.table import Policy
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.report.facts.commands import commands, tuning_options
 from raresift.report.phrases import brief, window

@@ -11,8 +11,8 @@ import polars as pl
 from raresift.core.arrays import Ints, Mask, chunks
 from raresift.errors import InputError
 from raresift.messages import muted, quoted
-from raresift.project.fit import Fit
-from raresift.project.tagging import position_of
+from raresift.project.fitting.fit import Fit
+from raresift.project.tags.tagging import position_of
 from raresift.review.explore.judgements import (
     SCORES,
     TAG_COLUMNS,

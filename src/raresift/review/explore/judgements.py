@@ -8,7 +8,7 @@ import polars as pl
 
 from raresift.core.arrays import Mask
 from raresift.incidents.grouping import EPISODE, INCIDENT
-from raresift.project.fit import Fit
+from raresift.project.fitting.fit import Fit
 from raresift.rows.stored import Rows
 from raresift.scoring.labeller import NOVEL
 from raresift.search.column import Column

@@ -16,7 +16,7 @@ from raresift.io.columns import NUMBER_ROLES
 from raresift.io.values.times import INSTANT
 from raresift.logs.lines import lines_behind, texts_of
 from raresift.logs.windows import WindowRows, kinds_of
-from raresift.project.prepared import PreparedRows
+from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.review.likeness import Likeness
 from raresift.review.policy_marks import windows_of
 from raresift.rows.clock import step_numbers

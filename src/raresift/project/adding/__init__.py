@@ -1,0 +1,1 @@
+"""Taking rows in, and judging their dates."""

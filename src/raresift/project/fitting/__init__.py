@@ -1,0 +1,1 @@
+"""What follows from rows, settings and tags, and its caches."""

@@ -1,0 +1,52 @@
+"""A project's rows at one moment."""
+
+from dataclasses import dataclass
+
+from raresift.policy.table import Policy
+from raresift.project.fitting.novel_rows import FirstRows
+from raresift.rows.stored import Rows
+from raresift.scoring.retention import RetentionSummary, Settled, followed
+from raresift.scoring.rulebook import Rulebook
+from raresift.store.parts import Part
+
+EDITION = "edition"  # a document
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    rows: Rows
+    lines: Rows | None  # of an alert log
+    first: FirstRows
+    remains: RetentionSummary | None  # if old rows have been dropped
+    edition: int  # grows when a person adds rows or changes roles, and not as a watch goes along
+
+    @property
+    def taken(self) -> Rows:
+        """What files bring: the lines of a log, or else the rows."""
+        return self.rows if self.lines is None else self.lines
+
+    def parts_after(self, total: int) -> list[Part]:
+        """Those that came since the project had taken in so many."""
+        taken, first = self.taken, len(self.taken) - (self.total - total)
+        return [part for part, end in zip(taken.parts, taken.starts[1:], strict=True) if end > first]
+
+    @property
+    def roles(self) -> object:
+        """What the columns are for. Kinds and fields that come later do not change it."""
+        own = [
+            (c.name, c.role, c.levels, c.is_said) for c in self.taken.schema.columns if c.chosen_by != "later"
+        ]
+        left_out = [(c.name, c.role) for c in self.rows.schema.columns if c.role in ("context", "ignore")]
+        return own, left_out, self.taken.schema.timed
+
+    def rulebook(self, policy: Policy) -> Rulebook:
+        return Rulebook(policy, self.rows.schema, self.lines.schema if self.lines else None)
+
+    def settled(self, follows_values: bool) -> Settled | None:
+        columns = followed(self.taken.schema, bool(self.lines), follows_values)
+        return self.remains.settled(columns, self.rows.schema) if self.remains else None
+
+    @property
+    def total(self) -> int:
+        """How many of those there have ever been."""
+        return len(self.taken) + (self.remains.count if self.remains else 0)

@@ -1,0 +1,1 @@
+"""The methods of a project, one base class to a subject."""

@@ -1,0 +1,1 @@
+"""Changing settings, weights and the policy."""
