@@ -106,7 +106,9 @@ def main(shape: str = "table", rows: str = "1000000") -> None:
             for typed in ("host-3", "user12 host-3", "elnet7"):
                 seconds = cpu_seconds(partial(incidents.page, "all", typed, 0))
                 total = incidents.page("all", typed, 0)["total"]
-                print(f"  incidents with {typed:<15} {seconds:5.2f} s {total:>10,} of {len(fit.stories()):,}")
+                print(
+                    f"  incidents with {typed:<15} {seconds:5.2f} s {total:>10,} of {len(fit.accounts()):,}"
+                )
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(f"Peak memory, with making the project: {peak / 1e6:.1f} GB")
 

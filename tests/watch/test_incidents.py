@@ -134,7 +134,7 @@ def test_the_page_keeps_its_card_while_rows_arrive_and_then_deals_the_incident(s
         try:
             before, fit = session.state("kim"), session.card_queue.deck.fit
             (sent,) = see(NOON // 60, "web", "exploit")
-            assert fit.scored().stories is not None  # its parts were replaced, and are still there
+            assert fit.scored().accounts is not None  # its parts were replaced, and are still there
             until(lambda: len(session.card_queue.deck.fit.prepared.rows) >= len(site.rows))
             after = session.state("kim")
             assert (after["card"]["id"], after["edition"]) == (before["card"]["id"], before["edition"])

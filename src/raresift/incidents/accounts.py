@@ -1,4 +1,4 @@
-"""Grouped rows as incidents that a person can read: what happened, where, when, and why it is one story."""
+"""Grouped rows as incidents that a person can read: what happened, where, when, and what ties it together."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -243,8 +243,8 @@ class IncidentAccounts:
             for told in (telling.get(number, {}) for number in range(len(incidents)))
         ]
 
-    def rows_of(self, story: Incident | Episode) -> pl.DataFrame:
-        return self.rows.filter(pl.col("id").is_in(story.row_ids))
+    def rows_of(self, told: Incident | Episode) -> pl.DataFrame:
+        return self.rows.filter(pl.col("id").is_in(told.row_ids))
 
     def _windows(self, rows: pl.DataFrame) -> pl.DataFrame:
         schema = self._model.schema

@@ -42,14 +42,14 @@ def group(members: pl.DataFrame, grouping: Grouping) -> Grouped:
     number[episodes["run"].to_numpy()] = np.arange(episodes.height)
     episode = pl.Series(number[run]).replace(-1, None)
     links = _links(rows.with_columns(number=episode).drop_nulls("number"), grouping)
-    story, links = _connected(episodes.height, links)
-    episodes = episodes.with_columns(story=story)
-    before = rows.select("incident", "time", "entity", story=episodes["story"].gather(episode))
-    before = before.drop_nulls(["incident", "story"]).sort("time", "entity")
+    number, links = _connected(episodes.height, links)
+    episodes = episodes.with_columns(number=number)
+    before = rows.select("incident", "time", "entity", number=episodes["number"].gather(episode))
+    before = before.drop_nulls(["incident", "number"]).sort("time", "entity")
     ids, names = _incident_ids(episodes, before), episodes["name"]
     links = links.filter(pl.col("by") != "before")
     return Grouped(
-        rows.with_columns(episode=names.gather(episode), incident=ids.gather(story).gather(episode)),
+        rows.with_columns(episode=names.gather(episode), incident=ids.gather(number).gather(episode)),
         links.with_columns(episode=names.gather(links["episode"]), to=names.gather(links["to"])).cast(LINKS),
     )
 
@@ -128,19 +128,19 @@ def _links(rows: pl.DataFrame, grouping: Grouping) -> pl.DataFrame:
 
 
 def _connected(episodes: int, links: pl.DataFrame) -> tuple[Ints, pl.DataFrame]:
-    """Each episode's story, numbered in order of time, and the first links that suffice for that."""
+    """The number of each episode's incident, in order of time, and the first links that suffice for that."""
     if not links.height:
         return np.arange(episodes), links
     ends = tuple(links[name].to_numpy().astype(np.int32) for name in ("episode", "to"))
     tree = minimum_spanning_tree(coo_array((np.arange(1.0, links.height + 1), ends), (episodes, episodes)))
-    story = connected_components(tree, directed=False)[1]
-    first = np.unique(story, return_index=True)[1]
-    return np.argsort(np.argsort(first))[story], links[tree.data.astype(int) - 1].sort("episode", "to")
+    number = connected_components(tree, directed=False)[1]
+    first = np.unique(number, return_index=True)[1]
+    return np.argsort(np.argsort(first))[number], links[tree.data.astype(int) - 1].sort("episode", "to")
 
 
 def _incident_ids(episodes: pl.DataFrame, before: pl.DataFrame) -> pl.Series:
-    """By story. `before` has the ids that rows brought, in order of time."""
-    own = episodes.group_by("story").agg(own=INCIDENT + pl.first("name"))
-    brought = before.group_by("story").agg(brought=pl.first("incident"))
-    both = own.join(brought, "story", "left").sort("story")
+    """By the incidents' numbers. `before` has the ids that rows brought, in order of time."""
+    own = episodes.group_by("number").agg(own=INCIDENT + pl.first("name"))
+    brought = before.group_by("number").agg(brought=pl.first("incident"))
+    both = own.join(brought, "number", "left").sort("number")
     return both.select(_kept_or_own(pl.col("brought"), pl.col("own"))).to_series()

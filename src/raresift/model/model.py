@@ -119,8 +119,8 @@ class Model(Labeller):
     @with_options(ReadOptions)
     def episodes(self, data: Source, *, smooth: bool = False, **reading: Any) -> pl.DataFrame:
         """One line per episode in these rows, likeliest first. `smooth` is as for `score`."""
-        with self._stories(data, smooth, reading) as stories:
-            return stories.episode_table
+        with self._accounts(data, smooth, reading) as accounts:
+            return accounts.episode_table
 
     @with_options(ReadOptions)
     def incidents(self, data: Source, *, smooth: bool = False, **reading: Any) -> pl.DataFrame:
@@ -128,16 +128,18 @@ class Model(Labeller):
 
         `smooth` is as for `score`.
         """
-        with self._stories(data, smooth, reading) as stories:
-            return stories.table
+        with self._accounts(data, smooth, reading) as accounts:
+            return accounts.table
 
     @contextmanager
-    def _stories(self, data: Source, smooth: bool, reading: dict[str, Any]) -> Iterator[IncidentAccounts]:
+    def _accounts(self, data: Source, smooth: bool, reading: dict[str, Any]) -> Iterator[IncidentAccounts]:
         self.check_timed()
         self.check_ready(smooth)
         options = self.schema.options.updated(**reading)
         with tempfile.TemporaryDirectory(prefix="raresift-") as scratch:
-            yield score_in_time(self, self._sources(data, reading), options, Path(scratch), smooth)[0].stories
+            yield score_in_time(self, self._sources(data, reading), options, Path(scratch), smooth)[
+                0
+            ].accounts
 
     def check_timed(self) -> None:
         if not self.time:

@@ -177,7 +177,7 @@ class ScoredRows:
         return self._members.told(own, self.tags.read).drop("position")
 
     @cached_property
-    def stories(self) -> IncidentAccounts:
+    def accounts(self) -> IncidentAccounts:
         return IncidentAccounts(
             replace(self.grouped, rows=self.members()), self.model, self.lines, self._history
         )

@@ -49,7 +49,7 @@ class Output:
 
     def write(self, model: Labeller, scored: ScoredRows) -> None:
         if self.keep == "episodes":
-            write_parts([scored.stories.episode_table], self._path(0))
+            write_parts([scored.accounts.episode_table], self._path(0))
             return
         work = partial(self._take_part, scored.as_table())
         self.finish(model, scored.each_part(work, notable_only=self.keep != "rows"))

@@ -27,7 +27,7 @@ from raresift.io.tag_sheets import as_typed
 from raresift.io.values.texts import as_text
 from raresift.messages import muted, quoted
 from raresift.policy.table import CELLS
-from raresift.project.cards.cards import SHEET_COLUMNS, STORY_COLUMNS
+from raresift.project.cards.cards import ACCOUNT_COLUMNS, SHEET_COLUMNS
 from raresift.project.project import OpenProject
 from raresift.store.overwriting import FOREIGN, Objection, is_input, unless_it_opens_with
 
@@ -114,7 +114,7 @@ def unless_same_lines(lines: pl.DataFrame) -> Objection:
 def unless_stored_sheet(project: OpenProject, columns: Collection[str] = ()) -> Objection:
     """For cards. Which of the user's columns a sheet shows depends on its cards."""
     theirs = (column.name for column in project.schema.columns)
-    ours = set(map(_key, (*SHEET_COLUMNS, *STORY_COLUMNS, *TAG_COLUMNS, *columns, *theirs)))
+    ours = set(map(_key, (*SHEET_COLUMNS, *ACCOUNT_COLUMNS, *TAG_COLUMNS, *columns, *theirs)))
 
     def judge(table: Table, names: dict[str, str]) -> str | None:
         cards = {"id", "tag", "why", "reason"}.issubset(names)

@@ -13,7 +13,7 @@ from raresift.messages import plural
 from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.project.tags.stored_incidents import unlisted
-from raresift.review.explore.judgements import story_source
+from raresift.review.explore.judgements import incident_source
 from raresift.review.explore.row_data import RowData
 from raresift.review.incident_pages import MOST_ENTITIES_NAMED, field_records, heading
 from raresift.review.policy_marks import deciding_source
@@ -29,9 +29,9 @@ class IncidentList:
     """The flagged ones are in the order of `raresift incidents`, and the others the latest first."""
 
     def __init__(self, project: OpenProject, fit: Fit, data: RowData) -> None:
-        self.fit, self._project, self._data, self._stories = fit, project, data, fit.stories()
+        self.fit, self._project, self._data, self._accounts = fit, project, data, fit.accounts()
         self._others = {each.id: each for each in reversed(unlisted(fit, project.incident_store))}
-        flagged = self._stories.table.select("incident", "status")
+        flagged = self._accounts.table.select("incident", "status")
         others = [(each.id, each.status) for each in self._others.values()]
         self._table = pl.concat([flagged, pl.DataFrame(others, flagged.schema, orient="row")])
 
@@ -42,27 +42,27 @@ class IncidentList:
             self._found(typed, among) for among in (chosen, self._table["incident"].is_in([*self._others]))
         )
         if showing and showing not in self._others:
-            story = self._stories.find(showing)
-            showing = story.episodes[0].incident if story else None
+            incident = self._accounts.find(showing)
+            showing = incident.episodes[0].incident if incident else None
         if (place := listed["incident"].index_of(showing) if showing else None) is not None:
             number = place // INCIDENTS_PER_PAGE
         number = min(number, max(listed.height - 1, 0) // INCIDENTS_PER_PAGE)
         ids = listed["incident"].slice(number * INCIDENTS_PER_PAGE, INCIDENTS_PER_PAGE)
         shown = (
-            self._stories.incidents(ids)
+            self._accounts.incidents(ids)
             if status in ("all", *STATUSES)
             else map(self._others.__getitem__, ids)
         )
-        latest = self._stories.table.join(listed, "incident", "semi").top_k(1, by=["end", "incident"])[
+        latest = self._accounts.table.join(listed, "incident", "semi").top_k(1, by=["end", "incident"])[
             "incident"
         ]
         return {
             "revision": self.fit.revision,
             "counts": {name: self._table.filter(status=name).height for name in STATUSES},
             "others": {name: others.filter(status=name).height for name in (DISMISSED, UNFLAGGED)},
-            "short_runs": self._stories.short_runs,
+            "short_runs": self._accounts.short_runs,
             "showing": None if place is None else showing,
-            "latest": next(map(heading, self._stories.incidents(latest)), None),
+            "latest": next(map(heading, self._accounts.incidents(latest)), None),
             "total": listed.height,
             "page": number,
             "per_page": INCIDENTS_PER_PAGE,
@@ -76,9 +76,9 @@ class IncidentList:
     @cached_property
     def _sources(self) -> list[Source]:
         """What each one's account says, and all that finds a row of it."""
-        flagged, length = list(self._stories), self._table.height
+        flagged, length = list(self._accounts), self._table.height
         incidents, rows = [*flagged, *self._others.values()], self.fit.prepared.rows
-        telling = [*self._stories.fields(flagged), *[{}] * len(self._others)]
+        telling = [*self._accounts.fields(flagged), *[{}] * len(self._others)]
         said = [
             (number, text)
             for number, (incident, told) in enumerate(zip(incidents, telling, strict=True))
@@ -93,7 +93,7 @@ class IncidentList:
         )
         positions = rows.find(members["id"])
         pairs = members["number"].to_numpy()[positions >= 0], positions[positions >= 0]
-        of_rows = [*self._data.searched, story_source(self.fit)]
+        of_rows = [*self._data.searched, incident_source(self.fit)]
         if (policy := self.fit.settings.policy) and len(pairs[1]):
             of_rows.append(deciding_source(policy, self.fit.prepared.contents, np.unique(pairs[1])))
         return [

@@ -36,30 +36,30 @@ def heading(incident: Incident) -> Record:
 
 def _find(project: OpenProject, fit: Fit, id: str) -> Incident | None:
     """A dismissed incident's id gives that one, and not what is flagged near it."""
-    stories, store = fit.stories(), project.incident_store
-    if (stories.table["incident"] == id).any() or not store.get(id):
-        return stories.find(id)
+    accounts, store = fit.accounts(), project.incident_store
+    if (accounts.table["incident"] == id).any() or not store.get(id):
+        return accounts.find(id)
     return incident_named(fit, store, id)
 
 
-def _story(project: OpenProject, fit: Fit, id: str) -> Incident:
+def _current(project: OpenProject, fit: Fit, id: str) -> Incident:
     if not (found := _find(project, fit, id)):
         raise OutOfDateError("New tags or rows have changed this incident. Look again.")
     return found
 
 
-def _extent(fit: Fit, story: Incident | Episode) -> Record:
+def _extent(fit: Fit, told: Incident | Episode) -> Record:
     """What a verdict would cover: a `version` of its rows and their kinds, and its alerts by kind."""
-    rows, held = alerts_in(fit.prepared.contents.rows, story.row_ids), Counter[str]()
+    rows, held = alerts_in(fit.prepared.contents.rows, told.row_ids), Counter[str]()
     for alerts in rows.values():
         held.update(alerts)
-    kinds = [(id, sorted(rows.get(id, ()))) for id in story.row_ids]
+    kinds = [(id, sorted(rows.get(id, ()))) for id in told.row_ids]
     return {"version": hashlib.sha256(repr(kinds).encode()).hexdigest()[:16], "held": dict(held)}
 
 
 def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
     """One that has no flagged row now has no episodes, and nothing to draw."""
-    incident, contents = _story(project, fit, id), fit.prepared.contents
+    incident, contents = _current(project, fit, id), fit.prepared.contents
     said = with_history(incident, project.incident_store, project.journal).statements
     record = heading(incident) | {
         "decided": policy_marks.deciding_lines(fit.settings.policy, contents, incident.row_ids),
@@ -73,13 +73,13 @@ def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
 
 
 def _drawn(fit: Fit, incident: Incident) -> Record:
-    stories = fit.stories()
-    episodes, rows = incident.episodes[:MOST_EPISODES], stories.rows_of(incident)
-    step, is_log = stories.grouping.step, bool(fit.prepared.lines)
+    accounts = fit.accounts()
+    episodes, rows = incident.episodes[:MOST_EPISODES], accounts.rows_of(incident)
+    step, is_log = accounts.grouping.step, bool(fit.prepared.lines)
     spans = rows.group_by("episode").agg(first=pl.min("time"), last=pl.max("time"))
     span = {name: (first, last + step) for name, first, last in spans.iter_rows()}
     first, last = min(span[e.name][0] for e in episodes), max(span[e.name][1] for e in episodes)
-    axis = Axis.around(first, last, stories.grouping, is_log)
+    axis = Axis.around(first, last, accounts.grouping, is_log)
     axis, plots = (axis, []) if is_log else sensor_plots(fit, incident, axis)
     rows = rows.filter(pl.col("episode").is_in([episode.name for episode in episodes]))
     marked = rows if rows.height <= MOST_MARKS and is_log else rows.filter("read").head(MOST_MARKS)
@@ -89,11 +89,11 @@ def _drawn(fit: Fit, incident: Incident) -> Record:
 
     def brief_when(episode: Episode) -> str:
         """Without the date if the whole incident lies in one day, since the heading has it."""
-        return period_in_words(*periods[episode.name], stories.grouping.counts_steps, with_day=len(days) > 1)
+        return period_in_words(*periods[episode.name], accounts.grouping.counts_steps, with_day=len(days) > 1)
 
     contents, alerts = (
         fit.prepared.contents,
-        dict(list(stories.fields([incident])[0].items())[:KINDS_IN_WORDS]),
+        dict(list(accounts.fields([incident])[0].items())[:KINDS_IN_WORDS]),
     )
     moved = () if is_log else dict.fromkeys(move.name for episode in episodes for move in episode.moves)
     offered = policy_subjects.of_incident(contents.rows.schema, incident.entities, alerts, moved)
@@ -147,30 +147,30 @@ def field_records(alerts: Telling) -> list[Record]:
 
 
 def rows_of(project: OpenProject, fit: Fit, id: str, page: int) -> Record:
-    stories, story = fit.stories(), _story(project, fit, id)
-    rows = stories.rows_of(story).drop("signs") if story.episodes else _unflagged_rows(fit, story)
+    accounts, incident = fit.accounts(), _current(project, fit, id)
+    rows = accounts.rows_of(incident).drop("signs") if incident.episodes else _unflagged_rows(fit, incident)
     page = min(page, max(rows.height - 1, 0) // ROWS_PER_PAGE)
     listed = rows.slice(page * ROWS_PER_PAGE, ROWS_PER_PAGE)
-    times = as_known(listed["time"], stories.grouping.counts_steps)
+    times = as_known(listed["time"], accounts.grouping.counts_steps)
     return {
         "total": rows.height,
         "page": page,
         "per_page": ROWS_PER_PAGE,
         "rows": [
             {name: row.get(name) for name in ("id", "probability", "reason")}
-            | {"how": _how(row) if story.episodes else None, "time": time_text(time)}
+            | {"how": _how(row) if incident.episodes else None, "time": time_text(time)}
             | verdict_record(fit.verdicts.get(row["id"]))
             for row, time in zip(listed.iter_rows(named=True), times, strict=True)
         ],
     }
 
 
-def _unflagged_rows(fit: Fit, story: Incident) -> pl.DataFrame:
+def _unflagged_rows(fit: Fit, incident: Incident) -> pl.DataFrame:
     """But for those that were dropped for their age."""
     assert fit.prepared.in_time
-    positions = fit.prepared.rows.positions(story.row_ids)
+    positions = fit.prepared.rows.positions(incident.row_ids)
     times = fit.prepared.in_time.series.time[positions[positions >= 0]]
-    ids = pl.Series(story.row_ids).filter(positions >= 0)
+    ids = pl.Series(incident.row_ids).filter(positions >= 0)
     return pl.DataFrame({"id": ids, "time": times}).sort("time", "id")
 
 
@@ -180,13 +180,13 @@ def give(project: OpenProject, request: Request, said: SheetTag, version: str, s
     Gives the number of its rows on which reviewers now disagree.
     """
     fit = project.fit()
-    story = _find(project, fit, said.id)
+    incident = _find(project, fit, said.id)
     with once(project, request) as entries:
         if entries is not None:
-            if now := story and _extent(fit, story):
+            if now := incident and _extent(fit, incident):
                 shown.check({said.id: now["held"]})
-            if not story or not now or now["version"] != version:
+            if not incident or not now or now["version"] != version:
                 raise OutOfDateError("New tags or rows have changed this since you opened it. Look again.")
-            entries += incident_tags.judge(fit, project.journal, project.incident_store, story, said)
+            entries += incident_tags.judge(fit, project.journal, project.incident_store, incident, said)
     verdicts = project.journal.snapshot()[1]
-    return sum(verdicts[row].disputed for row in story.row_ids if row in verdicts) if story else 0
+    return sum(verdicts[row].disputed for row in incident.row_ids if row in verdicts) if incident else 0

@@ -11,7 +11,7 @@ from raresift.core.arrays import Ints
 from raresift.errors import InputError
 from raresift.messages import muted
 from raresift.project.fitting.fit import Fit
-from raresift.review.explore.judgements import score_source, story_source, tag_sources
+from raresift.review.explore.judgements import incident_source, score_source, tag_sources
 from raresift.review.explore.row_data import RowData
 from raresift.review.records import Record, cell_text, time_parts, time_text
 from raresift.scoring.labeller import FIELDS, NOVEL, RESULTS, notable
@@ -38,7 +38,7 @@ class Results:
             self._table = notable(fit.score_in_parts(notable_only=True), fit.settings.classes)
         self._id = self._table.columns[0]
         self._context = [*fit.model("filter").headers.values(), *[FIELDS] * bool(fit.prepared.lines)]
-        self._episodes = fit.stories().episode_table if fit.prepared.in_time else None
+        self._episodes = fit.accounts().episode_table if fit.prepared.in_time else None
 
     def select(self, selection: Selection) -> pl.DataFrame:
         of_episodes = selection.kind == "episodes"
@@ -60,7 +60,11 @@ class Results:
 
     def _data_behind(self, length: int, items: Ints, ids: pl.Series) -> list[Source]:
         rows = self.fit.prepared.rows
-        own = [*self._data.searched, *tag_sources(rows, self.fit.verdicts).values(), story_source(self.fit)]
+        own = [
+            *self._data.searched,
+            *tag_sources(rows, self.fit.verdicts).values(),
+            incident_source(self.fit),
+        ]
         return Gathered.of(own, length, items, rows.find(ids))
 
     @cached_property
@@ -70,7 +74,7 @@ class Results:
     @cached_property
     def _data_of_episodes(self) -> list[Source]:
         assert self._episodes is not None
-        rows = self._episodes.select("episode").with_row_index().join(self.fit.stories().rows, "episode")
+        rows = self._episodes.select("episode").with_row_index().join(self.fit.accounts().rows, "episode")
         return self._data_behind(self._episodes.height, rows["index"].to_numpy(), rows["id"])
 
     @cached_property

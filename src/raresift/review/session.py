@@ -103,9 +103,9 @@ class ReviewSession:
                 self._rules = RuleBook.of(fit)
             return self._rules
 
-    def with_stories(self) -> Fit:
+    def with_accounts(self) -> Fit:
         with self._scoring:
-            (fit := self.project.fit()).stories()
+            (fit := self.project.fit()).accounts()
             return fit
 
     @property

@@ -24,12 +24,12 @@ def incidents(
 
 @router.get("/incident")
 def incident(session: SessionDep, id: str) -> Reply:
-    return Reply(incident_pages.account_of(session.project, session.with_stories(), id))
+    return Reply(incident_pages.account_of(session.project, session.with_accounts(), id))
 
 
 @router.get("/incident-rows")
 def incident_rows(session: SessionDep, id: str, page: Page = 0) -> Reply:
-    return Reply(incident_pages.rows_of(session.project, session.with_stories(), id, page))
+    return Reply(incident_pages.rows_of(session.project, session.with_accounts(), id, page))
 
 
 @router.post("/incident-verdict")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, NonNegativeInt, StringConstraints
 
 from raresift.project.tags.audit import Subject
-from raresift.project.tags.incident_tags import LARGEST_STORY
+from raresift.project.tags.incident_tags import MOST_ROWS_PER_VERDICT
 from raresift.review import line_pages, names, progress, receipts, records, timelines, verdicts
 from raresift.web.guard import LARGEST_BODY
 from raresift.web.replies import (
@@ -55,7 +55,7 @@ class Stretch(Tag):
 
 class EarlierStretch(Tag):
     seq: int
-    rows: int = Field(ge=1, le=LARGEST_STORY)
+    rows: int = Field(ge=1, le=MOST_ROWS_PER_VERDICT)
 
 
 class Undo(ReviewerRequest):

@@ -28,7 +28,7 @@ MOST_SHEET_DETECTORS = 60
 STRONGEST_ON_SHEET = 5
 SHEET_COLUMNS = ("id", "tag", "note", "why", "reason", "twins", "novelty")
 HELD = "held"  # a row's alerts by kind, where the kinds are too many for a column each
-STORY_COLUMNS = ("title", "lead", "alerts", "fields", "history", "elsewhere", HELD)
+ACCOUNT_COLUMNS = ("title", "lead", "alerts", "fields", "history", "elsewhere", HELD)
 KINDS_ON_SHEET = 40
 
 
@@ -167,12 +167,12 @@ def card_sheet(fit: Fit, cards: Sequence[Card]) -> pl.DataFrame:
     )
     names = set_apart([column.name for column in shown], [*SHEET_COLUMNS, "reviewer", "time"])
     theirs = [_plain(column).alias(name) for column, name in zip(shown, names, strict=True)]
-    wanted = STORY_COLUMNS if fit.prepared.lines else ("lead",) * any(card.lead for card in cards)
+    wanted = ACCOUNT_COLUMNS if fit.prepared.lines else ("lead",) * any(card.lead for card in cards)
     wanted = tuple(name for name in wanted if name != HELD or not detectors)
-    story = [
+    account = [
         pl.Series(_unless_taken(name, names), [_told(c, name) for c in cards], pl.String) for name in wanted
     ]
-    return ours.hstack([*theirs[: len(context)], *story, *theirs[len(context) :]])
+    return ours.hstack([*theirs[: len(context)], *account, *theirs[len(context) :]])
 
 
 def _told(card: Card, column: str) -> str | None:

@@ -300,9 +300,9 @@ class Fit:
             ("least rows", f"{time.least:,}" + chosen * (self.settings.least_rows is None)),
         ]
 
-    def stories(self, smooth: bool = False) -> IncidentAccounts:
+    def accounts(self, smooth: bool = False) -> IncidentAccounts:
         self._in_force.check_timed()
-        return self.scored(smooth).stories
+        return self.scored(smooth).accounts
 
     @cached_property
     def labels(self) -> Ints:

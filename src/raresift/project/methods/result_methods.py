@@ -45,14 +45,14 @@ class ResultMethods(OpenFolder):
         `data` and `smooth` are as for `score`.
         """
         if data is None:
-            return self._stories(smooth, reading).episode_table
+            return self._accounts(smooth, reading).episode_table
         return self.model().episodes(data, smooth=smooth, **reading)
 
     @with_options(ReadOptions)
     def incidents(
         self, data: Source | None = None, *, smooth: bool = False, all: bool = False, **reading: Any
     ) -> pl.DataFrame:
-        """One line per incident: episodes that belong to one story. `explain` tells one in full.
+        """One line per incident: episodes that belong together. `explain` tells one in full.
 
         `data` and `smooth` are as for `score`. `all` adds those that were sent or judged, and are now
         dismissed or no longer flagged.
@@ -65,14 +65,14 @@ class ResultMethods(OpenFolder):
                 self.fit().model("network").check_ready(smooth)
             return stored_incidents.with_unlisted(self.fit(), self.incident_store, smooth)
         if data is None:
-            return self._stories(smooth, reading).table
+            return self._accounts(smooth, reading).table
         return self.model().incidents(data, smooth=smooth, **reading)
 
-    def _stories(self, smooth: bool, reading: dict[str, Any]) -> IncidentAccounts:
+    def _accounts(self, smooth: bool, reading: dict[str, Any]) -> IncidentAccounts:
         refuse_reading(reading)
         (fit := self.fit()).model("filter").check_timed()
         fit.model("network").check_ready(smooth)
-        return fit.stories(smooth)
+        return fit.accounts(smooth)
 
     def timeline(self, id: str, around: int = 30) -> pl.DataFrame | None:
         """Up to `around` rows of the same entity on either side of a row; None if the project has no time."""
@@ -85,10 +85,10 @@ class ResultMethods(OpenFolder):
 
     def explain(self, id: str) -> Explanation | Incident:
         """Why a row has its label, or the account of an episode or an incident."""
-        if story := self._story(id):
-            fields = self.fit().stories().fields([story])[0] if story.episodes else {}
+        if incident := self._incident_named(id):
+            fields = self.fit().accounts().fields([incident])[0] if incident.episodes else {}
             return stored_incidents.with_history(
-                replace(story, fields=fields), self.incident_store, self.journal
+                replace(incident, fields=fields), self.incident_store, self.journal
             )
         return self.explain_row(id)
 
@@ -103,7 +103,7 @@ class ResultMethods(OpenFolder):
             found, **scored.grouped.rows.filter(position=position)["episode", "incident"].row(0, named=True)
         )
 
-    def _story(self, id: str) -> Incident | None:
+    def _incident_named(self, id: str) -> Incident | None:
         """A row's id comes first."""
         if self.rows.positions([str(id)])[0] >= 0:
             return None
@@ -127,8 +127,8 @@ class ResultMethods(OpenFolder):
             lines, rows = self.line_rows, self.rows
         if not lines:
             return None
-        story = self._story(id)
-        positions = rows.positions(story.row_ids) if story else np.array([position_of(rows, id)])
+        incident = self._incident_named(id)
+        positions = rows.positions(incident.row_ids) if incident else np.array([position_of(rows, id)])
         if not (positions >= 0).any():
             raise InputError(f"The lines of {quoted(id)} have been dropped for their age.")
         keys = [name for name in (rows.schema.time, rows.schema.entity) if name]

@@ -65,11 +65,13 @@ class TagMethods(OpenFolder):
     def store(self, said: Sequence[SheetTag], *, settle: bool = False) -> int:
         in_windows = self._in_windows(said)
         store = self.incident_store
-        is_story = len(said) == 1 and self.rows.positions([in_windows[0].id])[0] < 0
-        story = stored_incidents.incident_named(fit := self.fit(), store, said[0].id) if is_story else None
+        is_incident = len(said) == 1 and self.rows.positions([in_windows[0].id])[0] < 0
+        incident = (
+            stored_incidents.incident_named(fit := self.fit(), store, said[0].id) if is_incident else None
+        )
         with self.journal.writing() as entries:
-            if story:
-                entries += incident_tags.judge(fit, self.journal, store, story, said[0], settle)
+            if incident:
+                entries += incident_tags.judge(fit, self.journal, store, incident, said[0], settle)
             else:
                 entries += tagging.new_entries(
                     in_windows, self.rows, self.settings, self.journal, settle=settle
@@ -105,10 +107,10 @@ class TagMethods(OpenFolder):
         store, rows = self.incident_store, None
         if id is not None:
             is_row = self.rows.positions([id := str(id)])[0] >= 0
-            story = None if is_row else stored_incidents.incident_named(self.fit(), store, id)
-            if not story:
+            incident = None if is_row else stored_incidents.incident_named(self.fit(), store, id)
+            if not incident:
                 position_of(self.rows, id)
-            rows = set(stored_incidents.all_rows(story, store) if story else [id])
+            rows = set(stored_incidents.all_rows(incident, store) if incident else [id])
         with self.journal.writing() as entries:
             entries += incident_tags.undoing(self.journal, store, reviewer, rows)
         return entries[-1].id if entries else None

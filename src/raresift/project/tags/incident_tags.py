@@ -15,16 +15,18 @@ from raresift.project.tags.stored_incidents import to_store
 from raresift.store.incidents import IncidentStore
 from raresift.store.journal import Entry, Journal
 
-LARGEST_STORY = 50_000  # rows that one verdict may tag
+MOST_ROWS_PER_VERDICT = 50_000  # rows that one verdict may tag
 
 
 def judge(
-    fit: Fit, journal: Journal, store: IncidentStore, story: Incident, said: SheetTag, settle: bool = False
+    fit: Fit, journal: Journal, store: IncidentStore, incident: Incident, said: SheetTag, settle: bool = False
 ) -> list[Entry]:
     """Store the incident, and give the verdict's entries. For use at the start of `Journal.writing`."""
-    entries = _entries(fit, journal, story, said, settle)
-    is_episode = story.episodes and story.episodes[0].incident != story.id
-    store.put(to_store(next(fit.stories().incidents([story.episodes[0].incident])) if is_episode else story))
+    entries = _entries(fit, journal, incident, said, settle)
+    is_episode = incident.episodes and incident.episodes[0].incident != incident.id
+    store.put(
+        to_store(next(fit.accounts().incidents([incident.episodes[0].incident])) if is_episode else incident)
+    )
     store.add_verdict(range(journal.next_seq, journal.next_seq + len(entries)))
     return entries
 
@@ -52,18 +54,18 @@ def undoing(
     return [Entry(e.id, reviewer=e.reviewer, kind="undo", undoes=e.seq) for e in reversed(taken)]
 
 
-def _entries(fit: Fit, journal: Journal, story: Incident, said: SheetTag, settle: bool) -> list[Entry]:
+def _entries(fit: Fit, journal: Journal, incident: Incident, said: SheetTag, settle: bool) -> list[Entry]:
     """One row counts as read, and has the note. The others go along."""
     tag, reviewer = fit.settings.tag_named(said.tag), (said.reviewer or "").strip()
-    is_kept = fit.prepared.rows.positions(story.row_ids) >= 0
-    if not (kept := [id for id, is_there in zip(story.row_ids, is_kept, strict=True) if is_there]):
+    is_kept = fit.prepared.rows.positions(incident.row_ids) >= 0
+    if not (kept := [id for id, is_there in zip(incident.row_ids, is_kept, strict=True) if is_there]):
         raise InputError(
-            f"The rows of {quoted(story.id)} have been dropped for their age, so none can be tagged."
+            f"The rows of {quoted(incident.id)} have been dropped for their age, so none can be tagged."
         )
-    ids = [*kept, *_unread_pauses(fit, story)] if tag == fit.settings.classes[0] else kept
-    if len(ids := list(dict.fromkeys(ids))) > LARGEST_STORY:
+    ids = [*kept, *_unread_pauses(fit, incident)] if tag == fit.settings.classes[0] else kept
+    if len(ids := list(dict.fromkeys(ids))) > MOST_ROWS_PER_VERDICT:
         raise InputError(
-            f"One verdict may cover {LARGEST_STORY:,} rows. Tag episodes or stretches of this one."
+            f"One verdict may cover {MOST_ROWS_PER_VERDICT:,} rows. Tag episodes or stretches of this one."
         )
 
     def is_news(id: str) -> bool:
@@ -72,7 +74,9 @@ def _entries(fit: Fit, journal: Journal, story: Incident, said: SheetTag, settle
         return not own or own.tag != tag or bool(settle and verdict and verdict.disputed)
 
     clearest = (
-        max(story.episodes, key=lambda episode: episode.peak or 0).peak_id if story.episodes else kept[0]
+        max(incident.episodes, key=lambda episode: episode.peak or 0).peak_id
+        if incident.episodes
+        else kept[0]
     )
     head = next((id for id in kept if (v := fit.verdicts.get(id)) and v.read), clearest)
     others = [SheetTag(id, tag, None, reviewer) for id in ids if id != head and is_news(id)]
@@ -82,12 +86,16 @@ def _entries(fit: Fit, journal: Journal, story: Incident, said: SheetTag, settle
     return [read, *(entry if settle else replace(entry, kind="along") for entry in along)]
 
 
-def _unread_pauses(fit: Fit, story: Incident) -> list[str]:
+def _unread_pauses(fit: Fit, incident: Incident) -> list[str]:
     """A dismissal in a table covers the rows in an episode's pauses, or a later tag could bring it back."""
     rows, in_time = fit.prepared.rows, fit.prepared.in_time
-    if fit.prepared.lines or not in_time or not story.episodes:
+    if fit.prepared.lines or not in_time or not incident.episodes:
         return []
     series = in_time.series
-    ends = series.ranks[rows.positions(id for e in story.episodes for id in (e.row_ids[0], e.row_ids[-1]))]
+    ends = series.ranks[rows.positions(id for e in incident.episodes for id in (e.row_ids[0], e.row_ids[-1]))]
     between = np.concatenate([series.order[first:last] for first, last in ends.reshape(-1, 2)])
-    return rows.ids(between[~np.isin(between, fit.read_rows)][: LARGEST_STORY + 1]) if len(between) else []
+    return (
+        rows.ids(between[~np.isin(between, fit.read_rows)][: MOST_ROWS_PER_VERDICT + 1])
+        if len(between)
+        else []
+    )

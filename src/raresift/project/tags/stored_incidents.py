@@ -37,9 +37,9 @@ def incident_named(fit: Fit, store: IncidentStore, id: str) -> Incident | None:
     """For an id that no row has. None if it does not look like that of an episode or incident either."""
     is_marked, has_time = id.startswith((EPISODE, INCIDENT)), bool(fit.prepared.in_time)
     if stored := store.get(id):
-        listed = fit.stories().holding(stored.row_ids) if has_time else None
+        listed = fit.accounts().holding(stored.row_ids) if has_time else None
         return listed or _as_stored(fit, stored)
-    if found := fit.stories().find(id) if has_time else None:
+    if found := fit.accounts().find(id) if has_time else None:
         return found
     if is_marked and (sent := [each for each in store.ids(merged=True) if id_in_text(each) == id]):
         return incident_named(fit, store, sent[-1])  # as a record's text writes it
@@ -79,18 +79,18 @@ def all_rows(incident: Incident, store: IncidentStore) -> list[str]:
 
 def with_unlisted(fit: Fit, store: IncidentStore, smooth: bool) -> pl.DataFrame:
     """The table of incidents, and after it the stored ones that it lacks."""
-    stories = fit.stories(smooth) if fit.prepared.in_time else None
+    accounts = fit.accounts(smooth) if fit.prepared.in_time else None
     lines = [
         (i.id, i.status, i.start, i.end, ", ".join(i.entities), len(i.row_ids), i.rows_read, i.reason)
         for i in unlisted(fit, store, smooth)
     ]
     rest = pl.DataFrame(lines, INCIDENT_COLUMNS, orient="row", infer_schema_length=None)
-    return rest if stories is None else pl.concat([stories.table, rest], how="vertical_relaxed")
+    return rest if accounts is None else pl.concat([accounts.table, rest], how="vertical_relaxed")
 
 
 def unlisted(fit: Fit, store: IncidentStore, smooth: bool = False) -> list[Incident]:
     """The stored incidents that have no flagged row now, in the order in which they were stored."""
-    listed = set(store.holding(fit.stories(smooth).rows["id"].to_list()) if fit.prepared.in_time else ())
+    listed = set(store.holding(fit.accounts(smooth).rows["id"].to_list()) if fit.prepared.in_time else ())
     stored = filter(None, (store.get(id) for id in store.ids() if id not in listed))
     return [_as_stored(fit, each) for each in stored]
 

@@ -29,7 +29,7 @@ class RecentIncidents:
 
     @property
     def accounts(self) -> IncidentAccounts:
-        return self.scored.stories
+        return self.scored.accounts
 
     def candidates(self, news: Collection[str], open_since: int, now: int) -> Iterator[Candidate]:
         """`news` are ids of rows. An incident with no row since `open_since`, and no news, is closed."""

@@ -135,7 +135,7 @@ class Dispatch:
             if changes or (held and not set(rows).issuperset(incident.row_ids)):
                 self._updated.append(to_store(incident))
         incidents = [candidate.incident for candidate, *_ in due]
-        fields = scored.stories.fields(incidents) if scored and due else [{} for _ in due]
+        fields = scored.accounts.fields(incidents) if scored and due else [{} for _ in due]
         is_log = bool(scored and due and scored.model.line_schema)
         of_log = {kind.name: kind for kind in kinds_of(self._project.schema)} if is_log else {}
         for (candidate, revisions, replaces, changes), telling in zip(due, fields, strict=True):

@@ -49,27 +49,27 @@ class Incidents:
 
 
 def incidents_of(fit: Fit) -> Incidents:
-    stories = fit.stories()
+    accounts = fit.accounts()
     place = pl.int_range(pl.len()).over("status")
-    ids = stories.table.filter(place < pl.col("status").replace_strict(MOST_TOLD, return_dtype=pl.Int64))
-    listed = list(stories.incidents(ids["incident"]))
+    ids = accounts.table.filter(place < pl.col("status").replace_strict(MOST_TOLD, return_dtype=pl.Int64))
+    listed = list(accounts.incidents(ids["incident"]))
     leading = sorted(listed[:ON_FIRST_PAGE], key=lambda each: (STATUSES.index(each.status), each.start))
     listed = [*leading, *listed[ON_FIRST_PAGE:]]
     told = [
-        _told(fit, stories, number, *pair)
-        for number, pair in enumerate(zip(listed, stories.fields(listed), strict=True), 1)
+        _told(fit, accounts, number, *pair)
+        for number, pair in enumerate(zip(listed, accounts.fields(listed), strict=True), 1)
     ]
-    totals = {status: stories.table.filter(status=status).height for status in STATUSES}
-    return Incidents(totals, told, told[:ON_FIRST_PAGE], stories.short_runs)
+    totals = {status: accounts.table.filter(status=status).height for status in STATUSES}
+    return Incidents(totals, told, told[:ON_FIRST_PAGE], accounts.short_runs)
 
 
 def _told(
-    fit: Fit, stories: IncidentAccounts, number: int, incident: Incident, fields: Telling
+    fit: Fit, accounts: IncidentAccounts, number: int, incident: Incident, fields: Telling
 ) -> IncidentSummary:
     clearest, rows = max(incident.episodes, key=lambda episode: episode.peak or 0), fit.prepared.rows
     shown = rows.schema.context[:MOST_CONTEXT]
     frame = rows.take(rows.positions([clearest.peak_id])) if shown else pl.DataFrame()
-    own = stories.rows_of(incident)
+    own = accounts.rows_of(incident)
     by_policy = own.filter(~pl.col("tagged"))["policy"].count()
     known = sum(fit.verdicts[id].imported for id in own.filter("tagged")["id"] if id in fit.verdicts)
     named = {move.name for episode in incident.episodes for move in episode.moves}
@@ -82,13 +82,13 @@ def _told(
         {name: text for name in shown if (text := cell_text(frame[0, name]))},
         notes_on(fit, incident.row_ids),
         dict(sorted(fields.items(), key=lambda pair: pair[0] not in named)[:MOST_KINDS]),
-        None if fit.prepared.lines or number > ON_FIRST_PAGE else _plots(fit, stories, incident),
+        None if fit.prepared.lines or number > ON_FIRST_PAGE else _plots(fit, accounts, incident),
     )
 
 
-def _plots(fit: Fit, stories: IncidentAccounts, incident: Incident) -> IncidentPlots:
-    times = stories.rows_of(incident).group_by("episode", maintain_order=True)
-    spans = times.agg(first=pl.min("time"), last=pl.max("time") + stories.grouping.step).drop("episode")
+def _plots(fit: Fit, accounts: IncidentAccounts, incident: Incident) -> IncidentPlots:
+    times = accounts.rows_of(incident).group_by("episode", maintain_order=True)
+    spans = times.agg(first=pl.min("time"), last=pl.max("time") + accounts.grouping.step).drop("episode")
     first, last = spans.select(pl.min("first"), pl.max("last")).row(0)
-    axis, sensors = sensor_plots(fit, incident, Axis.around(first, last, stories.grouping, False))
+    axis, sensors = sensor_plots(fit, incident, Axis.around(first, last, accounts.grouping, False))
     return IncidentPlots(sensors, [(axis.place(a), axis.place(b)) for a, b in spans.rows()], axis.ticks())

@@ -17,8 +17,8 @@ from raresift.review.explore.judgements import (
     SCORES,
     TAG_COLUMNS,
     TAGS,
+    incident_source,
     score_source,
-    story_source,
     tag_sources,
 )
 from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, RowData
@@ -70,7 +70,7 @@ class Explorer:
                 name = f"data.{name}"
             self._theirs[name] = source
         self._id = next(iter(self._theirs))
-        self._stories = story_source(fit)
+        self._incident_ids = incident_source(fit)
         self._alike: tuple[str, Source] | None = None
 
     def _scored(self) -> Iterator[tuple[str, Source]]:
@@ -128,7 +128,7 @@ class Explorer:
             rows &= tagged
         if query.like is not None:
             rows &= sources[LIKENESS].keys() > 0
-        rows, hits = search(query.search, [*sources.values(), self._stories], rows)
+        rows, hits = search(query.search, [*sources.values(), self._incident_ids], rows)
         return np.flatnonzero(rows), hits
 
     def _order(self, query: Query) -> tuple[str, bool]:

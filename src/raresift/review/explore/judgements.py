@@ -36,26 +36,26 @@ def score_source(cells: pl.Series) -> Source:
     return kind(cells.name, len(cells), lambda: [column()], SCORES, **traits)
 
 
-class StoryIds(Source):
+class IncidentIds(Source):
     """Rows are grouped only for what looks like the id of an incident or an episode."""
 
     def finds(self, term: Term) -> Mask | None:
         return super().finds(term) if term.text.lower().startswith((INCIDENT, EPISODE)) else None
 
 
-def story_source(fit: Fit) -> Source:
+def incident_source(fit: Fit) -> Source:
     """A row is found by the incident and the episode that it is in, and by a stored incident that had it."""
 
     @cache
     def columns() -> list[Column]:
         named = [] if fit.stored is None else [fit.stored]
         if fit.prepared.in_time:
-            rows = fit.stories().rows
+            rows = fit.accounts().rows
             named += [rows.select("id", name) for name in ("incident", EPISODE + pl.col("episode"))]
         placed = [(ids, fit.prepared.rows.find(rows)) for rows, ids in named if len(rows)]
         return [Column.of(ids.filter(at >= 0), at[at >= 0]) for ids, at in placed]
 
-    return StoryIds("incident", len(fit.prepared.rows), columns)
+    return IncidentIds("incident", len(fit.prepared.rows), columns)
 
 
 def tag_sources(rows: Rows, verdicts: Mapping[str, Verdict]) -> dict[str, Source]:
