@@ -6,6 +6,7 @@ Without a name it runs them all, which needs about 8 GB of disk. Exits with 1 if
 """
 
 import argparse
+import resource
 import shutil
 import sys
 import tempfile
@@ -124,6 +125,12 @@ def daily(folder: Path) -> None:
     report(f"day 100 ({late:.1f} s) against day 10", late / early, 1.5)
 
 
+def cpu_seconds(*arguments: object) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    run(*arguments)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
 def plant(folder: Path) -> None:
     """`watch` of a day of 20 sensors on 5 machines, a row a minute"""
 
@@ -145,9 +152,9 @@ def plant(folder: Path) -> None:
             "--entity",
             "machine",
         )
-        runs = [run("watch", project, write(later, 1), "--once")[0] for later in range(day - 2, day + 2)]
+        runs = [cpu_seconds("watch", project, write(later, 1), "--once") for later in range(day - 2, day + 2)]
         seconds.append(np.median(runs[1:]))  # the first run fits
-    report(f"day 100 ({seconds[1]:.1f} s) against day 10", seconds[1] / seconds[0], 1.5)
+    report(f"day 100 ({seconds[1]:.1f} CPU s) against day 10", seconds[1] / seconds[0], 1.5)
 
 
 def to_first_cards(folder: Path, *data: object) -> float:

@@ -1,8 +1,8 @@
-"""A hunt and a daily watch on an alert log whose lines have a 0/1 field `truth`, each beside a peer.
+"""A hunt and a daily watch on alert logs whose lines have a 0/1 field `truth`, each beside a peer.
 
-    python benchmarks/logs.py LOG DETECTOR TIME ENTITY [--cards 30] [--sites] [--only hunt|watch]
+    python benchmarks/logs.py DATA [--logs NAME,NAME] [--only hunt|watch]
 
-LOG is CSV or JSON lines, packed with gzip. With --sites, entities are named site/host, one log a site.
+public_data.py lists the logs, with their fields of kind, time and entity.
 raresift gets the lines without `truth` and `truth_kind`. The simulated expert never errs.
 A true incident is a run of one entity's event rows, with at most two windows between them.
 
@@ -34,6 +34,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from public_data import LOGS, PublicLog, find
 
 from raresift import Project
 
@@ -49,9 +50,14 @@ class Log:
     keys: dict[str, str]
 
     @classmethod
-    def read(cls, path: Path, keys: dict[str, str]) -> "Log":
+    def read(cls, folder: Path, name: str) -> "Log":
+        public = LOGS[name]
+        path = find(folder, public.site_of or name)
+        keys = {"detector": public.detector, "time": public.time, "entity": public.entity}
         if ".csv" in path.suffixes:
             table = pl.read_csv(path, infer_schema=False)
+            if public.site_of:
+                table = table.filter(pl.col(public.entity).str.starts_with(f"{name}/"))
             shown = table.drop(LABELS, strict=False)
             cells = pl.all().str.replace_all('"', '""').fill_null("")
             texts = shown.select('"' + pl.concat_str(cells, separator='","') + '"').to_series()
@@ -177,27 +183,34 @@ def watch(log: Log, folder: Path) -> dict[str, float]:
     return figures
 
 
+def measure(work: str, log: Log, public: PublicLog) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, work)
+        return hunt(log, folder, public.cards) if work == "hunt" else watch(log, folder)
+
+
+def show(name: str, figures: dict[str, float]) -> None:
+    cells = (f"{k} {v}" if isinstance(v, int) else f"{k} {v:.2f}" for k, v in figures.items())
+    print(f"{name}:", ", ".join(cells), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("log", type=Path)
-    for key in (names := ("detector", "time", "entity")):
-        parser.add_argument(key)
-    parser.add_argument("--cards", type=int, default=30)
-    parser.add_argument("--sites", action="store_true")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--logs", default=",".join(LOGS))
     parser.add_argument("--only", choices=("hunt", "watch"))
     options = parser.parse_args()
     logging.getLogger("raresift").setLevel(logging.ERROR)
-    whole = Log.read(options.log, {key: getattr(options, key) for key in names})
-    logs = {options.log.name.partition(".")[0]: whole}
-    if options.sites:
-        sites = whole.lines.group_by(pl.col("entity").str.extract("^[^/]*", 0), maintain_order=True)
-        logs = {site: Log(lines, whole.header, whole.keys) for (site,), lines in sites}
-    for name, log in logs.items():
-        for work in [options.only] if options.only else ["hunt", "watch"]:
-            with tempfile.TemporaryDirectory() as scratch:
-                folder = Path(scratch, work)
-                figures = hunt(log, folder, options.cards) if work == "hunt" else watch(log, folder)
-            print(f"{name}, {work}:", ", ".join(f"{k} {v:.3g}" for k, v in figures.items()), flush=True)
+    for work in [options.only] if options.only else ["hunt", "watch"]:
+        groups: dict[str, list[dict[str, float]]] = {}
+        for name in options.logs.split(","):
+            if (public := LOGS[name]).is_daily or work == "hunt":
+                figures = measure(work, Log.read(options.folder, name), public)
+                show(f"{work}, {public.publisher}, {name}", figures)
+                # AIT's logs share one staged attack, so they must not sway the others' mean.
+                groups.setdefault("AIT" if public.publisher == "AIT" else "the others", []).append(figures)
+        for group, logs in groups.items():
+            show(f"{work}, mean of {group}", pl.DataFrame(logs).drop("incidents").mean().row(0, named=True))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-"""How much 100 tags buy, beside peers, on any folder of tables with a 0/1 column `truth`.
+"""How much 100 tags buy, beside peers, on tables with a 0/1 column `truth`.
 
-    python benchmarks/quality.py FOLDER [--players raresift,paper,isolation,forest] [--tags 100] [--time]
+    python benchmarks/quality.py DATA [--tables NAME,NAME] [--players NAME,NAME] [--tags 100] [--time]
 
 Events are thinned to 2% where they exceed 5%. At most 12,000 shuffled rows are split 60/40 into a pool and
-unseen rows, and a simulated expert answers cards from the pool, five at a time. With --time, tables that have
-`time` and `entity` are split by entity instead, and run with and without those columns.
+unseen rows, and a simulated expert answers cards from the pool, five at a time. With --time, tables need
+`time` and `entity`. They are split by entity instead, and run with and without those columns.
 
 found     distinct event patterns tagged, as a share of the most that the tags could find
 AP, F1    on the unseen rows: average precision, and F1 of the default labels
@@ -13,13 +13,13 @@ expected  the sum of the probabilities on the unseen rows, over their true numbe
 
 import argparse
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from players import PLAYERS, Player
+from public_data import TABLES, TABLES_WITH_TIME, read_table
 from sklearn.metrics import average_precision_score, f1_score
 
 MOST_ROWS = 12_000
@@ -76,16 +76,10 @@ def measure(player: Player, split: Split, tags: int, seed: int) -> list[float]:
     ]
 
 
-def tables(folder: Path) -> Iterator[tuple[str, pl.DataFrame]]:
-    for path in sorted(p for p in folder.iterdir() if p.name.endswith((".csv", ".csv.gz", ".parquet"))):
-        is_parquet = path.suffix == ".parquet"
-        table = pl.read_parquet(path) if is_parquet else pl.read_csv(path, infer_schema_length=None)
-        yield path.name.partition(".")[0], table
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--tables", help="files in that folder, without their endings")
     parser.add_argument("--players", default="raresift", help=", ".join(PLAYERS))
     parser.add_argument("--tags", type=int, default=100)
     parser.add_argument("--seeds", type=int, default=5)
@@ -94,13 +88,13 @@ def main() -> None:
     options = parser.parse_args()
     logging.getLogger("raresift").setLevel(logging.ERROR)
     seeds = range(options.first_seed, options.first_seed + options.seeds)
+    tables = options.tables or (TABLES_WITH_TIME if options.time else TABLES)
     for name in options.players.split(","):
         for timed in (False, True) if options.time else (False,):
             print(f"\n{name + ', with time' * timed:24}{'found':>9}{'AP':>9}{'F1':>9}{'expected':>9}")
             means = []
-            for label, table in tables(options.folder):
-                if not {"truth", *(KEYS if options.time else ())} <= set(table.columns):
-                    continue
+            for label in tables.split(","):
+                table = read_table(options.folder, label)
                 splits = [by_entities(table, s, timed) if options.time else by_rows(table, s) for s in seeds]
                 runs = [
                     measure(PLAYERS[name], *run)

@@ -1,6 +1,6 @@
-"""How much of the model's F1 its flag rules keep, on any folder of tables with a 0/1 column `truth`.
+"""How much of the model's F1 its flag rules keep, on tables with a 0/1 column `truth`.
 
-    python benchmarks/rules.py FOLDER [--tags 100] [--seeds 5]
+    python benchmarks/rules.py DATA [--tables NAME,NAME] [--tags 100] [--seeds 5]
 
 Tables are split and tagged as in quality.py. The rules then run as SQL, in SQLite, on the unseen rows.
 
@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from players import tagged
-from quality import Split, by_rows, show, tables
+from public_data import TABLES, read_table
+from quality import Split, by_rows, show
 from sklearn.metrics import f1_score
 
 from raresift.export.sql_text import name
@@ -43,6 +44,7 @@ def measure(split: Split, tags: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--tables", default=TABLES, help="files in that folder, without their endings")
     parser.add_argument("--tags", type=int, default=100)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0, help="tune on other seeds than you report")
@@ -50,10 +52,10 @@ def main() -> None:
     logging.getLogger("raresift").setLevel(logging.ERROR)
     seeds, means = range(options.first_seed, options.first_seed + options.seeds), []
     print(f"{'':24}{'model':>9}{'rules':>9}{'count':>9}")
-    for label, table in tables(options.folder):
-        if "truth" in table.columns:
-            means.append(np.mean([measure(by_rows(table, seed), options.tags) for seed in seeds], axis=0))
-            show(label, means[-1])
+    for label in options.tables.split(","):
+        table = read_table(options.folder, label)
+        means.append(np.mean([measure(by_rows(table, seed), options.tags) for seed in seeds], axis=0))
+        show(label, means[-1])
     show("mean", mean := np.mean(means, axis=0))
     print(f"The rules keep {mean[1] / mean[0]:.1%} of the model's mean F1.")
 

@@ -1,8 +1,8 @@
 """A watch on labelled series, beside a rolling z-score: which faults are caught, and at what cost?
 
-    python benchmarks/series.py FILE... [--players raresift,verdicts,z-score]
+    python benchmarks/series.py DATA [--series NAME,NAME] [--players raresift,verdicts,z-score]
 
-Each file is a CSV table with `time` in Unix seconds, `entity`, a 0/1 column `truth`, and sensors. The first
+A series is a CSV table with `time` in Unix seconds, `entity`, a 0/1 column `truth`, and sensors. The first
 third of its time is the project, and the rest arrives in ten runs. A fault is one entity's run of events.
 
 raresift  has no tags
@@ -24,6 +24,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from public_data import SERIES, read_table
 
 from raresift import Project
 
@@ -93,7 +94,8 @@ PLAYERS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--series", default=SERIES, help="files in that folder, without their endings")
     parser.add_argument("--players", default=",".join(PLAYERS))
     arguments = parser.parse_args()
     logging.getLogger("raresift").setLevel(logging.ERROR)
@@ -104,11 +106,11 @@ def main() -> None:
         print("|", " | ".join([name, *cells]), "|", flush=True)
 
     print("| caught, false, F1, flagged |", " | ".join(players), "|")
-    for file in arguments.files:
-        rows = pl.read_csv(file, infer_schema_length=None).sort("time", maintain_order=True)
+    for series in arguments.series.split(","):
+        rows = read_table(arguments.folder, series).sort("time", maintain_order=True)
         start = (2 * rows["time"][0] + rows["time"][-1]) // 3 // DAY * DAY
         results.append(np.array([measured(rows, start, PLAYERS[name](rows, start)) for name in players]))
-        show(file.name.partition(".")[0], results[-1])
+        show(series, results[-1])
     show("mean", np.mean(results, axis=0))
 
 
