@@ -7,7 +7,7 @@ import samples
 
 from raresift import Project
 from raresift.cli import main
-from raresift.scoring.settings import METHODS
+from raresift.core.active_learner import METHODS
 
 
 @pytest.fixture(params=METHODS)

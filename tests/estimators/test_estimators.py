@@ -9,8 +9,8 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from raresift import EventDetector, NoveltyFilter, TANClassifier
+from raresift.core.active_learner import METHODS
 from raresift.core.tree import top_down
-from raresift.scoring.settings import METHODS
 
 
 def excused(estimator):

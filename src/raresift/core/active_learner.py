@@ -33,6 +33,11 @@ METHODS: dict[str, Callable[[Sequence[Tally], Tuning, bool], Method]] = {
 Depth = Literal["filter", "network", "whole"]
 
 
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"{method!r} is not a method. Choose {' or '.join(METHODS)}.")
+
+
 class ActiveLearner:
     def __init__(
         self,
@@ -44,8 +49,7 @@ class ActiveLearner:
         is_sparse: bool = False,
     ) -> None:
         """`index` measures all rows of the table."""
-        if method not in METHODS:
-            raise InputError(f"{method!r} is not a method. Choose {' or '.join(METHODS)}.")
+        check_method(method)
         self.method = METHODS[method](tallies, tuning, is_sparse)
         self._firing = Baseline.firing_in(tallies)
         self.row_encoder = RowEncoder(self.method.scales, self.method.filter)

@@ -63,10 +63,10 @@ def locate(keys: NDArray[Any], ordered: NDArray[Any]) -> Ints:
     return np.where(ordered[places] == keys, places, -1)
 
 
-def log_sum_exp(logs: Floats, axis: int = -1) -> Floats:
-    """Add finite numbers that are held as logarithms. SciPy's is several times slower, to import too."""
+def log_sum_exp(logs: Floats) -> Floats:
+    """Of finite numbers, along the last axis. SciPy's is several times slower, to import too."""
     # NumPy is slow along a short last axis, and its order of adding depends on the shape.
-    terms = np.array(np.moveaxis(logs, axis, 0), order="C")
+    terms = np.array(np.moveaxis(logs, -1, 0), order="C")
     top = terms.max(axis=0)
     terms -= top
     total: Floats = np.log(reduce(np.add, np.exp(terms, out=terms))) + top

@@ -57,14 +57,12 @@ class Candidates:
         return sparse.csr_array((np.ones(len(rows)), places), (len(self.states), starts[-1])), rest
 
 
-def cover(
-    candidates: Candidates, events: Floats, others: Floats, most_conditions: int = constants.MOST_CONDITIONS
-) -> list[Conjunction]:
+def cover(candidates: Candidates, events: Floats, others: Floats) -> list[Conjunction]:
     """`events` and `others` say how many rows of each sort a row stands for. The best rule comes first."""
     unit = max(1, events.sum() / constants.MANY_EVENTS)
     rules, left, others = list[Conjunction](), events / unit, others / unit
     while len(candidates.column) and len(rules) < constants.MOST_RULES and left.any():
-        rule = _best(candidates, np.c_[left, others], most_conditions)
+        rule = _best(candidates, np.c_[left, others])
         if _value(candidates, rule, left - constants.COST_OF_OTHER * others) < constants.LEAST_RULE_VALUE:
             break
         rules.append(rule)
@@ -80,9 +78,9 @@ def _value(candidates: Candidates, rule: Conjunction, worth: Floats) -> float:
     return float(worth[candidates.hold(rule)].sum() - constants.COST_OF_CONDITION * (len(rule) - 1))
 
 
-def _best(candidates: Candidates, amounts: Floats, most_conditions: int) -> Conjunction:
+def _best(candidates: Candidates, amounts: Floats) -> Conjunction:
     beam, found = list[Conjunction]([()]), list[Conjunction]()
-    for _ in range(most_conditions):
+    for _ in range(constants.MOST_CONDITIONS):
         sums = np.stack([candidates.sums(candidates.hold(rule), amounts) for rule in beam]).round(6)
         events, others = sums[..., 0], sums[..., 1]
         # A broad condition is worth nothing alone, and may yet be half of the best rule.

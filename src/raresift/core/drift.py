@@ -40,7 +40,7 @@ class DriftCounts:
 
     def __init__(self, baseline: Baseline, row_encoder: RowEncoder) -> None:
         scales = row_encoder.scales
-        self._baseline, self._gauge, self._scales = baseline, row_encoder, scales
+        self._baseline, self._row_encoder, self._scales = baseline, row_encoder, scales
         self._rare = [np.append(_rare_states(scale), False) for scale in scales]
         self._rare_slots = np.concatenate([rare[:-1] for rare in self._rare])
         self.rows = self.poor = 0
@@ -57,7 +57,7 @@ class DriftCounts:
             self._count_columns(dense(measured.values), dense(measured.states))
 
     def _count_stored(self, values: Sparse, states: Sparse) -> None:
-        columns, width, row_encoder = values.columns, len(self._scales), self._gauge
+        columns, width, row_encoder = values.columns, len(self._scales), self._row_encoder
         self.firing += np.bincount(columns, values.cells != 0, width)
         self.extreme += np.bincount(columns, self._rare_slots[row_encoder.slots(states)], width)
         self.at_top += np.bincount(columns, states.cells == row_encoder.sizes[columns] - 1, width)

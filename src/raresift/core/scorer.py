@@ -9,7 +9,7 @@ import numpy as np
 from raresift.core import constants
 from raresift.core.aligned import Aligned
 from raresift.core.arrays import Floats, Ints, Keys, Mask, locate, log_sum_exp, softmax
-from raresift.core.drift import Baseline
+from raresift.core.drift import Baseline, DriftCounts
 from raresift.core.inference import log_joint
 from raresift.core.network import Network
 from raresift.core.novelty import Lookup
@@ -69,6 +69,10 @@ class Ratings(Aligned):
     def log_likelihood(self) -> Floats:
         return log_sum_exp(self.log_joint)
 
+    @property
+    def likeliest_event(self) -> Ints:
+        return np.asarray(self.log_joint[:, 1:].argmax(axis=1) + 1)
+
     def ruled(self, always: Ints, aside: Mask) -> "Ratings":
         """Nothing about a row that is set aside is novel or strange."""
         novelty, unlike, newness = self.novelty * ~aside, self.unlike_any & ~aside, self.newness * ~aside
@@ -86,10 +90,6 @@ class Scores(Ratings):
     decided_by: Ints
     doubt: Ints
     novel: Mask
-
-    @property
-    def likeliest_event(self) -> Ints:
-        return np.asarray(self.log_joint[:, 1:].argmax(axis=1) + 1)
 
     @property
     def is_notable(self) -> Mask:
@@ -135,6 +135,10 @@ class Scorer:
             baseline=replace(self.baseline, firing=np.r_[self.baseline.firing, np.zeros(count)]),
         )
 
+    def drift_counts(self) -> DriftCounts:
+        """Of no rows yet."""
+        return DriftCounts(self.baseline, self.row_encoder)
+
     def score(self, values: Matrix) -> Scores:
         """For rows that stand alone, and that nobody has read."""
         return self.decide(self.rate(self.row_encoder.measure(values)))
@@ -172,7 +176,7 @@ class Scorer:
         # Each decider overrides those before it.
         if self.network:
             margin = event_log_odds(rows.log_joint) - np.log(self.level / (1 - self.level))
-            guess = np.where(margin >= 0, rows.log_joint[:, 1:].argmax(axis=1) + 1, 0)
+            guess = np.where(margin >= 0, rows.likeliest_event, 0)
             decide(np.ones(len(label), bool), guess, DecidedBy.NETWORK)
             doubt[np.abs(margin) < np.log(constants.NEAR_LEVEL)] = Doubt.NEAR_LEVEL
             doubt[rows.unlike_any] = Doubt.UNLIKE_ANY
@@ -185,7 +189,7 @@ class Scorer:
         doubt[rows.twin_class == UNDECIDED] = Doubt.TWINS_DISAGREE
         decide(rows.aside, 0, DecidedBy.POLICY)
         if (is_ruled := rows.always >= 0).any():
-            decide(is_ruled, rows.log_joint[:, 1:].argmax(axis=1) + 1, DecidedBy.POLICY)
+            decide(is_ruled, rows.likeliest_event, DecidedBy.POLICY)
         if own_class is not None:
             # A dismissal clears all that its row showed, so whatever is still new came later.
             own_class = np.where((own_class == 0) & novel, UNDECIDED, own_class)

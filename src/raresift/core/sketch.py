@@ -36,10 +36,7 @@ def merged(tallies: Iterable[Tally], detectors: int = 1) -> Tally:
 
 def _joined(first: Tally, second: Tally) -> Tally:
     dropped = max(tally.dropped if isinstance(tally, Sketch) else 0 for tally in (first, second))
-    values = np.r_[first.values, second.values]
-    order = np.argsort(values, kind="stable")  # quick on two sorted runs
-    both = Tally(values[order], np.r_[first.rows, second.rows][order], first.categorical)
-    return _truncated(both, dropped)
+    return _truncated(first + second, dropped)
 
 
 def _truncated(tally: Tally, dropped: int) -> Sketch:

@@ -31,7 +31,7 @@ _NUMBERED = re.compile(r"\S*\d\S*")
 
 
 def kind_numbers(kinds: pl.Series, schema: Schema, starts: pl.Series) -> pl.Series:
-    """From some lines' detector column and windows to each line's place in `kinds_of(schema)`, or null."""
+    """For the lines of one source. `by_source.kind_numbers` takes those of any."""
     number = {column.name: at for at, column in enumerate(kinds_of(schema))}
     found = {kind: number.get(name) for kind, name in kind_names(kinds.drop_nulls().unique(), schema).items()}
     numbers = kinds.replace_strict(found, default=None, return_dtype=pl.UInt16).cast(pl.UInt16)

@@ -93,7 +93,7 @@ class WindowRows(Rows):
         return pl.DataFrame({c.name: c for c in frame} | {kind.name: column for kind, column in cells})
 
     def batch(self, number: int) -> Batch:
-        raise TypeError("An alert log's rows come in batches only with their change features.")
+        raise TypeError("An alert log's rows come in batches only with their features.")
 
     def as_stored(self, name: str) -> pl.Series:
         kind = np.array([[column.name for column in kinds_of(self.schema)].index(name)])

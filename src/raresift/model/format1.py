@@ -78,11 +78,8 @@ def _time(body: dict[str, Any], schema: Schema, lines: Schema | None) -> dict[st
         f"{stage}.{name}": np.asarray(each) for stage, own in stages.items() for name, each in own.items()
     }
     arrays["entities"] = np.frombuffer(json.dumps(body["entities"]).encode(), np.uint8)
-    return _pace(step) | {"chain": body["chain"], "muted": body["muted"], "past": packed(arrays)}
-
-
-def _pace(step: int) -> dict[str, Any]:
-    return {"step_microseconds": step, "reach_microseconds": EPISODE_GAP * step}
+    pace = {"step_microseconds": step, "reach_microseconds": EPISODE_GAP * step}
+    return pace | {"chain": body["chain"], "muted": body["muted"], "past": packed(arrays)}
 
 
 def _alert_state(values: Arrays, schema: Schema) -> Arrays:

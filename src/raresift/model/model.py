@@ -10,7 +10,6 @@ from typing import Any
 
 import polars as pl
 
-from raresift.core.drift import DriftCounts
 from raresift.errors import InputError
 from raresift.explain import drift_notices
 from raresift.export import bifxml
@@ -82,7 +81,7 @@ class Model(Labeller):
                 scored, _ = score_in_time(self, self._sources(data, reading), options, Path(scratch), smooth)
                 yield from scored.tables(notable_only)
             return
-        drift = DriftCounts(self.scorer.baseline, self.scorer.row_encoder)
+        drift = self.scorer.drift_counts()
         for part in score_alone(self, opened(data, options), options, drift):
             yield (
                 part.filter(pl.col("label").ne_missing(self.classes[0]) | pl.col("ambiguous"))

@@ -56,7 +56,7 @@ def write(path: Path, model: Labeller) -> None:
             asdict(d) | {"states": asdict(scale), "novelty": asdict(rule)} for d, scale, rule in parts
         ],
         "time": model.time and _time_body(model.time),
-        "odds": [_term_body(term, model.detectors) for term in model.odds],
+        "odds": [_odds_body(term, model.detectors) for term in model.odds],
         "news": model.news and model.news.to_dict(),
         "terms": model.terms and _terms_body(model.terms),
         "policy": _unsigned(model.policy).to_dict(),
@@ -137,7 +137,7 @@ def _fields(body: dict[str, Any]) -> dict[str, Any]:
         "method": body["method"],
         "scorer": scorer,
         "time": body["time"] and _time(body["time"]),
-        "odds": [_term(term, places, detectors) for term in body["odds"]],
+        "odds": [_odds(term, places, detectors) for term in body["odds"]],
         "news": body["news"] and News.from_dict(body["news"]),
         "terms": body["terms"] and _terms(body["terms"]),
         "line_schema": body["line_schema"] and Schema.from_dict(body["line_schema"]),
@@ -192,7 +192,7 @@ def _terms(body: dict[str, Any]) -> TermModel:
     )
 
 
-def _term_body(term: OddsTerm, detectors: Sequence[Detector]) -> dict[str, Any]:
+def _odds_body(term: OddsTerm, detectors: Sequence[Detector]) -> dict[str, Any]:
     """After "=" comes a category's name. Other operators on text go by places in the detector's names."""
     conditions = [
         [detectors[i].name, operator, detectors[i].names[int(value)] if operator == "=" else value]
@@ -201,7 +201,7 @@ def _term_body(term: OddsTerm, detectors: Sequence[Detector]) -> dict[str, Any]:
     return {"if": conditions, "add": term.log_odds}
 
 
-def _term(body: dict[str, Any], places: dict[str, int], detectors: list[dict[str, Any]]) -> OddsTerm:
+def _odds(body: dict[str, Any], places: dict[str, int], detectors: list[dict[str, Any]]) -> OddsTerm:
     conditions = [
         (places[name], operator, detectors[places[name]]["names"].index(value) if operator == "=" else value)
         for name, operator, value in body["if"]

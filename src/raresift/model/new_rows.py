@@ -23,9 +23,9 @@ from raresift.logs.counting import add_counts, count_lines
 from raresift.logs.windows import COUNTS, WindowRows, window_ids
 from raresift.messages import notice, plural, quoted, silence_in_words, some
 from raresift.model.pipeline import OwnTags, ScoredRows, decide_in_time, rate_all
-from raresift.rows.arrival import Arrival, in_roles
+from raresift.rows.arrival import Arrival
 from raresift.rows.batch import Batch
-from raresift.rows.stored import Rows
+from raresift.rows.stored import Rows, in_roles
 from raresift.runner import Runner, on_threads
 from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.heard_severities import after_arrival
@@ -48,7 +48,7 @@ def score_alone(
     """Rows without time need no other row, so they are scored as they are read. `start` rows come before."""
 
     def score(batch: Batch) -> tuple[pl.DataFrame, DriftCounts]:
-        counts = DriftCounts(model.scorer.baseline, model.scorer.row_encoder)
+        counts = model.scorer.drift_counts()
         return model.table(batch, model.scorer.decide(model.rate(batch, counts))), counts
 
     parts = converted(source, replace(model.schema, options=options), for_scoring=True)
@@ -91,7 +91,7 @@ def score_in_time(
     assert model.time
     segment = Segment(int(NEVER), FOREVER, ArrayCache(scratch if len(parts) > 1 else None))
     in_time = RowsInTime(rows, [stage.follow(past, segment, run)], lines, rulebook)
-    drift = DriftCounts(model.scorer.baseline, model.scorer.row_encoder)
+    drift = model.scorer.drift_counts()
     scores, past = decide_in_time(model, in_time, rate_all(model, in_time, run, drift), OwnTags(), smooth)
     if model.follows_values and in_time.replayed:
         notice(

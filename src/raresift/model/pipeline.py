@@ -1,4 +1,4 @@
-"""The stages from change features to incidents, over all parts of some rows.
+"""The stages from rating rows to incidents, over all parts of some rows.
 
 A project, a saved model and a cluster all score through here. They differ in where the rows lie, and in the
 runner that works through the parts.
@@ -61,8 +61,10 @@ def rate_all(model: Labeller, rows: Batches, run: Runner, drift: DriftCounts | N
     return whole
 
 
-def _rate(model: Labeller, rows: Batches, watch: bool, number: int) -> tuple[Ratings, DriftCounts | None]:
-    drift = DriftCounts(model.scorer.baseline, model.scorer.row_encoder) if watch else None
+def _rate(
+    model: Labeller, rows: Batches, counts_drift: bool, number: int
+) -> tuple[Ratings, DriftCounts | None]:
+    drift = model.scorer.drift_counts() if counts_drift else None
     return model.rate(rows.batch(number), drift), drift
 
 

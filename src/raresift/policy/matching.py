@@ -78,11 +78,6 @@ class Matcher:
         """As `is_always`."""
         return np.append(~self.is_always[:-1], False)
 
-    def fields_of(self, line: int) -> list[str]:
-        """The columns that a line's `field` names."""
-        text = self.policy[line].field
-        return list(dict.fromkeys(f.column for f in self.subjects.fields_named(text))) if text else []
-
     @cached_property
     def columns(self) -> list[str]:
         """All that `match` reads. One that a frame lacks is taken as empty."""

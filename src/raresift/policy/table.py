@@ -67,11 +67,6 @@ class Policy:
         digest = hashlib.sha256(frame.select(CELLS).write_csv().encode()).hexdigest()[:24]
         return cls(digest, frame.height, base64.b64encode(file.getvalue()).decode())
 
-    @classmethod
-    def of_mutes(cls, mutes: Iterable[Iterable[str]]) -> "Policy":
-        """From pairs of a kind and an entity, which is how format 2 has them."""
-        return cls.of(PolicyLine(NEVER, entity, kind) for kind, entity in mutes)
-
     @cached_property
     def frame(self) -> pl.DataFrame:
         try:
@@ -114,7 +109,7 @@ class Policy:
         """That of a document which has a `policy`, or the `mutes` of format 2."""
         if "policy" in document:
             return cls.from_dict(document["policy"])
-        return cls.of_mutes(document.get("mutes", ()))
+        return cls.of(PolicyLine(NEVER, entity, kind) for kind, entity in document.get("mutes", ()))
 
 
 @lru_cache(maxsize=8)

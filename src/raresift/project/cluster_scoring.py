@@ -85,7 +85,7 @@ def score_files(
         sources = sources_of(cluster, data, options, sort, scratch)
         out.write(model, score_in_time(model, sources, options, scratch, smooth, cluster)[0])
         return
-    drift, taken = DriftCounts(model.scorer.baseline, model.scorer.row_encoder), []
+    drift, taken = model.scorer.drift_counts(), []
     for frame, counts in cluster(
         partial(_score_file, out, model, options), shared_files(cluster, data), "Scoring"
     ):
@@ -98,7 +98,7 @@ def score_files(
 def _score_file(
     out: Output, model: Model, options: ReadOptions, file: SharedFile
 ) -> tuple[pl.DataFrame | None, DriftCounts]:
-    drift = DriftCounts(model.scorer.baseline, model.scorer.row_encoder)
+    drift = model.scorer.drift_counts()
     return out.take(
         model, file.number, score_alone(model, opened(file.path, options), options, drift, file.start)
     ), drift

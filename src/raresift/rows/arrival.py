@@ -9,12 +9,10 @@ import polars as pl
 
 from raresift.io.columns import LogSource, Schema
 from raresift.io.overlap import Export, Mask, StoredRange, exports_of, joined_exports, new_rows, time_span
-from raresift.io.schema.convert import convert
 from raresift.io.schema.intake import Converted
-from raresift.io.table import Table
-from raresift.messages import muted
+from raresift.rows.stored import in_roles, stored_times
 from raresift.runner import Runner, on_threads
-from raresift.store.parts import Part, PartWriter
+from raresift.store.parts import Part, PartWriter, Span
 
 
 @dataclass(frozen=True)
@@ -97,11 +95,6 @@ def _read(folder: Path, schema: Schema, part: Part) -> pl.DataFrame:
     return in_roles(part.read(folder), schema)
 
 
-def in_roles(stored: pl.DataFrame, schema: Schema) -> pl.DataFrame:
-    with muted():
-        return convert(Table.of(stored, "the project"), schema, for_scoring=True)
-
-
 def with_spans(folder: Path, schema: Schema, parts: Sequence[Part], run: Runner = on_threads) -> list[Part]:
     """Give each part that lacks them its first and last time."""
     unknown = [part for part in parts if part.first is None and schema.time]
@@ -115,7 +108,5 @@ def without_spans(parts: Iterable[Part]) -> list[Part]:
     return [replace(part, first=None, last=None) for part in parts]
 
 
-def _span(folder: Path, schema: Schema, part: Part) -> tuple[int | None, int | None]:
-    time = schema.find(schema.time or "")
-    stored = part.column(folder, time.name, verify=False).alias(time.name).to_frame()
-    return time_span(in_roles(stored, replace(schema, columns=(time,))), time.name)
+def _span(folder: Path, schema: Schema, part: Part) -> Span:
+    return time_span(stored_times(folder, schema, part), schema.time)

@@ -126,12 +126,7 @@ class Rows:
         return pl.concat(alone._conformed(frame).to_series() for frame in stored)
 
     def times(self, number: int) -> Ints:
-        """Of one part, with no other column read."""
-        alone = Rows(
-            self.folder, replace(self.schema, columns=(self.schema.find(name := self.schema.time or ""),)), []
-        )
-        stored = self.parts[number].column(self.folder, name, verify=False).to_frame(name)
-        return alone._conformed(stored).to_series().to_physical().to_numpy()
+        return stored_times(self.folder, self.schema, self.parts[number]).to_series().to_physical().to_numpy()
 
     def _numbered(self, ids: list[str]) -> Ints:
         plain = (id.isascii() and id.isdigit() and not id.startswith("0") and len(id) < 19 for id in ids)
@@ -169,8 +164,7 @@ class Rows:
         return self._conformed(self.parts[number].pick(self.folder, offsets.tolist()))
 
     def _conformed(self, stored: pl.DataFrame) -> pl.DataFrame:
-        with muted():
-            frame = convert(Table.of(stored, "the project"), self.schema, for_scoring=True)
+        frame = in_roles(stored, self.schema)
         return (
             frame.with_columns(as_text(frame.get_column(name)).alias(name) for name in self._mixed)
             if self._mixed
@@ -185,6 +179,18 @@ class Rows:
             return []
         types = [part.types(self.folder) for part in self.parts]
         return [name for name in passed if len({found.get(name, pl.String()) for found in types}) > 1]
+
+
+def in_roles(stored: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    with muted():
+        return convert(Table.of(stored, "the project"), schema, for_scoring=True)
+
+
+def stored_times(folder: Path, schema: Schema, part: Part) -> pl.DataFrame:
+    """The time column of one part, with no other read."""
+    time = schema.find(schema.time or "")
+    stored = part.column(folder, time.name, verify=False).to_frame(time.name)
+    return in_roles(stored, replace(schema, columns=(time,)))
 
 
 def new_categorical() -> pl.Categorical:

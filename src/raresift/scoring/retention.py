@@ -24,7 +24,7 @@ DOCUMENT = "dropped rows"
 
 @dataclass(frozen=True, eq=False)
 class Settled:
-    """The spared rows before the `cut` keep the change features that they had among their neighbours."""
+    """The spared rows before the `cut` keep the features that they had among their neighbours."""
 
     cut: int
     past: PipelineState  # at the cut

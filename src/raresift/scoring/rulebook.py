@@ -29,24 +29,24 @@ class Rulebook:
         return Rulebook, (self.policy, self.schema, self.line_schema)
 
     @cached_property
-    def history(self) -> Policy:
+    def never_lines(self) -> Policy:
         """All of the policy that changes what is usual."""
         return self.policy.only(NEVER) if self.policy else self.policy
 
     @property
     def sets_aside(self) -> bool:
-        return bool(self.history)
+        return bool(self.never_lines)
 
     @property
     def has_always(self) -> bool:
-        return len(self.policy) > len(self.history)
+        return len(self.policy) > len(self.never_lines)
 
     def matcher(self, policy: Policy) -> Matcher:
         return Matcher(policy, self.schema, self.line_schema)
 
     def aside_in(self, frame: pl.DataFrame) -> tuple[Mask, dict[str, Mask]]:
         """Of a table: the rows that are set aside, and by sensor the single readings."""
-        of_rows, of_sensors = _by_sensor(self.history, self.schema)
+        of_rows, of_sensors = _by_sensor(self.never_lines, self.schema)
         aside = self.matcher(of_rows).decide(frame) >= 0
         matched = {own: self.matcher(own).decide(frame) >= 0 for own in set(of_sensors.values())}
         if len(of_sensors) == len(self.schema.detectors):
@@ -90,7 +90,7 @@ class Rulebook:
         """For how long, between these times, all that each entity may report is set aside."""
         if not self.sets_aside or not len(entity):
             return np.zeros(len(entity), np.int64)
-        stops, patterns = _stops(self.history, self.schema.options.timezone)
+        stops, patterns = _stops(self.never_lines, self.schema.options.timezone)
         texts = Texts(entity)
         named = texts.rows.join(patterns.pairs(texts), on="text").select("row", "pattern").cast(pl.Int64)
         stops = stops.with_row_index("pattern").cast({"pattern": pl.Int64})

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, get_args
 
+from raresift.core.active_learner import check_method
+from raresift.core.novelty import Direction
 from raresift.errors import InputError
 from raresift.policy.table import Policy
 from raresift.rows.wildcards import Weights, Wildcards, renamed_in
 from raresift.store.journal import UNSURE
 
 DEFAULT = "default"
-METHODS = ("adaptive", "paper")
-DIRECTIONS = ("high", "low", "both")
 MOST_CLASSES = 20
 LARGEST_K = 10
 LARGEST_WEIGHT = 1e6
@@ -28,7 +28,7 @@ class Settings:
     weights: Mapping[str, float] = field(default_factory=dict)
     wildcards: Wildcards = ()  # weights for the detectors that `weights` does not name
     policy: Policy = field(default_factory=Policy)
-    directions: Mapping[str, Literal["high", "low", "both"]] = field(default_factory=dict)
+    directions: Mapping[str, Direction] = field(default_factory=dict)
     threshold_share: float | None = None
     threshold_score: float | None = None  # holds until the weights change; the share then takes over
     level: float | None = None
@@ -37,8 +37,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         _check_classes(self.classes)
-        if self.method not in METHODS:
-            raise InputError(f"{self.method!r} is not a method. Choose {' or '.join(METHODS)}.")
+        check_method(self.method)
         if not 0 < self.k <= LARGEST_K:
             raise InputError(f"k must be above 0 and at most {LARGEST_K}, not {self.k:g}.")
         if self.level is not None and not 0 < self.level < 1:
@@ -49,7 +48,7 @@ class Settings:
                     f"The weight of {name!r} must be from 0 to {LARGEST_WEIGHT:,.0f}, not {weight:g}."
                 )
         for name, direction in self.directions.items():
-            if direction not in DIRECTIONS:
+            if direction not in get_args(Direction):
                 raise InputError(f"{direction!r} is not a direction for {name!r}. Choose high, low or both.")
 
     def without_labelling(self) -> "Settings":
@@ -67,9 +66,7 @@ class Settings:
 
     def weights_in_words(self) -> list[tuple[str, str]]:
         """What the user set, each line overruling those before it."""
-        return [
-            *((f"weight of {name}", f"{w:.12g}") for name, w in (*self.wildcards, *self.weights.items())),
-        ]
+        return [(f"weight of {name}", f"{w:.12g}") for name, w in (*self.wildcards, *self.weights.items())]
 
     def tag_named(self, word: object) -> str:
         """The class, or `unsure`, that a person meant, whatever its case and outer spaces."""

@@ -48,17 +48,16 @@ class Part:
 
     def column(self, project: Path, name: str, verify: bool) -> pl.Series:
         """Empty if the column came only with later parts."""
-        if name not in self.types(project):
-            return pl.repeat(None, self.rows, dtype=pl.String, eager=True)
-        if verify:
-            return self.read(project).get_column(name)
-        return self.columns(project, [name]).to_series()
+        frame = self.read(project) if verify else self.columns(project, [name])
+        found = frame.get_column(name, default=None)
+        return pl.repeat(None, self.rows, dtype=pl.String, eager=True) if found is None else found
 
     def columns(self, project: Path, names: Collection[str]) -> pl.DataFrame:
         """Those of `names` that the part has. Only they are read, so the checksum is not checked."""
         wanted = set(names)
-        places = [at for at, name in enumerate(self.types(project)) if name in wanted]
         with self._opened(project) as file:
+            places = [at for at, name in enumerate(pl.read_parquet_schema(file)) if name in wanted]
+            file.seek(0)
             return pl.read_parquet(file, columns=places) if places else pl.DataFrame()
 
     def pick(self, project: Path, offsets: Iterable[int]) -> pl.DataFrame:

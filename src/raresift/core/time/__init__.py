@@ -1,1 +1,1 @@
-"""Rows as series: change features, the chain of classes, and episodes."""
+"""Rows as series: their order, the chain of classes, and episodes."""

@@ -28,9 +28,9 @@ from raresift.logs import counters as line_counters
 from raresift.logs.counting import count_lines, no_rows
 from raresift.logs.windows import WindowRows
 from raresift.messages import notice, plural
-from raresift.rows.arrival import Arrival, in_roles, with_spans, without_spans
+from raresift.rows.arrival import Arrival, with_spans, without_spans
 from raresift.rows.counters import with_counters
-from raresift.rows.stored import Rows
+from raresift.rows.stored import Rows, in_roles
 from raresift.runner import Runner, on_threads
 from raresift.scoring.retention import RetentionSummary
 from raresift.store.database import Database

@@ -151,7 +151,9 @@ class Follower:
         contents, settings = self._contents, self._settings
         if contents.total * self._width < 2 * TAIL_CELLS:
             return None
-        name = cache.digest(contents.roles, settings.method, settings.weighing.muting, self._rulebook.history)
+        name = cache.digest(
+            contents.roles, settings.method, settings.weighing.muting, self._rulebook.never_lines
+        )
         with suppress(StorageError):
             folder = cache.folder_for(contents.rows.folder, "features", name)
             return folder if os.access(folder, os.W_OK) else None

@@ -66,7 +66,10 @@ class FirstRows:
 def first_tallies(rows: Rows, first: FirstRows, rulebook: Rulebook) -> Arrays:
     """All that `of_table` needs of a table's first rows, for when they are dropped."""
     earlier, detectors = first.among(rows), own_detectors(rows.schema.detectors)
-    passes, batches = Passes(earlier, len(detectors), rulebook.history, on_threads), rulebook.batches(earlier)
+    passes, batches = (
+        Passes(earlier, len(detectors), rulebook.never_lines, on_threads),
+        rulebook.batches(earlier),
+    )
     if rulebook.sets_aside and not (aside := passes.aside(batches)).all():
         passes = replace(passes, left_out=int(aside.sum()))
     return tally_arrays(*passes.survey(batches, TableEncoder(rows.schema, detectors), "first"))
@@ -134,7 +137,7 @@ class NovelRows:
             detectors, tallies = map(list, zip(*pairs, strict=True))
         elif counted > 0 and first.rows < len(rows):
             earlier = first.among(rows)
-            of_first = replace(passes, rows=earlier, features=rulebook.history)
+            of_first = replace(passes, rows=earlier, features=rulebook.never_lines)
             detectors, tallies = of_first.survey(rulebook.batches(earlier), encoder, "first")
         familiar: Familiar = (fleet := FamiliarValues.of(detectors, tallies, counted or first.rows, tuning))
         if in_time:

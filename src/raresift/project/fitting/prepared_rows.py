@@ -57,7 +57,7 @@ class PreparedRows:
         features = (
             follows_values,
             settings.weighing.muting,
-            rulebook.history,
+            rulebook.never_lines,
             contents.total,
             contents.roles,
         )
@@ -110,7 +110,7 @@ class PreparedRows:
             own = [(detector, tally) for detector, tally in kept if not detector.is_derived]
             tuning = _tuning(settings, schema, [detector for detector, _ in own], rises_only=False)
             passes = replace(
-                passes, features=(features if self.in_time else rulebook.history, _scoring(settings))
+                passes, features=(features if self.in_time else rulebook.never_lines, _scoring(settings))
             )
             self.novel = NovelRows.of_table(
                 rows, own, tuning, first, remains, passes, self.in_time, rulebook, left_out

@@ -33,7 +33,7 @@ def drift_after(model: Labeller, now: Contents, total: int) -> DriftCounts:
 
 
 def _blank(model: Labeller) -> DriftCounts:
-    return DriftCounts(model.scorer.baseline, model.scorer.row_encoder)
+    return model.scorer.drift_counts()
 
 
 def _count(after: int, until: int, model: Labeller, number: int, batch: Batch, scores: Scores) -> DriftCounts:

@@ -52,7 +52,7 @@ class FamiliarReadings(Familiar):
         )
 
     def are_ordinary(self, batch: Batch) -> Mask:
-        sizes = sizes_of(batch)
+        sizes = _bands_off(batch)
         return np.where(np.isnan(sizes), self.needs_bands, sizes < self.faintest)
 
     def log_odds(self, batch: Batch, encoder: Encoder) -> Floats:
@@ -60,7 +60,7 @@ class FamiliarReadings(Familiar):
 
     def with_events(self, events: Batch, encoder: Encoder) -> Self:
         """Where confirmed events lie inside their bands, the bands must not rule such rows out."""
-        sizes = sizes_of(events)
+        sizes = _bands_off(events)
         known = sizes[~np.isnan(sizes)]
         size = np.quantile(known, constants.FAINT_EVENTS, method="lower") if len(known) else 0
         needs_bands = bool(np.isnan(sizes).mean() < constants.FAINT_EVENTS)
@@ -112,7 +112,7 @@ class FamiliarReadings(Familiar):
 
     def _excursions(self, batch: Batch) -> tuple[Ints, Floats]:
         """The rows with a reading outside its band, and by [row, (error, basis), sensor] those, or else 0."""
-        cells = _cells(batch)[rows := np.flatnonzero(sizes_of(batch) >= 1)]
+        cells = _cells(batch)[rows := np.flatnonzero(_bands_off(batch) >= 1)]
         errors = cells[..., READING] - cells[..., EXPECTED]
         errors = np.where(_are_off(cells) & (errors * np.array(self.ways) >= 0), errors, 0)
         found = np.stack([errors, cells[..., BASIS].clip(max=RELATION) * (errors != 0)], axis=1)
@@ -128,7 +128,7 @@ class FamiliarReadings(Familiar):
         return Signs(signs.row[own], sensor[own], signs.strength[own])
 
 
-def sizes_of(batch: Batch) -> Floats:
+def _bands_off(batch: Batch) -> Floats:
     """By row, the most bands by which a reading is off. It is missing where there are none yet."""
     assert batch.summaries is not None
     return batch.summaries[:, FURTHEST]
@@ -138,7 +138,7 @@ def _unrest(batch: Batch, encoder: Encoder) -> Floats:
     """In log-odds. Bursts of counts and flags are usual, so it goes by the share of the other sensors."""
     assert batch.summaries is not None
     share = np.mean([column.role in ("measure", "counter") for column in encoder.schema.detectors])
-    size = np.nan_to_num(sizes_of(batch), nan=0.5).clip(max=constants.FULL_SIZE) + constants.LEAST_SIZE
+    size = np.nan_to_num(_bands_off(batch), nan=0.5).clip(max=constants.FULL_SIZE) + constants.LEAST_SIZE
     others = np.log1p(np.nan_to_num(batch.summaries[:, [OF_JUMPS, OF_DAYS]])).sum(axis=1, dtype=float)
     return np.asarray(share * (constants.SIZE_SLOPE * np.log(size) + constants.SUMMARY_SLOPE * others))
 
