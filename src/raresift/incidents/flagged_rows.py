@@ -1,4 +1,4 @@
-"""The table that `incidents.py` groups: scored rows that are events or novel, and what may link them."""
+"""The table that `grouping.py` groups: scored rows that are events or novel, and what may link them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -73,10 +73,7 @@ class FlaggedRows:
     def table(self) -> pl.DataFrame:
         """The columns of MEMBERS, and `position`."""
         positions, series, model = self.positions, self.rows.series, self.model
-        names, scores = (
-            self.rows.entity_names,
-            self.scores[positions],
-        )
+        names, scores = self.rows.entity_names, self.scores[positions]
         columns = {
             "id": self._ids(positions),
             "entity": names.gather(series.entity[positions] % max(len(names), 1)),
@@ -157,9 +154,8 @@ class FlaggedRows:
 
     def _told(self, batch: Batch, read: Ints) -> pl.DataFrame:
         model, scores = self.model, self.scores[batch.positions]
-        unruled = replace(
-            scores, always=np.full(len(batch), -1)
-        )  # the policy's words go apart from the reason
+        # The policy's words go apart from the reason.
+        unruled = replace(scores, always=np.full(len(batch), -1))
         table = model.table(batch, unruled).select("label", "probability", "novelty", "reason", "novel")
         tagged = scores.decided_by == DecidedBy.TAG
         frame = table.with_columns(

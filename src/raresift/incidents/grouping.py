@@ -42,14 +42,16 @@ def group(members: pl.DataFrame, grouping: Grouping) -> Grouped:
     number[episodes["run"].to_numpy()] = np.arange(episodes.height)
     episode = pl.Series(number[run]).replace(-1, None)
     links = _links(rows.with_columns(number=episode).drop_nulls("number"), grouping)
-    number, links = _connected(episodes.height, links)
-    episodes = episodes.with_columns(number=number)
-    before = rows.select("incident", "time", "entity", number=episodes["number"].gather(episode))
-    before = before.drop_nulls(["incident", "number"]).sort("time", "entity")
+    incident_number, links = _connected(episodes.height, links)
+    episodes = episodes.with_columns(incident_number=incident_number)
+    before = rows.select("incident", "time", "entity", episodes["incident_number"].gather(episode))
+    before = before.drop_nulls(["incident", "incident_number"]).sort("time", "entity")
     ids, names = _incident_ids(episodes, before), episodes["name"]
     links = links.filter(pl.col("by") != "before")
     return Grouped(
-        rows.with_columns(episode=names.gather(episode), incident=ids.gather(number).gather(episode)),
+        rows.with_columns(
+            episode=names.gather(episode), incident=ids.gather(incident_number).gather(episode)
+        ),
         links.with_columns(episode=names.gather(links["episode"]), to=names.gather(links["to"])).cast(LINKS),
     )
 
@@ -140,7 +142,7 @@ def _connected(episodes: int, links: pl.DataFrame) -> tuple[Ints, pl.DataFrame]:
 
 def _incident_ids(episodes: pl.DataFrame, before: pl.DataFrame) -> pl.Series:
     """By the incidents' numbers. `before` has the ids that rows brought, in order of time."""
-    own = episodes.group_by("number").agg(own=INCIDENT + pl.first("name"))
-    brought = before.group_by("number").agg(brought=pl.first("incident"))
-    both = own.join(brought, "number", "left").sort("number")
+    own = episodes.group_by("incident_number").agg(own=INCIDENT + pl.first("name"))
+    brought = before.group_by("incident_number").agg(brought=pl.first("incident"))
+    both = own.join(brought, "incident_number", "left").sort("incident_number")
     return both.select(_kept_or_own(pl.col("brought"), pl.col("own"))).to_series()

@@ -94,9 +94,8 @@ def _in_short(steps: Sequence[_Step], seen_on: Mapping[str, Sequence[str]]) -> s
         best.setdefault(step.name, step)
     began = {step.name: step.start for step in reversed(steps)}
     lead, *rest = best
-    sequel = [name for name in rest if began[name] > began[lead]][
-        :1
-    ]  # a loud start must not hide what followed
+    # A loud start must not hide what followed.
+    sequel = [name for name in rest if began[name] > began[lead]][:1]
     chosen = sorted(list(dict.fromkeys([lead, *sequel, *rest]))[:MOST_TERMS], key=began.__getitem__)
     is_spread, said = len({step.entity for step in steps}) > 1, ""
     for before, name in zip([None, *chosen], chosen, strict=False):

@@ -16,6 +16,7 @@ from raresift.project.tags.stored_incidents import unlisted
 from raresift.review.explore.judgements import incident_source
 from raresift.review.explore.row_data import RowData
 from raresift.review.incident_pages import MOST_ENTITIES_NAMED, field_records, heading
+from raresift.review.paging import Page
 from raresift.review.policy_marks import deciding_source
 from raresift.review.records import Record
 from raresift.search.column import Column
@@ -46,26 +47,22 @@ class IncidentList:
             showing = incident.episodes[0].incident if incident else None
         if (place := listed["incident"].index_of(showing) if showing else None) is not None:
             number = place // INCIDENTS_PER_PAGE
-        number = min(number, max(listed.height - 1, 0) // INCIDENTS_PER_PAGE)
-        ids = listed["incident"].slice(number * INCIDENTS_PER_PAGE, INCIDENTS_PER_PAGE)
+        page = Page.of(listed.height, number, INCIDENTS_PER_PAGE)
+        ids = listed["incident"][page.items]
         shown = (
             self._accounts.incidents(ids)
             if status in ("all", *STATUSES)
             else map(self._others.__getitem__, ids)
         )
-        latest = self._accounts.table.join(listed, "incident", "semi").top_k(1, by=["end", "incident"])[
-            "incident"
-        ]
+        latest = self._accounts.table.join(listed, "incident", "semi").top_k(1, by=["end", "incident"])
         return {
             "revision": self.fit.revision,
             "counts": {name: self._table.filter(status=name).height for name in STATUSES},
             "others": {name: others.filter(status=name).height for name in (DISMISSED, UNFLAGGED)},
             "short_runs": self._accounts.short_runs,
             "showing": None if place is None else showing,
-            "latest": next(map(heading, self._accounts.incidents(latest)), None),
-            "total": listed.height,
-            "page": number,
-            "per_page": INCIDENTS_PER_PAGE,
+            "latest": next(map(heading, self._accounts.incidents(latest["incident"])), None),
+            **page.record,
             "incidents": list(map(heading, shown)),
         }
 

@@ -5,6 +5,7 @@ from collections import Counter
 
 import polars as pl
 
+from raresift.core.time.series import DAY
 from raresift.explain.telling_values import KINDS_IN_WORDS, Telling
 from raresift.incidents.accounts import Episode, Incident
 from raresift.io.tag_sheets import SheetTag
@@ -14,12 +15,13 @@ from raresift.project.tags import incident_tags
 from raresift.project.tags.outgrown_tags import alerts_in
 from raresift.project.tags.stored_incidents import incident_named, with_history
 from raresift.review import policy_marks, policy_subjects
+from raresift.review.paging import Page
 from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, field_record, time_text, verdict_record
 from raresift.review.sensor_plots import sensor_plots
 from raresift.review.time_axis import Axis
 from raresift.review.verdicts import Shown
-from raresift.rows.clock import SECOND, as_known, period_in_words
+from raresift.rows.clock import as_known, period_in_words
 
 ROWS_PER_PAGE = 25
 MOST_EPISODES, MOST_MARKS, MOST_ENTITIES_NAMED = 100, 400, 4
@@ -85,18 +87,15 @@ def _drawn(fit: Fit, incident: Incident) -> Record:
     marked = rows if rows.height <= MOST_MARKS and is_log else rows.filter("read").head(MOST_MARKS)
     numbers = {episode.name: number for number, episode in enumerate(incident.episodes, 1)}
     periods = {name: (start, end if is_log else end - step) for name, (start, end) in span.items()}
-    days = {time // (86_400 * SECOND) for period in periods.values() for time in period}
+    days = {time // DAY for period in periods.values() for time in period}
 
     def brief_when(episode: Episode) -> str:
         """Without the date if the whole incident lies in one day, since the heading has it."""
         return period_in_words(*periods[episode.name], accounts.grouping.counts_steps, with_day=len(days) > 1)
 
-    contents, alerts = (
-        fit.prepared.contents,
-        dict(list(accounts.fields([incident])[0].items())[:KINDS_IN_WORDS]),
-    )
+    alerts = dict(list(accounts.fields([incident])[0].items())[:KINDS_IN_WORDS])
     moved = () if is_log else dict.fromkeys(move.name for episode in episodes for move in episode.moves)
-    offered = policy_subjects.of_incident(contents.rows.schema, incident.entities, alerts, moved)
+    offered = policy_subjects.of_incident(fit.prepared.rows.schema, incident.entities, alerts, moved)
     return offered | {
         "ticks": axis.ticks(),
         "episodes": [
@@ -146,16 +145,14 @@ def field_records(alerts: Telling) -> list[Record]:
     return found
 
 
-def rows_of(project: OpenProject, fit: Fit, id: str, page: int) -> Record:
+def rows_of(project: OpenProject, fit: Fit, id: str, number: int) -> Record:
     accounts, incident = fit.accounts(), _current(project, fit, id)
     rows = accounts.rows_of(incident).drop("signs") if incident.episodes else _unflagged_rows(fit, incident)
-    page = min(page, max(rows.height - 1, 0) // ROWS_PER_PAGE)
-    listed = rows.slice(page * ROWS_PER_PAGE, ROWS_PER_PAGE)
+    page = Page.of(rows.height, number, ROWS_PER_PAGE)
+    listed = rows[page.items]
     times = as_known(listed["time"], accounts.grouping.counts_steps)
     return {
-        "total": rows.height,
-        "page": page,
-        "per_page": ROWS_PER_PAGE,
+        **page.record,
         "rows": [
             {name: row.get(name) for name in ("id", "probability", "reason")}
             | {"how": _how(row) if incident.episodes else None, "time": time_text(time)}

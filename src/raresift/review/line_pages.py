@@ -4,21 +4,22 @@ from dataclasses import replace
 
 from raresift.logs.field_topics import Topic, topic_of
 from raresift.project.project import OpenProject
+from raresift.review.paging import Page
 from raresift.review.policy_marks import actions_on_lines
-from raresift.review.records import Record, card_of, cell_text
+from raresift.review.records import Record, card_of, clipped_cell
 
 LINES_PER_PAGE = 50
 LONGEST_CELL = 4_000
 
 
-def page_of_lines(project: OpenProject, id: str, page: int, kind: str | None, find: str) -> Record | None:
+def page_of_lines(project: OpenProject, id: str, number: int, kind: str | None, find: str) -> Record | None:
     """None if the project is not an alert log. After time and kind come the fields that the card shows."""
     if (behind := project.lines_of(id)) is None:
         return None
     kinds, found = behind.kinds, behind.only(kind, find)
-    size = max(LINES_PER_PAGE, len(kinds))
-    page = min(page, max(len(found) - 1, 0) // size)
-    lines = replace(found, matcher=None).page(page, size, with_kind=False)  # `actions` stand for its column
+    page = Page.of(len(found), number, max(LINES_PER_PAGE, len(kinds)))
+    # `actions` stand for the policy's column.
+    lines = replace(found, matcher=None).page(page.number, page.size, with_kind=False)
     log = behind.lines.schema.log
     assert log
     shown = (field for fired in card_of(project.fit(), id).kinds for field in fired.fields.items())
@@ -30,15 +31,11 @@ def page_of_lines(project: OpenProject, id: str, page: int, kind: str | None, fi
     return {
         "all": len(behind),
         "kinds": list(kinds.items()),
-        "total": len(found),
-        "page": page,
-        "per_page": size,
+        **page.record,
         "columns": columns,
-        "rows": [[_cell(line[name]) for name in columns] for line in lines.iter_rows(named=True)],
-        "actions": actions_on_lines(found.on_page(page, size)),
+        "rows": [
+            [clipped_cell(line[name], LONGEST_CELL) for name in columns]
+            for line in lines.iter_rows(named=True)
+        ],
+        "actions": actions_on_lines(found.on_page(page.number, page.size)),
     }
-
-
-def _cell(value: object) -> str:
-    text = cell_text(value)
-    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"

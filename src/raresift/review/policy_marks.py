@@ -16,7 +16,7 @@ from raresift.policy.table import ALWAYS, CELLS, NEVER, Policy
 from raresift.project.fitting.current_rows import Contents
 from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.line_sets import LineSet
-from raresift.project.tuning.policy_hits import matched, matcher_for
+from raresift.project.tuning.policy_hits import matches_in
 from raresift.search.column import Column
 from raresift.search.sources import Source
 
@@ -41,7 +41,7 @@ def deciding_lines(policy: Policy, contents: Contents, ids: Iterable[str]) -> li
 
 
 def _deciding_lines(policy: Policy, contents: Contents, ids: tuple[str, ...]) -> list[dict[str, Any]]:
-    matcher, rows, positions = matcher_for(policy, contents), contents.rows, contents.rows.positions(ids)
+    matcher, rows, positions = contents.matcher(policy), contents.rows, contents.rows.positions(ids)
     if not len(positions := positions[positions >= 0]):
         return []
     frame = rows.batch_at(positions).frame
@@ -60,13 +60,9 @@ def _deciding_lines(policy: Policy, contents: Contents, ids: tuple[str, ...]) ->
 
 def deciding_source(policy: Policy, contents: Contents, positions: Ints) -> Source:
     """To find these rows by the words of the lines that decide them. The positions rise."""
-    matcher, rows = matcher_for(policy, contents), contents.rows
-    if contents.lines and isinstance(rows, WindowRows):
-        found = [
-            (positions[own["row"].to_numpy()], matches.deciding[own["offset"].to_numpy()])
-            for number, own in lines_behind(contents.lines, rows.schema, windows_of(rows)[positions])
-            for _, matches in matched(matcher, contents, [number])
-        ]
+    matcher, rows = contents.matcher(policy), contents.rows
+    if contents.lines:
+        found = list(_of_log_rows(matcher, contents, positions))
     else:
         found = [(positions, matcher.decide(rows.batch_at(positions).frame))]
     columns = []
@@ -99,7 +95,7 @@ def _of_lines(matcher: Matcher, found: LineSet) -> Ints:
 
 def actions_on_rows(policy: Policy, prepared: PreparedRows) -> pl.Series:
     """For every row: `always`, `never`, `PARTLY` or nothing."""
-    matcher, rows = matcher_for(policy, prepared.contents), prepared.contents.rows
+    matcher, rows = prepared.contents.matcher(policy), prepared.contents.rows
     always, never = np.zeros((2, len(rows)), bool)
     for positions, deciding in _of_every_row(matcher, prepared.contents):
         always[positions[matcher.is_always[deciding]]] = True
@@ -111,13 +107,19 @@ def actions_on_rows(policy: Policy, prepared: PreparedRows) -> pl.Series:
 def _of_every_row(matcher: Matcher, contents: Contents) -> Iterator[tuple[Ints, Ints]]:
     """Positions of rows, each with a deciding line. A log's row comes once for each of its lines."""
     rows = contents.rows
-    if contents.lines and isinstance(rows, WindowRows):
-        for number, found in lines_behind(contents.lines, rows.schema, windows_of(rows)):
-            ((_, matches),) = matched(matcher, contents, [number])
-            yield found["row"].to_numpy(), matches.deciding[found["offset"].to_numpy()]
+    if contents.lines:
+        yield from _of_log_rows(matcher, contents, np.arange(len(rows)))
     else:
-        for number, matches in matched(matcher, contents, range(len(rows.parts))):
-            yield np.arange(*rows.starts[number : number + 2]), matches.deciding
+        for number in range(len(rows.parts)):
+            yield np.arange(*rows.starts[number : number + 2]), matches_in(matcher, contents, number).deciding
+
+
+def _of_log_rows(matcher: Matcher, contents: Contents, positions: Ints) -> Iterator[tuple[Ints, Ints]]:
+    rows = contents.rows
+    assert isinstance(rows, WindowRows)
+    for number, found in lines_behind(contents.taken, rows.schema, windows_of(rows)[positions]):
+        deciding = matches_in(matcher, contents, number).deciding
+        yield positions[found["row"].to_numpy()], deciding[found["offset"].to_numpy()]
 
 
 def windows_of(rows: WindowRows) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.project import OpenProject
 from raresift.project.tuning import policy_store
 from raresift.project.tuning.policy_hits import last_times
+from raresift.review.paging import Page
 from raresift.review.receipts import OutOfDateError, Request, once
 from raresift.review.records import Record, cell_text
 from raresift.rows.clock import are_step_numbers, step_numbers
@@ -49,22 +50,19 @@ def form_record(prepared: PreparedRows) -> Record:
     }
 
 
-def page_of(project: OpenProject, search: str, page: int) -> Record:
+def page_of(project: OpenProject, search: str, number: int) -> Record:
     """The newest lines come first."""
     lines, contents = project.policy(), project.contents()
     ends = bounds(lines["end"], contents.rows.schema.options.timezone, True)
     found = lines.with_columns(has_ended=(ends < _now(contents)).fill_null(False))
     shown = found.select(*CELLS, "by", "at", ended=pl.when("has_ended").then(pl.lit("ended")))
     found = found.filter(search_table(search, shown))
-    page = min(page, max(found.height - 1, 0) // LINES_PER_PAGE)
-    listed = found.reverse().slice(page * LINES_PER_PAGE, LINES_PER_PAGE)
+    page = Page.of(found.height, number, LINES_PER_PAGE)
     return {
         "all": lines.height,
-        "total": found.height,
-        "page": page,
-        "per_page": LINES_PER_PAGE,
+        **page.record,
         "unit": _unit(contents),
-        "lines": listed.to_dicts(),
+        "lines": found.reverse()[page.items].to_dicts(),
         "changes": [
             {"number": change.number, "by": change.by, "at": change.at}
             | {"added": _summary(change.added), "removed": _summary(change.removed)}

@@ -17,6 +17,7 @@ from raresift.project.tags.tagging import position_of
 from raresift.review import policy_marks, policy_subjects
 from raresift.review.findings import findings_by_detector
 from raresift.review.likeness import Likeness
+from raresift.review.paging import Page
 from raresift.search.sources import search_table
 from raresift.store.journal import UNSURE, Verdict
 
@@ -33,6 +34,11 @@ def cell_text(value: object) -> str:
     if value is None:
         return ""
     return f"{value:.15g}" if isinstance(value, float) else str(value).replace("+00:00", " UTC")
+
+
+def clipped_cell(value: object, longest: int) -> str:
+    text = cell_text(value)
+    return text if len(text) <= longest else f"{text[:longest]}…"
 
 
 def time_text(time: object) -> str:
@@ -187,18 +193,17 @@ def named_like(search: str, records: list[Record], key: str) -> list[Record]:
     return list(compress(records, search_table(search, names)))
 
 
-def twins(fit: Fit, id: str, page: int) -> Record:
+def twins(fit: Fit, id: str, number: int) -> Record:
     """One page of the other rows with this row's pattern."""
     rows, index = fit.prepared.rows, fit.prepared.active_learner.pool.index
     position = position_of(rows, id)
     others = index.rows_with(index.keys_at(rows.positions([id]))[0])
     others = others[(others != position) & ~fit.prepared.aside[others]]
-    listed = others[page * TWINS_PER_PAGE :][:TWINS_PER_PAGE]
+    page = Page.of(len(others), number, TWINS_PER_PAGE)
+    listed = others[page.items]
     columns, frame = fit.model("filter").shown, rows.take(listed)
     return {
-        "total": len(others),
-        "page": page,
-        "per_page": TWINS_PER_PAGE,
+        **page.record,
         "columns": columns,
         "rows": [
             {"id": twin, "context": [cell_text(frame[i, name]) for name in columns]}

@@ -13,6 +13,7 @@ from raresift.messages import muted
 from raresift.project.fitting.fit import Fit
 from raresift.review.explore.judgements import incident_source, score_source, tag_sources
 from raresift.review.explore.row_data import RowData
+from raresift.review.paging import Page
 from raresift.review.records import Record, cell_text, time_parts, time_text
 from raresift.scoring.labeller import FIELDS, NOVEL, RESULTS, notable
 from raresift.search.sources import Gathered, Source, first_by, search
@@ -91,8 +92,8 @@ class Results:
 
     def page(self, selection: Selection, number: int) -> Record:
         table = self.select(selection)
-        number = min(number, max(table.height - 1, 0) // ROWS_PER_PAGE)
-        listed = table.slice(number * ROWS_PER_PAGE, ROWS_PER_PAGE).iter_rows(named=True)
+        page = Page.of(table.height, number, ROWS_PER_PAGE)
+        listed = table[page.items].iter_rows(named=True)
         event, ambiguous = self._of_kind("events"), self._of_kind("ambiguous")
         counted = {"events": event, "ambiguous": ambiguous, "ambiguous_events": event & ambiguous}
         counted |= {"novel": pl.col(NOVEL), "novel_events": event & pl.col(NOVEL)}
@@ -100,9 +101,7 @@ class Results:
         return {
             "revision": self.fit.revision,
             "trained": self.fit.model("network").scorer.network is not None,
-            "total": table.height,
-            "page": number,
-            "per_page": ROWS_PER_PAGE,
+            **page.record,
             "counts": counts | {"episodes": None if self._episodes is None else self._episodes.height},
             "id_column": self._id,
             "columns": self._context,

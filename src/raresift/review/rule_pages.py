@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from raresift.errors import InputError
 from raresift.export.rule import identity
 from raresift.project.rules.book import Counted, RuleBook
+from raresift.review.paging import Page
 from raresift.review.records import Record, cell_text, verdict_record
 from raresift.store.database import Database
 from raresift.store.journal import Verdict
@@ -33,18 +34,15 @@ def _id(counted: Counted) -> str:
     return hashlib.sha256(identity(counted.rule).encode()).hexdigest()[:16]
 
 
-def rows_behind(book: RuleBook, id: str, page: int, verdicts: Mapping[str, Verdict]) -> Record:
+def rows_behind(book: RuleBook, id: str, number: int, verdicts: Mapping[str, Verdict]) -> Record:
     if not (counted := next((counted for counted in book.rules if _id(counted) == id), None)):
         raise InputError("New tags or rows have changed the rules, and this one is gone. Refresh the list.")
-    fit, total = book.fit, len(counted.positions)
-    page = min(page, max(total - 1, 0) // ROWS_PER_PAGE)
-    listed, model = counted.positions[page * ROWS_PER_PAGE :][:ROWS_PER_PAGE], fit.model("filter")
+    fit, page = book.fit, Page.of(len(counted.positions), number, ROWS_PER_PAGE)
+    listed, model = counted.positions[page.items], fit.model("filter")
     frame = fit.prepared.rows.take(listed)
     columns = [*model.context(frame), *(frame.get_column(name) for name in counted.rule.detectors)]
     return {
-        "total": total,
-        "page": page,
-        "per_page": ROWS_PER_PAGE,
+        **page.record,
         "columns": [*model.shown, *counted.rule.detectors],
         "rows": [
             {"id": id, "label": model.classes[label] if label >= 0 else None}

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Floats, Ints, Mask
+from raresift.core.time.series import DAY
 from raresift.errors import InputError
 from raresift.io.values.texts import as_text
 from raresift.messages import quoted, some
-from raresift.search.terms import DAY, Span, Term
+from raresift.search.terms import Span, Term
 
 Test = Literal["is", "contains", "from", "to", "is filled"]
 SAMPLE = 2_000

@@ -7,10 +7,11 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from raresift.core.time.series import DAY
 from raresift.rows.clock import EPOCH, SECOND
 
 Span = tuple[float, float]  # with both ends
-DAY = 86_400 * SECOND
+
 
 _CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<fraction>\d{1,6}))?)?"
 _MOMENT = rf"(?P<day>\d{{4}}-\d\d-\d\d)(?:(?:T|\s+){_CLOCK})?"

@@ -13,9 +13,11 @@ from raresift.core.time.series import EPISODE_GAP, Series
 from raresift.errors import InputError
 from raresift.io.tag_sheets import SheetTag
 from raresift.io.values.texts import as_text
+from raresift.logs.counting import window_keys
+from raresift.logs.windows import window_ids
 from raresift.messages import progress
-from raresift.project import logs
 from raresift.project.project import OpenProject
+from raresift.rows.stored import Rows
 from raresift.scoring.series_stage import entity_names
 
 CARDS_PER_REFIT = 5
@@ -124,7 +126,7 @@ def known_classes(project: OpenProject, column: str) -> Ints:
             f"The model reads {found.name!r}, so it cannot be the truth. Set --role {found.name}=ignore."
         )
     codes = _codes(table.as_stored(found.name), found.name, project.settings.classes)
-    return logs.highest_per_row(lines, project.rows, codes) if lines else codes
+    return _highest_per_row(lines, project.rows, codes) if lines else codes
 
 
 def _codes(answers: pl.Series, column: str, classes: Sequence[str]) -> Ints:
@@ -138,3 +140,11 @@ def _codes(answers: pl.Series, column: str, classes: Sequence[str]) -> Ints:
             f"true or false, or a class named in --classes ({', '.join(classes)})."
         )
     return codes.to_numpy()
+
+
+def _highest_per_row(lines: Rows, rows: Rows, of_lines: Ints) -> Ints:
+    highest = np.zeros(len(rows), int)
+    for part, values in zip(lines.parts, np.split(of_lines, lines.starts[1:-1]), strict=True):
+        keys = window_keys(lines.folder, lines.schema, part).filter(values > 0)
+        np.maximum.at(highest, rows.find(window_ids(keys["start"], keys["entity"])), values[values > 0])
+    return highest

@@ -5,8 +5,8 @@ from fastapi import APIRouter
 from raresift.io.tag_sheets import SheetTag
 from raresift.review import incident_pages
 from raresift.review.incident_list import Status
-from raresift.web.replies import Reply, Search, SessionDep, committed
-from raresift.web.review_routes import Page, Settlement
+from raresift.web.replies import PageNumber, Reply, Search, SessionDep, committed
+from raresift.web.review_routes import Settlement
 
 router = APIRouter()
 
@@ -16,7 +16,7 @@ def incidents(
     session: SessionDep,
     status: Status = "all",
     search: Search = "",
-    page: Page = 0,
+    page: PageNumber = 0,
     showing: str | None = None,
 ) -> Reply:
     return Reply(session.incidents().page(status, search, page, showing))
@@ -28,7 +28,7 @@ def incident(session: SessionDep, id: str) -> Reply:
 
 
 @router.get("/incident-rows")
-def incident_rows(session: SessionDep, id: str, page: Page = 0) -> Reply:
+def incident_rows(session: SessionDep, id: str, page: PageNumber = 0) -> Reply:
     return Reply(incident_pages.rows_of(session.project, session.with_accounts(), id, page))
 
 

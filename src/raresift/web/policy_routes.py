@@ -6,14 +6,14 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from raresift.review import policy_pages
-from raresift.web.replies import ChangeRequest, Key, Reply, Search, SessionDep, committed
-from raresift.web.review_routes import Page, Text
+from raresift.web.replies import ChangeRequest, Key, PageNumber, Reply, Search, SessionDep, committed
+from raresift.web.review_routes import Text
 
 router = APIRouter(prefix="/policy")
 Cell = Literal["action", "entity", "kind", "field", "value", "severity", "start", "end", "note"]
 
 
-class PolicyChange(BaseModel):
+class AskedChange(BaseModel):
     add: list[dict[Cell, Text]] = []
     remove: list[dict[Cell, Text]] = []
     take_back: int | None = Field(default=None, ge=0, le=10**9)
@@ -23,17 +23,17 @@ class PolicyChange(BaseModel):
         return policy_pages.Change(**self.model_dump(include={"add", "remove", "take_back"}))
 
 
-class PolicyRequest(ChangeRequest, PolicyChange):
+class PolicyRequest(ChangeRequest, AskedChange):
     seen: Key
 
 
 @router.get("")
-def lines(session: SessionDep, search: Search = "", page: Page = 0) -> Reply:
+def lines(session: SessionDep, search: Search = "", page: PageNumber = 0) -> Reply:
     return Reply(policy_pages.page_of(session.project, search, page))
 
 
 @router.post("/preview")
-def preview(session: SessionDep, wanted: PolicyChange) -> Reply:
+def preview(session: SessionDep, wanted: AskedChange) -> Reply:
     return Reply(policy_pages.preview(session.project, wanted.change))
 
 

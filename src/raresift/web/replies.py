@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field, StringConstraints
 
@@ -35,6 +35,7 @@ RendererDep = Annotated[ChartRenderer, Depends(_renderer)]
 SessionDep = Annotated[ReviewSession, Depends(_session)]
 Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_NAME)]
 Search = Annotated[str, StringConstraints(max_length=1000)]
+PageNumber = Annotated[int, Query(ge=0, le=10**9)]
 Key = Annotated[str, StringConstraints(max_length=64)]
 
 

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Depends, Query, Response
 from raresift.report import chart_records, charts
 from raresift.report.ranking import rank_detectors
 from raresift.review.results import Selection
-from raresift.web.replies import RendererDep, Reply, SessionDep, table_file
+from raresift.web.replies import PageNumber, RendererDep, Reply, SessionDep, table_file
 
 router = APIRouter()
 Selected = Annotated[Selection, Depends()]
 
 
 @router.get("/results")
-def results(session: SessionDep, selection: Selected, page: Annotated[int, Query(ge=0)] = 0) -> Reply:
+def results(session: SessionDep, selection: Selected, page: PageNumber = 0) -> Reply:
     return Reply(session.results().page(selection, page))
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, NonNegativeInt, StringConstraints
 
 from raresift.project.tags.audit import Subject
@@ -13,6 +13,7 @@ from raresift.web.guard import LARGEST_BODY
 from raresift.web.replies import (
     ChangeRequest,
     Key,
+    PageNumber,
     Reply,
     Reviewer,
     ReviewerRequest,
@@ -25,7 +26,6 @@ router = APIRouter()
 # Any constraint makes Pydantic refuse half a surrogate pair, which JSON allows and SQLite does not.
 Text = Annotated[str, StringConstraints(max_length=LARGEST_BODY)]
 Held = dict[Text, NonNegativeInt]
-Page = Annotated[int, Query(ge=0, le=10**9)]
 
 
 class Tag(ChangeRequest):
@@ -146,7 +146,7 @@ def values(session: SessionDep, id: str, search: Search = "") -> Reply:
 
 
 @router.get("/twins")
-def twins(session: SessionDep, id: str, page: Page = 0) -> Reply:
+def twins(session: SessionDep, id: str, page: PageNumber = 0) -> Reply:
     return Reply(records.twins(session.project.fit(), id, page))
 
 
@@ -156,7 +156,9 @@ def timeline(session: SessionDep, id: str) -> Reply:
 
 
 @router.get("/lines")
-def lines(session: SessionDep, id: str, page: Page = 0, kind: str | None = None, find: Search = "") -> Reply:
+def lines(
+    session: SessionDep, id: str, page: PageNumber = 0, kind: str | None = None, find: Search = ""
+) -> Reply:
     return Reply(line_pages.page_of_lines(session.project, id, page, kind, find))
 
 

@@ -1,12 +1,12 @@
 """Routes for the rules: their list, the rows behind one, and their downloads."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from raresift.export.select import select_of
 from raresift.review.rule_pages import rows_behind, rules_record
-from raresift.web.replies import Reply, SessionDep
+from raresift.web.replies import PageNumber, Reply, SessionDep
 
 router = APIRouter()
 
@@ -17,7 +17,7 @@ def rules(session: SessionDep) -> Reply:
 
 
 @router.get("/rule-rows")
-def rule_rows(session: SessionDep, id: str, page: Annotated[int, Query(ge=0)] = 0) -> Reply:
+def rule_rows(session: SessionDep, id: str, page: PageNumber = 0) -> Reply:
     return Reply(rows_behind(session.rules(as_listed=True), id, page, session.verdicts))
 
 

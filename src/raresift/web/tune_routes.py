@@ -24,7 +24,7 @@ from raresift.web.replies import (
 router = APIRouter()
 
 
-class SettingsChanges(BaseModel):
+class AskedSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     threshold: float | str | None = None
@@ -34,7 +34,7 @@ class SettingsChanges(BaseModel):
 
 
 class SettingsRequest(ChangeRequest):
-    changes: SettingsChanges
+    changes: AskedSettings
     basis: Key
 
 
@@ -62,7 +62,7 @@ def thresholds(
 
 
 @router.post("/preview")
-def preview(session: SessionDep, wanted: SettingsChanges) -> Reply:
+def preview(session: SessionDep, wanted: AskedSettings) -> Reply:
     return Reply(previews.preview(session.project, SettingChanges(**wanted.model_dump())))
 
 

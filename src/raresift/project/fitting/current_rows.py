@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from raresift.io.columns import Schema
+from raresift.policy.matching import Matcher
 from raresift.policy.table import Policy
 from raresift.project.fitting.novel_rows import FirstRows
 from raresift.rows.stored import Rows
@@ -25,6 +27,10 @@ class Contents:
         """What files bring: the lines of a log, or else the rows."""
         return self.rows if self.lines is None else self.lines
 
+    @property
+    def line_schema(self) -> Schema | None:
+        return self.lines.schema if self.lines else None
+
     def parts_after(self, total: int) -> list[Part]:
         """Those that came since the project had taken in so many."""
         taken, first = self.taken, len(self.taken) - (self.total - total)
@@ -40,7 +46,10 @@ class Contents:
         return own, left_out, self.taken.schema.timed
 
     def rulebook(self, policy: Policy) -> Rulebook:
-        return Rulebook(policy, self.rows.schema, self.lines.schema if self.lines else None)
+        return Rulebook(policy, self.rows.schema, self.line_schema)
+
+    def matcher(self, policy: Policy) -> Matcher:
+        return Matcher(policy, self.rows.schema, self.line_schema)
 
     def settled(self, follows_values: bool) -> Settled | None:
         columns = followed(self.taken.schema, bool(self.lines), follows_values)

@@ -53,7 +53,7 @@ class Pin:
 
 def for_rows(model: Model, contents: Contents, past: PipelineState | None) -> Model:
     """A pinned model, told of the kinds and fields that have come since, and of where the rows now stand."""
-    schema, lines = contents.rows.schema, contents.lines
+    schema, lines = contents.rows.schema, contents.line_schema
     model = model.including(schema) if lines else model
     time = replace(model.time, past=past) if model.time and past else model.time
-    return replace(model, schema=schema, line_schema=lines.schema if lines else None, time=time)
+    return replace(model, schema=schema, line_schema=lines, time=time)

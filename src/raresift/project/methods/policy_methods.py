@@ -18,7 +18,7 @@ from raresift.project.fitting.current_rows import Contents
 from raresift.project.methods.open_folder import OpenFolder
 from raresift.project.status import stopping
 from raresift.project.tuning import policy_hits, policy_store
-from raresift.project.tuning.policy_hits import Caution, matcher_for
+from raresift.project.tuning.policy_hits import Caution
 from raresift.rows.clock import are_step_numbers
 from raresift.scoring.heard_severities import after_change
 from raresift.scoring.settings import DEFAULT
@@ -69,7 +69,7 @@ class PolicyMethods(OpenFolder):
             policy_hits.count(policy, contents).hits[gone].tolist() if gone else [],
             len(contents.taken),
             policy_hits.cautions(added, contents, hits, self._hidden_events(added, contents)),
-            _examples(added, contents, bool(hits.any())),
+            _examples(added, contents) if hits.any() else pl.DataFrame(),
             policy.digest,
         )
 
@@ -103,7 +103,7 @@ class PolicyMethods(OpenFolder):
         lasts = policy_hits.last_times(contents)
         lines = [] if isinstance(source, str) and source == DEFAULT else source
         return read_policy(
-            lines, ReadOptions(**reading), matcher_for(Policy(), contents).subjects, are_step_numbers(lasts)
+            lines, ReadOptions(**reading), contents.matcher(Policy()).subjects, are_step_numbers(lasts)
         )
 
     def _tell_of_policy(self, before: Policy, after: Policy) -> None:
@@ -132,7 +132,7 @@ class PolicyMethods(OpenFolder):
         positions = contents.rows.positions(ids if policy.only(NEVER) else [])
         if not len(positions := positions[positions >= 0]):
             return hidden
-        matcher, frame = matcher_for(policy, contents), contents.rows.batch_at(positions).frame
+        matcher, frame = contents.matcher(policy), contents.rows.batch_at(positions).frame
         pairs = [np.c_[np.arange(len(positions)), matcher.decide(frame)]] if not contents.lines else []
         if lines := contents.lines:
             for number, found in lines_behind(lines, contents.rows.schema, frame):
@@ -149,11 +149,10 @@ def _places(numbers: Sequence[int], policy: Policy) -> list[int]:
     return sorted({int(number) - 1 for number in numbers})
 
 
-def _examples(policy: Policy, contents: Contents, has_hits: bool) -> pl.DataFrame:
-    taken, latest = contents.taken, range(len(contents.taken.parts))[::-1]
-    for number, found in policy_hits.matched(
-        matcher_for(policy, contents), contents, latest if has_hits else ()
-    ):
+def _examples(policy: Policy, contents: Contents) -> pl.DataFrame:
+    taken, matcher = contents.taken, contents.matcher(policy)
+    for number in reversed(range(len(taken.parts))):
+        found = policy_hits.matches_in(matcher, contents, number)
         if len(offsets := np.flatnonzero(found.deciding >= 0)[-EXAMPLES:]):
             return taken.take(taken.starts[number] + offsets)
     return pl.DataFrame()

@@ -1,6 +1,5 @@
 """What a policy matches among a project's rows, or a log's lines, and what to point out about it."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -29,7 +28,6 @@ class PolicyCounts:
     hits: Ints  # by line
     never: int  # that a `never` line decides
     always: int
-    total: int
 
 
 @dataclass(frozen=True)
@@ -40,41 +38,35 @@ class Caution:
     text: str = ""
 
 
-def matcher_for(policy: Policy, contents: Contents) -> Matcher:
-    return Matcher(policy, contents.rows.schema, contents.lines.schema if contents.lines else None)
-
-
 def last_times(contents: Contents) -> Ints:
     """Of each part."""
     return np.array([part.last for part in contents.taken.parts if part.last is not None], int)
 
 
-def matched(matcher: Matcher, contents: Contents, numbers: Sequence[int]) -> Iterator[tuple[int, Matches]]:
-    """For these parts."""
+def matches_in(matcher: Matcher, contents: Contents, number: int) -> Matches:
+    """Of one part of the rows, or of a log's lines."""
     taken = contents.taken
-    for number in numbers:
-        if contents.lines:
-            frame = pl.DataFrame(list(taken.parts[number].columns(taken.folder, matcher.columns)))
-        else:
-            frame = taken.frame(number)
-        yield number, matcher.match(frame)
+    if not contents.lines:
+        return matcher.match(taken.frame(number))
+    return matcher.match(pl.DataFrame(list(taken.parts[number].columns(taken.folder, matcher.columns))))
 
 
 def count(policy: Policy, contents: Contents, kind: str = "policy") -> PolicyCounts:
     """Each part is matched once: its counts stay in the cache, under `kind`."""
     taken, hits = contents.taken, np.zeros(len(policy), int)
     if not policy:
-        return PolicyCounts(hits, 0, 0, len(taken))
+        return PolicyCounts(hits, 0, 0)
     named = set(policy.frame["kind"].unique()) - {""}
     kinds = (
         [k.name for k in kinds_of(contents.rows.schema) if k.former or k.name in named]
         if contents.lines and named
         else []
     )
-    name, matcher = cache.digest(policy, contents.roles, kinds), matcher_for(policy, contents)
+    name, matcher = cache.digest(policy, contents.roles, kinds), contents.matcher(policy)
     known: dict[str, Any] = cache.recall(taken.folder, kind, name) or {}
     new = [number for number, part in enumerate(taken.parts) if part.name not in known]
-    for number, found in matched(matcher, contents, new):
+    for number in new:
+        found = matches_in(matcher, contents, number)
         lines = np.flatnonzero(found.hits)
         decided = (int(mask[found.deciding].sum()) for mask in (matcher.is_never, matcher.is_always))
         known[taken.parts[number].name] = [lines.tolist(), found.hits[lines].tolist(), *decided]
@@ -84,12 +76,12 @@ def count(policy: Policy, contents: Contents, kind: str = "policy") -> PolicyCou
     for lines, counts, _, _ in known.values():
         hits[lines] += np.array(counts, int)
     never, always = (sum(each[at] for each in known.values()) for at in (2, 3))
-    return PolicyCounts(hits, never, always, len(taken))
+    return PolicyCounts(hits, never, always)
 
 
 def cautions(policy: Policy, contents: Contents, hits: Ints, hidden: Ints) -> list[Caution]:
     """`hidden` has, for each line, the rows tagged as events that it would set aside."""
-    subjects, total = matcher_for(policy, contents).subjects, len(contents.taken)
+    subjects, total = contents.matcher(policy).subjects, len(contents.taken)
     lines = policy.frame
     fields, noun = lines["field"], "line" if contents.lines else "row"
     found = []

@@ -22,8 +22,9 @@ from raresift.review.explore.judgements import (
     tag_sources,
 )
 from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, RowData
+from raresift.review.paging import Page
 from raresift.review.policy_marks import actions_on_rows
-from raresift.review.records import Record, cell_text, verdict_record
+from raresift.review.records import Record, clipped_cell, verdict_record
 from raresift.scoring.labeller import FIELDS, NOVEL, set_apart
 from raresift.search.column import Column, Test
 from raresift.search.sources import Source, first_by, held, search
@@ -144,8 +145,8 @@ class Explorer:
     def page(self, query: Query, number: int, verdicts: Mapping[str, Verdict]) -> Record:
         sources = self.sources(verdicts, query.like)
         rows, hits = self._chosen(query, sources)
-        number = min(number, max(len(rows) - 1, 0) // ROWS_PER_PAGE)
-        listed = self._sorted(query, sources, rows, (number + 1) * ROWS_PER_PAGE)[number * ROWS_PER_PAGE :]
+        page = Page.of(len(rows), number, ROWS_PER_PAGE)
+        listed = self._sorted(query, sources, rows, page.items.stop)[page.items]
         found = [name for name, source in sources.items() if source in hits and hits[source][listed].any()]
         columns = self._shown(query, sources, found)
         ids = self.fit.prepared.rows.ids(listed) if len(listed) else []
@@ -158,9 +159,7 @@ class Explorer:
         return {
             "revision": self.fit.revision,
             "all": self.length,
-            "total": len(rows),
-            "page": number,
-            "per_page": ROWS_PER_PAGE,
+            **page.record,
             "order": self._order(query),
             "id_column": self._id,
             "columns": [
@@ -172,7 +171,7 @@ class Explorer:
                 for name, column in zip(columns, cells, strict=True)
             ],
             "rows": [
-                {"id": id, "cells": [_clipped(cell_text(column[i])) for column in cells]}
+                {"id": id, "cells": [clipped_cell(column[i], LONGEST_CELL) for column in cells]}
                 | {name: column[i] for name, column in scores.items()}
                 | verdict_record(verdicts.get(id))
                 for i, id in enumerate(ids)
@@ -228,7 +227,3 @@ def _named(sources: Mapping[str, Source], name: str) -> Source:
     if name not in sources:
         raise InputError(f"There is no column {quoted(name)}. Remove its filter, or sort by another.")
     return sources[name]
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"
