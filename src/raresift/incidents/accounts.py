@@ -15,7 +15,7 @@ from raresift.explain.telling_values import RowValues, Telling, in_words
 from raresift.incidents.episode_reasons import Move, moves
 from raresift.incidents.grouping import EPISODE, INCIDENT, Grouped
 from raresift.incidents.incident_reasons import incident_reasons
-from raresift.io.values.times import INSTANT
+from raresift.io.values.time_zones import INSTANT
 from raresift.logs.history import History
 from raresift.messages import plural, some
 from raresift.rows.clock import as_known, length_in_words, period_in_words, time_named, time_of_day

@@ -8,6 +8,7 @@ import polars as pl
 from raresift.io.columns import Schema
 from raresift.io.names import words_of
 from raresift.io.values.texts import to_categories
+from raresift.io.values.time_zones import INSTANT
 
 _ID_WORDS = {"id", "uid", "uuid", "guid"}
 _OWN_ID_WORDS = _ID_WORDS | {"alert", "record", "line"}  # rule_id or user_id is the id of something else
@@ -59,10 +60,7 @@ class Identity:
 def _hashed(frame: pl.DataFrame, names: Iterable[str]) -> pl.Series:
     """By text, as one export may be CSV and the next Parquet."""
     columns = (frame.get_column(name) for name in names)
-    texts = {
-        str(at): v if v.dtype == pl.Datetime("us", "UTC") else to_categories(v)
-        for at, v in enumerate(columns)
-    }
+    texts = {str(at): v if v.dtype == INSTANT else to_categories(v) for at, v in enumerate(columns)}
     return pl.DataFrame(texts).hash_rows()
 
 

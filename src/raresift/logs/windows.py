@@ -13,7 +13,7 @@ from raresift.core.arrays import Ints
 from raresift.core.sparse import Sparse, dense
 from raresift.core.time.series import NEVER
 from raresift.io.columns import KEY_ROLES, Column, Schema
-from raresift.io.values.times import INSTANT
+from raresift.io.values.time_zones import INSTANT
 from raresift.rows.batch import Batch
 from raresift.rows.stored import Rows, new_categorical
 from raresift.store.parts import Part

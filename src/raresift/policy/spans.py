@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from raresift.io.values.times import first_moments
+from raresift.io.values.time_zones import first_moments
 from raresift.rows.clock import SECOND
 
 NO_TIME, EARLIEST, LATEST = -(2**63), 1 - 2**63, 2**63 - 1

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from raresift.core.arrays import Ints
-from raresift.io.values.times import INSTANT
+from raresift.io.values.time_zones import INSTANT
 from raresift.messages import plural
 
 SECOND = 1_000_000

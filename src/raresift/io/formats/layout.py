@@ -16,8 +16,8 @@ from raresift.io.skips import Skip
 from raresift.io.table import Request, Table
 from raresift.io.values.numerals import MISSING_WORDS, is_status
 from raresift.io.values.texts import shape_of
-from raresift.io.values.times import looks_like_times
 from raresift.io.values.units import UNITS
+from raresift.io.values.written_times import looks_like_times
 from raresift.messages import muted, notice, plural, quoted, some
 
 TOP_ROWS = 60  # in which a header is looked for first

@@ -14,7 +14,7 @@ from raresift.io.formats.text_formats import BELOW, FORMATS, TextFormat
 from raresift.io.skips import Skip
 from raresift.io.table import FileForm, Origin, Request, Table
 from raresift.io.values.texts import visible
-from raresift.io.values.times import impossible_times
+from raresift.io.values.written_times import impossible_times
 from raresift.messages import notice, plural, quoted
 
 PATTERN = "--pattern"  # the name of the user's own format

@@ -13,7 +13,8 @@ from raresift.io.table import Cells, Table
 from raresift.io.values.numerals import to_numbers
 from raresift.io.values.remarks import NumberNotices
 from raresift.io.values.texts import categories_of, to_ids, to_levels, to_names
-from raresift.io.values.times import INSTANT, to_times
+from raresift.io.values.time_zones import INSTANT
+from raresift.io.values.times import to_times
 from raresift.messages import notice, plural, quoted, some
 
 

@@ -11,7 +11,8 @@ from raresift.io.schema.profile import Distinct, Profile, examine
 from raresift.io.table import Cells, Table
 from raresift.io.values.numerals import cast_plainly
 from raresift.io.values.texts import as_text, to_ids
-from raresift.io.values.times import count_orders, to_times
+from raresift.io.values.times import to_times
+from raresift.io.values.written_times import count_orders
 
 _EXAMINED = ("time", "category", *NUMBER_ROLES)
 

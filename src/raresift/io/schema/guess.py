@@ -7,7 +7,7 @@ from raresift.io.columns import NUMBER_ROLES, Column, fold
 from raresift.io.names import has_time_word, words_of
 from raresift.io.schema.profile import Profile
 from raresift.io.values.numerals import MOST_WORDS, is_status
-from raresift.io.values.times import DAY_NUMBERS
+from raresift.io.values.numeric_times import DAY_NUMBERS
 
 MOST_GUESSED_CATEGORIES = 1_000
 

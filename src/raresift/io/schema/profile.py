@@ -23,7 +23,7 @@ from raresift.io.values.numerals import (
     suffixes,
 )
 from raresift.io.values.texts import as_text, categories_of
-from raresift.io.values.times import looks_like_times
+from raresift.io.values.written_times import looks_like_times
 
 # After this many numbers in a row, a word is a slip however many follow. Earlier parts can then be converted.
 PROOF_OF_NUMBERS = 1_000

@@ -15,7 +15,9 @@ from raresift.io.columns import LatestReadings, Readings, ReadOptions, find_name
 from raresift.io.formats.layout import check_width, unused_name
 from raresift.io.table import Origin, Table, TableSource
 from raresift.io.values.texts import as_text, to_categories, to_names
-from raresift.io.values.times import INSTANT, count_orders, settled_format, to_times
+from raresift.io.values.time_zones import INSTANT
+from raresift.io.values.times import to_times
+from raresift.io.values.written_times import count_orders, settled_format
 
 _CELLS = 4_000_000
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)

@@ -32,10 +32,12 @@ from raresift.io.schema.profile import Profile
 from raresift.io.schema.tools import KnownFormat
 from raresift.io.table import Table
 from raresift.io.values.numerals import not_a_number, other_mark, other_unit
+from raresift.io.values.numeric_times import DAY_NUMBERS
 from raresift.io.values.remarks import NumberNotices
 from raresift.io.values.severity import severity_named
-from raresift.io.values.times import DAY_NUMBERS, check_timezone, settled_format
+from raresift.io.values.time_zones import check_timezone
 from raresift.io.values.units import in_terms_of
+from raresift.io.values.written_times import settled_format
 from raresift.messages import notice, quoted
 
 DEFAULT_WINDOW = "5m"

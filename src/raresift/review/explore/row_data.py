@@ -13,7 +13,7 @@ from raresift.core.sparse import stacked
 from raresift.explain.reading_wording import ReadingWording
 from raresift.explain.wording import DIGITS
 from raresift.io.columns import NUMBER_ROLES
-from raresift.io.values.times import INSTANT
+from raresift.io.values.time_zones import INSTANT
 from raresift.logs.lines import lines_behind, texts_of
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.fitting.prepared_rows import PreparedRows
