@@ -33,7 +33,7 @@ from raresift.project.adding import intake
 from raresift.project.fitting import head_start
 from raresift.project.methods.row_methods import intake_of
 from raresift.project.project import OpenProject
-from raresift.project.rules.book import RuleBook
+from raresift.project.rules.fitted_rules import FittedRules
 from raresift.project.tuning.setting_changes import tell_of_counters
 from raresift.scoring.settings import Settings, class_names
 from raresift.store.checksummed import checksum_problem, write_whole
@@ -98,15 +98,17 @@ class Project(OpenProject):
         if options.pattern:
             check_pattern(data, options)
         said = {
-            **{"id": id, "time": time, "entity": entity, "context": context, "ignore": ignore},
-            **{
-                "detector": detector,
-                "message": message,
-                "window": window,
-                "severity": severity,
-                "value": value,
-                "roles": roles or {},
-            },
+            "id": id,
+            "time": time,
+            "entity": entity,
+            "context": context,
+            "ignore": ignore,
+            "detector": detector,
+            "message": message,
+            "window": window,
+            "severity": severity,
+            "value": value,
+            "roles": roles or {},
             "levels": {name: class_names(order) for name, order in (levels or {}).items()},
         }
         given = said | reading | {"classes": classes, "method": method}
@@ -167,7 +169,7 @@ class Project(OpenProject):
 
     def rules(self) -> pl.DataFrame:
         """One line per rule that flags events or, in an alert log, suppresses noise. None is applied."""
-        return RuleBook.of(self.fit()).table(self.database)
+        return FittedRules.of(self.fit()).table(self.database)
 
     def export(self, path: FilePath, *, force: bool = False) -> None:
         """Write the model (.json, .sql), Sigma rules (.yml), the network (.bifxml) or the tags (a table).
@@ -189,7 +191,7 @@ class Project(OpenProject):
                 notice("The SQL leaves the policy out, so rows that it matches may get other labels there.")
         elif path.suffix.lower() in (".yml", ".yaml"):
             self.check_output(path, checksum_problem, force)
-            write_whole(path, RuleBook.of(self.fit()).sigma())
+            write_whole(path, FittedRules.of(self.fit()).sigma())
         elif path.suffix.lower() in TABLE_ENDINGS:
             tags = self.tags(full=True)
             self.check_output(path, outputs.unless_stored_tags(self, tags.columns), force)
@@ -232,10 +234,8 @@ class Project(OpenProject):
         notify = addresses_in(notify)
         if not (once or out or show or notify) and post is None:
             show = partial(print, flush=True)
-        sources, file = (
-            list(dict.fromkeys(Path(path).absolute() for path in paths)),
-            Path(out) if out else None,
-        )
+        sources = list(dict.fromkeys(Path(path).absolute() for path in paths))
+        file = Path(out) if out else None
         return watch(
             self,
             sources,

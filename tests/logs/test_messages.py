@@ -14,7 +14,7 @@ from raresift.export.rule import Lines, NoiseRule
 from raresift.export.sigma import can_write, sigma_of
 from raresift.io.values.free_text import masked, users_in
 from raresift.logs.templates import Templates, proposals
-from raresift.project.rules.marks import kinds_in
+from raresift.project.rules.kind_marks import kinds_in
 
 START, HOUR = 1_772_409_600, 3600
 ALICE, ANYONE = "Accepted password for alice from <*> port <*>", "Accepted password for <*> from <*> port <*>"

@@ -16,7 +16,7 @@ from raresift import Model, Project
 from raresift.errors import InputError
 from raresift.export.rule import CountRule, Lines
 from raresift.export.sigma import sigma_of
-from raresift.project.rules.marks import kinds_in
+from raresift.project.rules.kind_marks import kinds_in
 
 DAY, HOUR, START = 86_400, 3_600, 1_772_323_200  # 2026-03-01
 ATTACK, ATTACKER = 9 * DAY + 12 * HOUR, "203.0.113.9"

@@ -13,7 +13,7 @@ from quiet_site import LOG, START, alerts_at, quiet_days
 from raresift import Project
 from raresift.errors import InputError
 from raresift.io.formats.write import write_parts
-from raresift.project.rules.book import RuleBook
+from raresift.project.rules.fitted_rules import FittedRules
 
 ODD, USER = "it's *rare*? \\*: #1\n\x85é", "CORP\\back*up"
 
@@ -81,7 +81,7 @@ def test_rules_and_their_counts_in_sql(site):
     for rule in noise.iter_rows(named=True):
         found = ids_of(rule["sql"], folder)
         assert (len(found), len(set(found))) == (rule["lines"], rule["rows"]) and not set(found) & events
-    assert f"save {noise['lines'].sum():,} (" in RuleBook.of(project.fit()).savings
+    assert f"save {noise['lines'].sum():,} (" in FittedRules.of(project.fit()).savings
 
 
 def test_a_query_comes_out_of_a_csv_file_as_it_is(site, tmp_path):
@@ -134,7 +134,7 @@ def test_nothing_is_suppressed_unread_or_from_a_novel_or_unsure_row(create):
     project.tag(row_id(190_000, "db"), "unsure")
     scored = project.score()
     assert scored.filter("novel")["id"].to_list() == [row_id(180_000, "db")]
-    kept, book = set(scored.filter(pl.col("label").is_null() | "novel")["id"]), RuleBook.of(project.fit())
+    kept, book = set(scored.filter(pl.col("label").is_null() | "novel")["id"]), FittedRules.of(project.fit())
     assert book.noise
     for counted in book.noise:
         assert not {*kept, row_id(190_000, "db")} & set(project.rows.ids(counted.positions))

@@ -14,7 +14,7 @@ from raresift.export.query import query_of
 from raresift.export.rule import CountRule, HasText, Lines, NoiseRule, OneOf
 from raresift.export.sigma import sigma_of
 from raresift.io.overlap import Export
-from raresift.project.rules.marks import kinds_in
+from raresift.project.rules.kind_marks import kinds_in
 
 START, ODD = datetime(2025, 12, 31, 23, 50, tzinfo=UTC), "it's \"odd\"'); -- 100%"
 A, B = "10.0.0.1", "10.0.0.2"

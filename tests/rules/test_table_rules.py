@@ -10,7 +10,7 @@ from engines import in_duckdb, in_sqlite
 
 from raresift.core.cover import Candidates, cover
 from raresift.project.rules import sample
-from raresift.project.rules.book import RuleBook
+from raresift.project.rules.fitted_rules import FittedRules
 
 
 def rows_of(sql, table, engine=in_sqlite):
@@ -78,7 +78,7 @@ def test_text_gaps_and_blanks_mean_the_same_in_sql(create):
     event = (pl.col('a "b"') == odd) | (pl.col("level") == "high") | pl.col("error").is_not_null() | cold
     table = table.with_columns(truth=event.cast(int))
     tag_all(project := create(table, missing="-9999", levels={"level": "low,mid,high"}), table)
-    book = RuleBook.of(project.fit())
+    book = FittedRules.of(project.fit())
     assert {name for counted in book.flags for name in counted.rule.detectors} == set(table.columns[1:5])
     for counted in book.flags:
         for engine in (in_sqlite, in_duckdb):

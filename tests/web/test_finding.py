@@ -12,7 +12,7 @@ from quiet_site import DAY, LOG, alerts_at, quiet_days
 from watching import append
 
 from raresift import Project
-from raresift.review import policy_pages, previews, records
+from raresift.review import policy_pages, records, setting_previews
 from raresift.review.explore.explorer import Filter, Query
 from raresift.review.results import Selection
 from raresift.review.session import ReviewSession
@@ -59,9 +59,9 @@ def expect_listed(page, *ids):
 
 def judge(kim, key, note=""):
     if note:
-        kim.page.locator(".story").get_by_label("Note", exact=True).fill(note)
+        kim.page.locator(".incident-view").get_by_label("Note", exact=True).fill(note)
         kim.press("Escape")
-    kim.page.wait_for_selector('.story .verdict[aria-disabled="false"]')
+    kim.page.wait_for_selector('.incident-view .verdict[aria-disabled="false"]')
     with kim.page.expect_response("**/api/incident-verdict"):
         kim.press(key)
 
@@ -101,7 +101,9 @@ def test_it_means_the_same_in_lines_detectors_and_the_policy(clients):
     assert clients.lines(row, find="10.9.0.1")["src_ip"].to_list() == ["10.9.0.1"]
     assert clients.lines(row, find="10:02:10 eacon")["src_ip"].to_list() == ["10.9.0.19"]
     assert [each["detector"] for each in records.all_values(fit, row, "7 probe")] == ["probe 7"]
-    assert [each["name"] for each in previews.settings_record(fit, "7 robe")["weights"]] == ["probe 7"]
+    assert [each["name"] for each in setting_previews.settings_record(fit, "7 robe")["weights"]] == [
+        "probe 7"
+    ]
     assert [line["note"] for line in policy_pages.page_of(clients, "client1", 0)["lines"]] == ["honeypot"]
 
 
@@ -120,11 +122,11 @@ def test_every_word_that_an_incident_shows_finds_it(create, serve, visit, client
     project.tag(FIRST, "interesting", "ticket SOC-4471", "lee")
     url = serve(project).url
     page, client = visit(url + "#results").page, client_for(url)
-    expect(page.locator(".story")).to_have_attribute("data-incident-id", FIRST)
+    expect(page.locator(".incident-view")).to_have_attribute("data-incident-id", FIRST)
     told = (
         "header :is(.chip, h1, span.soft, p), .account li :is(.bar, .moves, p.soft), .fields, .statements li"
     )
-    texts = page.locator(".story").locator(told).all_inner_texts()
+    texts = page.locator(".incident-view").locator(told).all_inner_texts()
     text = re.sub(r"\d+ of \d+ alerts:", "", " ".join(texts))  # a policy line's tally is not searched
     words = set(re.findall(r"[^\s±“”]*\w[^\s±“”]*", text))
     assert words > {"chatter", "SOC-4471", "lee", "203.0.113.9", "earlier", "confirmed"}
@@ -210,7 +212,7 @@ def test_an_open_list_shows_what_a_watch_brings_and_moves_nothing(create, serve,
     project = create(intrusion_log(), **LOG)
     kim = visit(serve(project).url + "#results")
     page, items = kim.page, kim.page.locator(".incident-item")
-    expect(page.locator(".story")).to_have_attribute("data-incident-id", FIRST)
+    expect(page.locator(".incident-view")).to_have_attribute("data-incident-id", FIRST)
     before = items.count()
     kim.press("ArrowLeft")
     kim.press("n")
@@ -221,9 +223,9 @@ def test_an_open_list_shows_what_a_watch_brings_and_moves_nothing(create, serve,
     expect(items).to_have_count(before + 1)
     expect(items.filter(has_text="vault")).to_be_visible()
     page.keyboard.type(" note 1")
-    expect(page.locator(".story").get_by_label("Note", exact=True)).to_have_value("half a note 1")
+    expect(page.locator(".incident-view").get_by_label("Note", exact=True)).to_have_value("half a note 1")
     expect(page.locator(".incident-item[aria-current]")).to_have_attribute("data-stop", FIRST)
-    expect(page.locator(".story")).to_contain_text("covers only episode 4")
+    expect(page.locator(".incident-view")).to_contain_text("covers only episode 4")
     assert project.tags().is_empty()
 
 
@@ -234,10 +236,10 @@ def test_what_a_watch_brings_does_not_push_the_list_along(create, serve, visit, 
     project = create(pl.concat([quiet_days(0, 4), *storm(2, range(14), ["odd"])]).sort("time"), **LOG)
     page = visit(serve(project).url + "#results").page
     items = page.locator(".incident-item")
-    expect(page.locator(".story")).to_be_visible()
+    expect(page.locator(".incident-view")).to_be_visible()
     before, id = items.count(), items.nth(9).get_attribute("data-stop")
     (chosen := page.locator(f'.incident-item[data-stop="{id}"]')).click()
-    expect(page.locator(".story")).to_have_attribute("data-incident-id", id)
+    expect(page.locator(".incident-view")).to_have_attribute("data-incident-id", id)
     top = chosen.bounding_box()["y"]
     append(log := tmp_path / "a.jsonl", pl.concat(storm(3, [20], ["wiper", "miner", "rootkit"])))
     project.watch(log, once=True)
@@ -246,14 +248,14 @@ def test_what_a_watch_brings_does_not_push_the_list_along(create, serve, visit, 
     expect(chosen).to_be_focused()
     assert chosen.bounding_box()["y"] == pytest.approx(top, abs=2)
     page.get_by_text("Latest:").get_by_role("button").click()
-    expect(page.locator(".story header")).to_contain_text("h20")
+    expect(page.locator(".incident-view header")).to_contain_text("h20")
 
 
 def test_a_dismissed_incident_is_listed_with_its_notes_and_judged_anew(create, serve, visit):
     project = create(intrusion_log(), **LOG)
     project.tag(FIRST, "uninteresting", "the quarterly pentest", "kim")
     kim = visit(serve(project).url + "#results")
-    page, story = kim.page, kim.page.locator(".story")
+    page, story = kim.page, kim.page.locator(".incident-view")
     page.get_by_label("Find incidents").fill("pentest")
     page.get_by_role("button", name="1 dismissed").click()
     expect_listed(page, FIRST)
@@ -284,7 +286,7 @@ def test_an_episode_in_rows_leads_to_its_plots(create, serve, visit):
     kim.page.get_by_role("button", name="Its plots").first.click()
     expect(kim.page.locator(".sensor-name")).to_have_text(["flow"])
     expect(kim.page.locator(".sensor-name")).to_be_visible()
-    expect(kim.page.locator(".story")).to_contain_text("covers only episode 1")
+    expect(kim.page.locator(".incident-view")).to_contain_text("covers only episode 1")
 
 
 def test_a_tag_shows_at_once_in_a_rules_rows(create, alerts, serve, visit):

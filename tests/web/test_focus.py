@@ -27,7 +27,7 @@ def said(project):
 
 
 def judge(kim, key):
-    kim.page.wait_for_selector('.story .verdict[aria-disabled="false"]')
+    kim.page.wait_for_selector('.incident-view .verdict[aria-disabled="false"]')
     with kim.page.expect_response("**/api/incident-verdict"):
         kim.press(key)
 
@@ -55,15 +55,15 @@ def test_add_and_tune_leave_the_cursor_in_the_note(log, serve, visit):
 
 def test_an_incidents_note_and_the_audits_planner_keep_the_cursor(log, serve, visit):
     kim = visit(serve(log).url + "#results")
-    kim.page.wait_for_selector(".story")
+    kim.page.wait_for_selector(".incident-view")
     kim.press("ArrowRight")
     kim.press("n")
     kim.page.keyboard.type("dup ")
     change_elsewhere(kim, lambda: log.tune(level=0.8))
     expect(kim.page.locator(".incident-list")).to_have_attribute("aria-busy", "false")
     kim.page.keyboard.type("of 1")
-    expect(kim.page.locator(".story").get_by_label("Note")).to_have_value("dup of 1")
-    expect(kim.page.locator(".story")).to_contain_text("covers only episode 1")
+    expect(kim.page.locator(".incident-view").get_by_label("Note")).to_have_value("dup of 1")
+    expect(kim.page.locator(".incident-view")).to_contain_text("covers only episode 1")
     kim.go("Audit")
     kim.page.get_by_label("Wanted bound").click()
     change_elsewhere(kim, lambda: log.tune(level=0.7))
@@ -130,7 +130,7 @@ def test_a_stretch_outlasts_a_dialog_and_comes_back_with_its_card(create, serve,
 
 def test_dismissing_an_episode_leads_to_the_next_one_and_undo_back(log, serve, visit):
     kim = visit(serve(log).url + "#results")
-    story = kim.page.locator(".story")
+    story = kim.page.locator(".incident-view")
     expect(story).to_have_attribute("data-incident-id", FIRST)
     kim.press("ArrowRight")
     kim.press("ArrowRight")
@@ -148,7 +148,7 @@ def test_no_other_incident_takes_the_place_of_one_that_an_episode_held_up(create
         pl.concat([quiet_days(0, 2), *alerts, alerts_at(DAY + 50_000, "x", "odd")]).sort("time"), **LOG
     )
     kim = visit(serve(project).url + "#results")
-    story = kim.page.locator(".story")
+    story = kim.page.locator(".incident-view")
     kim.page.locator(".incident-item", has_text="ping").click()
     expect(story).to_contain_text("Choose an episode")
     kim.press("ArrowRight")
@@ -161,7 +161,7 @@ def test_no_other_incident_takes_the_place_of_one_that_an_episode_held_up(create
 
 def test_an_incident_takes_no_verdict_on_alerts_that_it_did_not_show(log, serve, visit):
     kim = visit(serve(log).url + "#results")
-    expect(kim.page.locator(".story")).to_have_attribute("data-incident-id", FIRST)
+    expect(kim.page.locator(".incident-view")).to_have_attribute("data-incident-id", FIRST)
 
     def add_first(route):
         log.add(alerts_at(2 * DAY + 610, "web", "shell opened").with_columns(src_ip=pl.lit("10.0.0.1")))
@@ -170,7 +170,7 @@ def test_an_incident_takes_no_verdict_on_alerts_that_it_did_not_show(log, serve,
     kim.page.route("**/api/incident-verdict", add_first, times=1)
     judge(kim, "1")
     expect(kim.page.get_by_role("status")).to_contain_text("Not saved")
-    expect(kim.page.locator(".story")).to_contain_text("shell opened")
+    expect(kim.page.locator(".incident-view")).to_contain_text("shell opened")
     assert not said(log)
 
 
@@ -236,7 +236,7 @@ def test_the_list_of_incidents_keeps_its_place_and_its_menu_leaves_the_keys(crea
     odd = [alerts_at(DAY + hour * 3600, f"host{hour}", f"odd {hour}") for hour in (3, 8, 13, 18)]
     project = create(pl.concat([quiet_days(0, 2), *odd]).sort("time"), **LOG)
     kim, ids = visit(serve(project).url + "#results"), project.incidents()["incident"].to_list()
-    story, menu = kim.page.locator(".story"), kim.page.get_by_label("Incidents to show")
+    story, menu = kim.page.locator(".incident-view"), kim.page.get_by_label("Incidents to show")
     kim.page.locator(".incident-item").nth(1).click()
     expect(story).to_have_attribute("data-incident-id", ids[1])
     judge(kim, "1")

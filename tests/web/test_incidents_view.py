@@ -7,7 +7,7 @@ from quiet_site import LOG
 
 
 def judge(kim, key):
-    kim.page.wait_for_selector('.story .verdict[aria-disabled="false"]')
+    kim.page.wait_for_selector('.incident-view .verdict[aria-disabled="false"]')
     with kim.page.expect_response("**/api/incident-verdict"):
         kim.press(key)
 
@@ -15,7 +15,7 @@ def judge(kim, key):
 def test_a_logs_incident_is_drawn_judged_and_taken_back(create, serve, visit):
     project = create(intrusion_log(), **LOG)
     kim, story = visit(serve(project).url + "#results"), project.explain(FIRST)
-    page, shown = kim.page, kim.page.locator(".story")
+    page, shown = kim.page, kim.page.locator(".incident-view")
     expect(page.locator(".incident-item .reason")).to_have_text(project.incidents()["reason"].to_list())
     expect(page.locator(".lane-name")).to_have_text(["web", "db", "mail"])
     expect(shown).to_contain_text(

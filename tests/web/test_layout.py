@@ -15,7 +15,7 @@ MISFITS = """() => {
 }"""
 VIEWS = {
     "Review": ".recent .line",
-    "Results": ".story",
+    "Results": ".incident-view",
     "Explore": ".explore tr.opens",
     "Audit": ".planner tbody tr",
     "Network": ".chart",

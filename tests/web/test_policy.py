@@ -56,13 +56,13 @@ def test_a_line_is_made_from_a_card_by_keys_alone(create, serve, visit):
 def test_a_value_of_an_incident_becomes_an_always_line(create, serve, visit):
     project = create(intrusion_log(), **LOG)
     kim = visit(serve(project).url + "#results")
-    expect(kim.page.locator(".story")).to_have_attribute("data-incident-id", FIRST)
-    kim.page.locator(".story").get_by_label(f"Policy line for {ADDRESS}").first.click()
+    expect(kim.page.locator(".incident-view")).to_have_attribute("data-incident-id", FIRST)
+    kim.page.locator(".incident-view").get_by_label(f"Policy line for {ADDRESS}").first.click()
     kim.press("ArrowRight")
     expect(kim.page.locator("dialog .outcome .chip")).to_have_text("always")
     save(kim)
     assert cells(project, "action", "entity", "kind", "value") == [("always", "", "", ADDRESS)]
-    expect(kim.page.locator(".story .decided")).to_contain_text(ADDRESS)
+    expect(kim.page.locator(".incident-view .decided")).to_contain_text(ADDRESS)
 
 
 def test_tune_edits_a_line_beside_a_colleague_and_takes_that_back(create, serve, visit):

@@ -10,7 +10,7 @@ import samples
 
 from raresift.errors import InputError
 from raresift.project.tuning.setting_changes import SettingChanges
-from raresift.review import card_queue, previews, verdicts
+from raresift.review import card_queue, setting_previews, verdicts
 from raresift.review.progress import ASSUMED_SECONDS, pace
 from raresift.review.receipts import Request
 from raresift.review.results import Results, Selection
@@ -117,7 +117,7 @@ def test_a_preview_stores_nothing_and_comes_true(trained):
         "weights": {"upload_mb": 0},
     }
     settings, before = trained.settings, trained.score()
-    preview = previews.preview(trained, SettingChanges(**changes))
+    preview = setting_previews.preview(trained, SettingChanges(**changes))
     assert trained.settings == settings
     trained.tune(**changes)
     after = trained.score()

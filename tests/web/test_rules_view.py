@@ -3,7 +3,7 @@
 import samples
 from playwright.sync_api import expect
 
-from raresift.project.rules.book import RuleBook
+from raresift.project.rules.fitted_rules import FittedRules
 from raresift.report.page import write_page
 
 
@@ -28,7 +28,7 @@ def test_a_rule_opens_to_its_rows_and_a_row_to_its_card(create, alerts, serve, v
     project.export(path := tmp_path / "model.sql")
     assert saved == path.read_bytes()
 
-    write_page(path := tmp_path / "section.html", "project/rules.html", rules=RuleBook.of(project.fit()))
+    write_page(path := tmp_path / "section.html", "project/rules.html", rules=FittedRules.of(project.fit()))
     kim.page.goto(path.as_uri())
     expect(kim.page.locator("#flag-rules td.text")).to_have_text(rules["rule"].to_list())
     expect(kim.page.locator("#flag-rules td:nth-child(2)")).to_have_text(list(map(str, rules["rows"])))

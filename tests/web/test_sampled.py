@@ -8,7 +8,7 @@ import pytest
 
 from raresift.core import constants
 from raresift.project.tuning.setting_changes import SettingChanges
-from raresift.review import previews, records
+from raresift.review import records, setting_previews
 from raresift.review.session import ReviewSession
 
 
@@ -54,7 +54,7 @@ def test_thresholds_and_previews_speak_of_the_whole_table(project, unsampled):
         assert stop["share"] == pytest.approx((novelty <= stop["novelty"]).mean(), abs=0.06)
 
     stop = choices["stops"][len(choices["stops"]) // 3]
-    after = previews.preview(project, SettingChanges(threshold=stop["novelty"]))["after"]
+    after = setting_previews.preview(project, SettingChanges(threshold=stop["novelty"]))["after"]
     project.tune(threshold=stop["novelty"])
     status = project.status()
     assert stop["set_aside"] == after["set_aside"] == status["set_aside"]

@@ -69,9 +69,8 @@ def _readings(
 def _patterns(stated: str, written: str) -> Iterator[str]:
     if stated:
         ordered = _MONTH_FIRST if 0 <= stated.find("%m") < stated.find("%d") else _DAY_FIRST
-    elif re.match(
-        r"0?(\d+)[-/.]0?\1[-/.]", written
-    ):  # 03/03 proves no order, but with points the day is first
+    elif re.match(r"0?(\d+)[-/.]0?\1[-/.]", written):
+        # 03/03 proves no order, but with points the day is first.
         ordered = [pattern for pattern in _DAY_FIRST if "." in pattern]
     else:
         ordered = [*_DAY_FIRST, *_MONTH_FIRST]

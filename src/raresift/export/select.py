@@ -60,10 +60,8 @@ def select_of(model: Labeller) -> bytes:
         )
     if not model.evidence:
         raise InputError("There is no network to export yet. Tag cards until one is an event.")
-    blank, gaps = (
-        {c.name for c in model.schema.columns if c.blank},
-        numbers_among(model.schema.options.missing),
-    )
+    blank = {c.name for c in model.schema.columns if c.blank}
+    gaps = numbers_among(model.schema.options.missing)
     columns = [_Column(w.detector, w.scale, w.detector.name in blank, gaps) for w in model.wordings]
     read: dict[int, _Column] = {}
 

@@ -128,12 +128,10 @@ def _of_columns(signs: pl.DataFrame, model: Labeller, grouping: Grouping) -> Ite
 
 def _in_words(column: dict[str, Any], model: Labeller, grouping: Grouping) -> str:
     """Its numbers are those of one row: the middle one by its error."""
-    name, value, away, span = (
-        column["name"],
-        column["value"],
-        column["rows_away"],
-        column["last"] - column["first"],
-    )
+    name = column["name"]
+    value = column["value"]
+    away = column["rows_away"]
+    span = column["last"] - column["first"]
     wording, reading = model.readings, Reading(name, value, column["usual"], column["basis"], column["time"])
     if value is None or wording.is_flag(name):
         state = name if value is None else f"{name} is unexpectedly {'on' if value else 'off'}"

@@ -195,10 +195,8 @@ def _alert_signs(model: Labeller, batch: Batch, scores: Scores) -> pl.DataFrame:
     assert isinstance(encoder, AlertEncoder) and isinstance(reasons, AlertReasons)
     found, classes = [findings(np.zeros(0, int))], scores.label.clip(0) * bool(model.evidence)
     for own_class in np.unique(classes).tolist():
-        rows, evidence = (
-            np.flatnonzero(classes == own_class),
-            model.evidence[own_class - 1] if own_class else None,
-        )
+        rows = np.flatnonzero(classes == own_class)
+        evidence = model.evidence[own_class - 1] if own_class else None
         own = reasons.findings(batch[rows], measured[rows], evidence, own_class)
         found.append(own.with_columns(row=pl.Series(rows).gather(own["row"])))
     if model.news and isinstance(familiar := model.news.cleared, FamiliarAlerts):

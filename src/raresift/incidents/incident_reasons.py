@@ -30,10 +30,8 @@ def incident_reasons(
 ) -> dict[str, str]:
     """By incident. `episodes` and `rows` are in order of time."""
     is_alone = pl.len().over("incident") == 1
-    reasons, several = (
-        dict(episodes.filter(is_alone).select("incident", "reason").rows()),
-        episodes.filter(~is_alone),
-    )
+    reasons = dict(episodes.filter(is_alone).select("incident", "reason").rows())
+    several = episodes.filter(~is_alone)
     return reasons | (_of_logs(several, rows, moves) if is_log else _of_series(several, moves))
 
 

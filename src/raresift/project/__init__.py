@@ -1,1 +1,1 @@
-"""The loop: queue, tag, refit, score."""
+"""A project's rows, settings and tags, and all that follows from them. `project.py` puts it together."""

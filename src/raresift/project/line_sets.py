@@ -96,10 +96,8 @@ class LineSet:
                 line: f"{policy[line].action} (line {line + 1})" for line in set(deciding.tolist()) - {-1}
             }
             ours.append(pl.Series(POLICY, [said.get(line) for line in deciding.tolist()], pl.String))
-        taken, given = (
-            {column.name for column in ours} | ({KIND} & {named.name}),
-            set(map(fold, frame.columns)),
-        )
+        taken = {column.name for column in ours} | ({KIND} & {named.name})
+        given = set(map(fold, frame.columns))
 
         def apart(column: pl.Series) -> pl.Series:
             """A field of the log may have the name of one of ours."""

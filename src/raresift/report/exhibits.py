@@ -77,10 +77,8 @@ class NetworkExhibit:
 
     @classmethod
     def of(cls, ranking: Ranking) -> "NetworkExhibit":
-        top, nodes = (
-            _short_names(ranking.telling[:MOST_DETECTORS]),
-            _short_names(ranking.tree(MOST_DETECTORS)),
-        )
+        top = _short_names(ranking.telling[:MOST_DETECTORS])
+        nodes = _short_names(ranking.tree(MOST_DETECTORS))
         has_gaps = not all(node["direct"] for node in nodes)
         return cls(
             charts.network_tree(nodes), charts.information_bars(top), len(top), ranking.detectors, has_gaps

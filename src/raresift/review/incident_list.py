@@ -13,8 +13,8 @@ from raresift.messages import plural
 from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.project.tags.stored_incidents import unlisted
-from raresift.review.explore.judgements import incident_source
 from raresift.review.explore.row_data import RowData
+from raresift.review.explore.scores_and_tags import incident_source
 from raresift.review.incident_pages import MOST_ENTITIES_NAMED, field_records, heading
 from raresift.review.paging import Page
 from raresift.review.policy_marks import deciding_source

@@ -31,7 +31,7 @@ class Receipt:
 
     @property
     def seqs(self) -> range:
-        """The entries of the tag log that the request stored."""
+        """The entries of the journal that the request stored."""
         return range(self.first, self.first + self.count)
 
 

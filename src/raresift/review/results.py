@@ -11,8 +11,8 @@ from raresift.core.arrays import Ints
 from raresift.errors import InputError
 from raresift.messages import muted
 from raresift.project.fitting.fit import Fit
-from raresift.review.explore.judgements import incident_source, score_source, tag_sources
 from raresift.review.explore.row_data import RowData
+from raresift.review.explore.scores_and_tags import incident_source, score_source, tag_sources
 from raresift.review.paging import Page
 from raresift.review.records import Record, cell_text, time_parts, time_text
 from raresift.scoring.labeller import FIELDS, NOVEL, RESULTS, notable

@@ -7,7 +7,7 @@ from raresift.core.arrays import Floats
 from raresift.project.fitting.fit import Fit
 from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.project import OpenProject
-from raresift.project.rules.book import RuleBook
+from raresift.project.rules.fitted_rules import FittedRules
 from raresift.project.tags.audit import SUBJECTS, Subject
 from raresift.review import policy_pages, progress, records, thresholds, verdicts
 from raresift.review.audits import AuditCards, audit_number
@@ -29,7 +29,7 @@ class ReviewSession:
         self._scoring = threading.Lock()  # so that impatient clicks do not score the table twice
         self._results: Results | None = None
         self._incidents: IncidentList | None = None
-        self._rules: RuleBook | None = None
+        self._rules: FittedRules | None = None
         self._row_data: RowData | None = None
         self._explorer: Explorer | None = None
         self._least_novelty: tuple[PreparedRows, Floats] | None = None
@@ -93,14 +93,14 @@ class ReviewSession:
                 self._incidents = IncidentList(self.project, fit, self._data_of(fit))
             return self._incidents
 
-    def rules(self, as_listed: bool = False) -> RuleBook:
+    def rules(self, as_listed: bool = False) -> FittedRules:
         """`as_listed` gives those that were last made, since a tag on a rule's row may undo the rule."""
         if as_listed and self._rules:
             return self._rules
         with self._scoring:
             fit = self.project.fit()
             if not self._rules or self._rules.fit is not fit:
-                self._rules = RuleBook.of(fit)
+                self._rules = FittedRules.of(fit)
             return self._rules
 
     def with_accounts(self) -> Fit:

@@ -15,10 +15,8 @@ def least_novelty_by_firing(fit: Fit) -> Floats:
     """At n, the least novelty of a row in which exactly n detectors fire; infinite if there is none."""
     least = np.full(len(fit.prepared.detectors) + 1, np.inf)
     model = fit.model("filter")
-    counted, batches = (
-        np.array([not detector.is_derived for detector in model.detectors]),
-        fit.prepared.batches,
-    )
+    counted = np.array([not detector.is_derived for detector in model.detectors])
+    batches = fit.prepared.batches
     for number in range(len(batches.starts) - 1):
         for rows in map(model.measure, batches.batch(number).heard.pieces(model.encoder.cells_per_row)):
             np.minimum.at(least, count_per_row(rows.contributions, counted), rows.novelty)

@@ -4,7 +4,7 @@ Each verdict is stored even if it says nothing new, so that undo always concerns
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from raresift.errors import InputError
 from raresift.io.tag_sheets import SheetTag
@@ -14,7 +14,7 @@ from raresift.project.tags import stretches, tagging
 from raresift.project.tags.outgrown_tags import alerts_in, has_outgrown
 from raresift.review.receipts import OutOfDateError, Request, disputes, once, receipt_for, receipts_of
 from raresift.review.records import Record, version_of
-from raresift.store.journal import Entry, Held
+from raresift.store.journal import Held
 
 KINDS_NAMED = 5
 
@@ -60,8 +60,8 @@ def give(
             if len(shown.held) > 1 and set(ids) != set(shown.held):
                 raise OutOfDateError("This stretch has other rows since it was shown. Look again.")
             shown.check(alerts_in(project.rows, shown.held))
-            read, *along = tagging.checked_entries(said, project.rows, project.settings, project.journal)
-            entries += [read, *(replace(entry, kind="along") for entry in along)]
+            checked = tagging.checked_entries(said, project.rows, project.settings, project.journal)
+            entries += tagging.as_one_verdict(checked)
 
 
 def settle(
@@ -110,10 +110,7 @@ def take_back(project: OpenProject, request: Request) -> Record:
         receipt = receipt_for(project, request)
         if not receipt or not receipt.count:
             raise InputError("You gave no such tag in the page.")
-        entries += [
-            Entry(entry.id, reviewer=entry.reviewer, kind="undo", undoes=entry.seq)
-            for entry in reversed(project.journal.standing(receipt.seqs))
-        ]
+        entries += tagging.taking_back(project.journal.standing(receipt.seqs))
     read = project.journal.entries(receipt.seqs)[0]
     verdict = project.journal.verdict(read.id)
     own = verdict.by(request.reviewer) if verdict else None

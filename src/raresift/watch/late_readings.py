@@ -20,10 +20,10 @@ def new_steps(frame: pl.DataFrame, lines: pl.DataFrame, stored: Rows) -> tuple[p
     strange, lines = lines.filter(pl.col("sensor").is_null()), lines.drop_nulls("sensor")
     steps = _steps(frame, schema).with_row_index("new").unique(_STEP, keep="last", maintain_order=True)
     lines, late = lines.join(steps, _STEP, nulls_equal=True), dict[str, int]()
-    for array_cache in stored_ranges(stored.folder, schema, stored.parts):
-        if not lines["time"].is_between(array_cache.first, array_cache.last).fill_null(True).any():
+    for stored_range in stored_ranges(stored.folder, schema, stored.parts):
+        if not lines["time"].is_between(stored_range.first, stored_range.last).fill_null(True).any():
             continue
-        rows = array_cache.read()
+        rows = stored_range.read()
         had = _steps(rows, schema).with_row_index("old").unique(_STEP)
         met = lines.join(had, _STEP, nulls_equal=True)
         for (sensor,), own in met.partition_by("sensor", as_dict=True).items():

@@ -17,10 +17,8 @@ from raresift.watch.heartbeat import Heartbeat
 from raresift.watch.records import Sender
 
 PATIENCE = 4  # times as long as a look took, before tags alone bring another
-DRIFT_ROWS, DRIFT_WINDOWS = (
-    200,
-    25_000,
-)  # of a table and of a log, which are enough to judge before a day is up
+# Of a table and of a log, so many are enough to judge drift before a day is up.
+DRIFT_ROWS, DRIFT_WINDOWS = 200, 25_000
 
 
 class Reporter:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, StringConstraints
 
 from raresift.project.tags.audit import Subject
 from raresift.project.tags.incident_tags import MOST_ROWS_PER_VERDICT
-from raresift.review import line_pages, names, progress, receipts, records, timelines, verdicts
+from raresift.review import line_pages, progress, receipts, records, reviewer_names, timelines, verdicts
 from raresift.web.guard import LARGEST_BODY
 from raresift.web.replies import (
     ChangeRequest,
@@ -80,7 +80,7 @@ def current_session(session: SessionDep, request: Request) -> Reply:
 
 @router.post("/claim")
 def claim(session: SessionDep, asking: Claim) -> Reply:
-    return Reply({"alone": names.claim(session.project, asking.browser, asking.name, asking.chosen)})
+    return Reply({"alone": reviewer_names.claim(session.project, asking.browser, asking.name, asking.chosen)})
 
 
 @router.get("/state")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from raresift.project.tuning.setting_changes import SettingChanges
 from raresift.report import charts
 from raresift.report.chart_records import NoveltyAxis
-from raresift.review import previews
+from raresift.review import setting_previews
 from raresift.web.replies import (
     ChangeRequest,
     Key,
@@ -40,7 +40,7 @@ class SettingsRequest(ChangeRequest):
 
 @router.get("/settings")
 def settings(session: SessionDep, search: Search = "") -> Reply:
-    return Reply(previews.settings_record(session.project.fit(), search))
+    return Reply(setting_previews.settings_record(session.project.fit(), search))
 
 
 @router.get("/thresholds")
@@ -63,12 +63,12 @@ def thresholds(
 
 @router.post("/preview")
 def preview(session: SessionDep, wanted: AskedSettings) -> Reply:
-    return Reply(previews.preview(session.project, SettingChanges(**wanted.model_dump())))
+    return Reply(setting_previews.preview(session.project, SettingChanges(**wanted.model_dump())))
 
 
 @router.post("/tune")
 def tune(session: SessionDep, wanted: SettingsRequest) -> Reply:
-    previews.save(
+    setting_previews.save(
         session.project, wanted.request, SettingChanges(**wanted.changes.model_dump()), wanted.basis
     )
     return committed(session, wanted)

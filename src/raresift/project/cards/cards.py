@@ -103,10 +103,8 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
     measured, classes = model.measure(batch), np.array([why in ("likely event", "lead") for why in whys], int)
     if evidence := fit.evidence if classes.any() else []:
         classes *= np.argmax([of_class.log_odds(measured.states) for of_class in evidence], axis=0) + 1
-    reasons, context = (
-        model.reasons.of_evidence(batch, measured, evidence, classes),
-        model.context(batch.frame),
-    )
+    reasons = model.reasons.of_evidence(batch, measured, evidence, classes)
+    context = model.context(batch.frame)
     if model.news:
         reasons = model.with_news(batch, model.news.judged.strengths(batch, model.encoder) > 0, reasons)
     reasons = model.with_policy(model.rulebook.always(batch), reasons)

@@ -33,9 +33,8 @@ from raresift.store.array_cache import UNREADABLE, ArrayCache
 from raresift.store.parts import GRACE_SECONDS
 
 TAIL_CELLS = 250_000  # at least so many are in the last segment, and up to twice as many
-LARGE_CELLS = (
-    32 * TAIL_CELLS
-)  # smaller segments merge in pairs, so that there are few, and states of all ages
+# Smaller segments merge in pairs, so that there are few, and states of all ages.
+LARGE_CELLS = 32 * TAIL_CELLS
 STATES_KEPT = 7
 
 
@@ -51,7 +50,7 @@ class _Stored:
         return Segment(self.start, self.end, ArrayCache(self.folder))
 
 
-class Follower:
+class FeatureCache:
     def __init__(self, contents: Contents, settings: Settings, run: Runner = on_threads) -> None:
         self._contents, self._settings, self._run = contents, settings, run
         self._rulebook = contents.rulebook(settings.policy)

@@ -66,10 +66,8 @@ class FirstRows:
 def first_tallies(rows: Rows, first: FirstRows, rulebook: Rulebook) -> Arrays:
     """All that `of_table` needs of a table's first rows, for when they are dropped."""
     earlier, detectors = first.among(rows), own_detectors(rows.schema.detectors)
-    passes, batches = (
-        Passes(earlier, len(detectors), rulebook.never_lines, on_threads),
-        rulebook.batches(earlier),
-    )
+    passes = Passes(earlier, len(detectors), rulebook.never_lines, on_threads)
+    batches = rulebook.batches(earlier)
     if rulebook.sets_aside and not (aside := passes.aside(batches)).all():
         passes = replace(passes, left_out=int(aside.sum()))
     return tally_arrays(*passes.survey(batches, TableEncoder(rows.schema, detectors), "first"))

@@ -21,7 +21,7 @@ from raresift.logs.terms import kind_keys
 from raresift.logs.windows import kinds_of
 from raresift.policy.table import NEVER
 from raresift.project.fitting.current_rows import Contents
-from raresift.project.fitting.feature_cache import Follower
+from raresift.project.fitting.feature_cache import FeatureCache
 from raresift.project.fitting.novel_rows import NovelRows
 from raresift.project.fitting.passes import Passes
 from raresift.project.fitting.prepared_log import PreparedLog
@@ -38,12 +38,10 @@ class PreparedRows:
     def __init__(
         self, contents: Contents, settings: Settings, run: Runner = on_threads, is_alone: bool = False
     ) -> None:
-        rows, first, remains, rulebook = (
-            contents.rows,
-            contents.first,
-            contents.remains,
-            contents.rulebook(settings.policy),
-        )
+        rows = contents.rows
+        first = contents.first
+        remains = contents.remains
+        rulebook = contents.rulebook(settings.policy)
         lines = None if contents.lines is None else HeardLines(contents.lines, rulebook)
         self.contents, self.rows, self.lines, self._filtering = contents, rows, lines, _filtering(settings)
         self.line_schema = lines.schema if lines else None
@@ -62,7 +60,7 @@ class PreparedRows:
             contents.roles,
         )
         passes = Passes(rows, AlertEncoder.cells_per_row if log else len(detectors), features, run)
-        self.in_time = Follower(contents, settings, run).rows(is_alone=is_alone) if is_timed else None
+        self.in_time = FeatureCache(contents, settings, run).rows(is_alone=is_alone) if is_timed else None
         self.time: TimeModel | None = None
         if self.in_time:
             self.time = TimeModel(self.in_time.pace, settings.weighing, self.in_time.past)

@@ -9,6 +9,7 @@ from typing import Self
 from raresift.cluster.connection import Cluster
 from raresift.disk import FilePath
 from raresift.errors import StorageError
+from raresift.incidents.accounts import Incident
 from raresift.io.columns import Schema
 from raresift.logs.counting import last_line_of
 from raresift.logs.windows import WindowRows
@@ -20,6 +21,7 @@ from raresift.project.fitting.novel_rows import FirstRows
 from raresift.project.fitting.pinned_model import Pin
 from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.migration import migrate
+from raresift.project.tags import stored_incidents
 from raresift.project.tags.audit import SUBJECTS, Audit, Subject
 from raresift.project.tags.outgrown_tags import OutdatedRows
 from raresift.rows.stored import Rows
@@ -128,12 +130,8 @@ class OpenFolder:
         prepared, fit = self._prepared if self.trails and not catch_up else None, self._fit
         if not (prepared and prepared.only_trails(contents, settings) and prepared.has(verdicts)):
             prepared = self._prepare(contents, settings, run)
-        if not fit or (fit.prepared, fit.settings, fit.revision, fit.run) != (
-            prepared,
-            settings,
-            revision,
-            run,
-        ):
+        wanted = prepared, settings, revision, run
+        if not fit or (fit.prepared, fit.settings, fit.revision, fit.run) != wanted:
             # By the fit's own rows, which may trail: a card is offered again once it can show what is new.
             verdicts = self._outdated.marked(prepared.contents.rows, revision, verdicts, prepared.lines)
             stored = self.incident_store.rows()
@@ -173,6 +171,12 @@ class OpenFolder:
         """Free the memory that it holds."""
         self._prepared = self._fit = None
 
+    def _incident_named(self, id: str) -> Incident | None:
+        """A row's id comes first."""
+        if self.rows.positions([str(id)])[0] >= 0:
+            return None
+        return stored_incidents.incident_named(self.fit(), self.incident_store, str(id))
+
     def _audit(self, subject: Subject) -> Audit | None:
         return Audit.load(self.database, self.folder, subject)
 
@@ -193,11 +197,8 @@ class OpenFolder:
 
     def _sweep(self, failed: bool = False) -> None:
         with self.database.reading():
-            owners, remains = (
-                (self.rows, self.line_rows, *self.audits()),
-                RetentionSummary.load(self.database),
-            )
-        listed = [part for owner in owners if owner for part in owner.parts] + (
-            [remains.part] if remains else []
-        )
+            owners = self.rows, self.line_rows, *self.audits()
+            remains = RetentionSummary.load(self.database)
+        listed = [part for owner in owners if owner for part in owner.parts]
+        listed += [remains.part] if remains else []
         sweep(self.folder, listed, self.is_alone, failed)

@@ -103,12 +103,6 @@ class ResultMethods(OpenFolder):
             found, **scored.grouped.rows.filter(position=position)["episode", "incident"].row(0, named=True)
         )
 
-    def _incident_named(self, id: str) -> Incident | None:
-        """A row's id comes first."""
-        if self.rows.positions([str(id)])[0] >= 0:
-            return None
-        return stored_incidents.incident_named(self.fit(), self.incident_store, str(id))
-
     def lines(
         self, id: str, most: int | None = 50, *, kind: str | None = None, find: str = ""
     ) -> pl.DataFrame | None:

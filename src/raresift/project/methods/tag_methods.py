@@ -95,7 +95,7 @@ class TagMethods(OpenFolder):
         said = [SheetTag(id, tag, note, reviewer) for id in ids]
         with self.journal.writing() as entries:
             news = tagging.new_entries(said, self.rows, self.settings, self.journal)
-            entries += [*news[:1], *(replace(entry, kind="along") for entry in news[1:])]
+            entries += tagging.as_one_verdict(news)
         return len(ids)
 
     def undo(self, reviewer: str | None = None, *, id: str | None = None) -> str | None:
@@ -106,9 +106,7 @@ class TagMethods(OpenFolder):
         """
         store, rows = self.incident_store, None
         if id is not None:
-            is_row = self.rows.positions([id := str(id)])[0] >= 0
-            incident = None if is_row else stored_incidents.incident_named(self.fit(), store, id)
-            if not incident:
+            if not (incident := self._incident_named(id := str(id))):
                 position_of(self.rows, id)
             rows = set(stored_incidents.all_rows(incident, store) if incident else [id])
         with self.journal.writing() as entries:

@@ -16,7 +16,7 @@ from raresift.io.schema.sources import own_name, source_marked
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.fitting.fit import Fit
-from raresift.project.rules.marks import beyond_sigma, kinds_in
+from raresift.project.rules.kind_marks import beyond_sigma, kinds_in
 from raresift.project.rules.sample import Sample
 from raresift.project.rules.taught_values import Taught, taught_values
 from raresift.scoring.heard_lines import HeardLines
@@ -93,10 +93,8 @@ def _states(rows: WindowRows, lines: HeardLines, positions: Ints, with_values: l
     counts = stacked(
         [lines.heard_counts(*rows.stored(n))[share - rows.starts[n]] for n, share in enumerate(shares)]
     )
-    kinds, having = (
-        len(kinds_of(rows.schema)),
-        [np.flatnonzero(np.isin(positions, met)) for met in with_values],
-    )
+    kinds = len(kinds_of(rows.schema))
+    having = [np.flatnonzero(np.isin(positions, met)) for met in with_values]
     columns = np.repeat(kinds + np.arange(len(having)), list(map(len, having)))
     return Sparse.of(
         np.concatenate([counts.rows, *having]),

@@ -20,7 +20,7 @@ from raresift.logs.terms import fields_of
 from raresift.logs.windows import WindowRows, kinds_of
 from raresift.project.constants import LONGEST_RULE_VALUE
 from raresift.project.fitting.fit import Fit
-from raresift.project.rules.marks import kinds_in
+from raresift.project.rules.kind_marks import kinds_in
 from raresift.project.rules.narrowest import WHOLE, Choice, narrowest
 from raresift.rows.stored import Rows
 from raresift.scoring.heard_lines import HeardLines

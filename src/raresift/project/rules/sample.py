@@ -20,10 +20,8 @@ class Sample:
 
     @classmethod
     def of(cls, fit: Fit, labels: Ints, novelty: Floats, cells_per_row: int) -> "Sample":
-        room, rng = (
-            min(constants.MOST_RULE_ROWS, constants.MOST_RULE_CELLS // cells_per_row),
-            np.random.default_rng(0),
-        )
+        room = min(constants.MOST_RULE_ROWS, constants.MOST_RULE_CELLS // cells_per_row)
+        rng = np.random.default_rng(0)
         chance, is_event = np.ones(len(labels)), labels > 0
         if len(labels) > room:
             chance[is_event] = min(1, room / 4 / max(is_event.sum(), 1))

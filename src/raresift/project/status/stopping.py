@@ -15,7 +15,7 @@ DOCUMENT = "tag log marks"
 
 @dataclass(frozen=True)
 class Marks:
-    """Places in the tag log, as its length at the time."""
+    """Places in the journal, as its length at the time."""
 
     changed: int = 0  # when rows were last added, or a setting last changed the cards
     sheets: tuple[tuple[int, int], ...] = ()  # before and after each sheet
@@ -32,16 +32,16 @@ class Marks:
         return self.sheets[at][1] if at < len(self.sheets) and self.sheets[at][0] < seq else seq
 
 
-def mark_change(database: Database, log_length: int) -> None:
+def mark_change(database: Database, journal_length: int) -> None:
     """For use inside a transaction. No run reaches back over a change, so earlier sheets are forgotten."""
-    database.put(DOCUMENT, asdict(Marks(log_length)))
+    database.put(DOCUMENT, asdict(Marks(journal_length)))
 
 
-def mark_sheet(database: Database, log_length: int, entries: int) -> None:
+def mark_sheet(database: Database, journal_length: int, entries: int) -> None:
     """For use inside the transaction that stores the sheet's entries."""
     if entries > 1:
         marks = Marks.load(database)
-        sheets = (*marks.sheets, (log_length, log_length + entries))
+        sheets = (*marks.sheets, (journal_length, journal_length + entries))
         database.put(DOCUMENT, asdict(replace(marks, sheets=sheets)))
 
 

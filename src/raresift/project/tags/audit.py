@@ -116,9 +116,7 @@ class Audit:
             return stored and cls(folder, **stored | {"parts": [Part(**part) for part in stored["parts"]]})
 
     @classmethod
-    def start(
-        cls, database: Database, writer: PartWriter, fit: Fit, subject: Subject, drawn: Ints
-    ) -> "Audit":
+    def start(cls, database: Database, writer: PartWriter, fit: Fit, subject: Subject, drawn: Ints) -> None:
         """For use inside a transaction."""
         rows, folder = fit.prepared.rows, fit.prepared.rows.folder
         order = np.random.default_rng().permutation(drawn)
@@ -138,7 +136,6 @@ class Audit:
         stored = asdict(audit)
         del stored["folder"]
         database.put(f"audit of {subject}", stored)
-        return audit
 
     def __len__(self) -> int:
         return sum(part.rows for part in self.parts)

@@ -15,7 +15,7 @@ from raresift.project.tags.stored_incidents import to_store
 from raresift.store.incidents import IncidentStore
 from raresift.store.journal import Entry, Journal
 
-MOST_ROWS_PER_VERDICT = 50_000  # rows that one verdict may tag
+MOST_ROWS_PER_VERDICT = 50_000
 
 
 def judge(
@@ -51,7 +51,7 @@ def undoing(
         while stop < len(said) and said[stop].kind == "along":
             stop += 1
         taken = said[start:stop]
-    return [Entry(e.id, reviewer=e.reviewer, kind="undo", undoes=e.seq) for e in reversed(taken)]
+    return tagging.taking_back(taken)
 
 
 def _entries(fit: Fit, journal: Journal, incident: Incident, said: SheetTag, settle: bool) -> list[Entry]:
@@ -80,10 +80,10 @@ def _entries(fit: Fit, journal: Journal, incident: Incident, said: SheetTag, set
     )
     head = next((id for id in kept if (v := fit.verdicts.get(id)) and v.read), clearest)
     others = [SheetTag(id, tag, None, reviewer) for id in ids if id != head and is_news(id)]
-    read, *along = tagging.checked_entries(
+    entries = tagging.checked_entries(
         [replace(said, id=head), *others], fit.prepared.rows, fit.settings, journal, settle=settle
     )
-    return [read, *(entry if settle else replace(entry, kind="along") for entry in along)]
+    return entries if settle else tagging.as_one_verdict(entries)
 
 
 def _unread_pauses(fit: Fit, incident: Incident) -> list[str]:
@@ -94,8 +94,5 @@ def _unread_pauses(fit: Fit, incident: Incident) -> list[str]:
     series = in_time.series
     ends = series.ranks[rows.positions(id for e in incident.episodes for id in (e.row_ids[0], e.row_ids[-1]))]
     between = np.concatenate([series.order[first:last] for first, last in ends.reshape(-1, 2)])
-    return (
-        rows.ids(between[~np.isin(between, fit.read_rows)][: MOST_ROWS_PER_VERDICT + 1])
-        if len(between)
-        else []
-    )
+    unread = between[~np.isin(between, fit.read_rows)][: MOST_ROWS_PER_VERDICT + 1]
+    return rows.ids(unread) if len(between) else []

@@ -104,10 +104,8 @@ def _as_stored(fit: Fit, stored: StoredIncident) -> Incident:
     start, end, when = None, None, ""
     if stored.first is not None and stored.last is not None:
         time, lines = fit.prepared.time, fit.prepared.line_schema
-        counts_steps, window = (
-            bool(time and time.counts_steps),
-            lines.log.window if lines and lines.log else 0,
-        )
+        counts_steps = bool(time and time.counts_steps)
+        window = lines.log.window if lines and lines.log else 0
         start, end = as_known(pl.Series([stored.first, stored.last]), counts_steps)
         when = period_in_words(stored.first, stored.last + window, counts_steps)
     read = sum(verdict.was_shown for verdict in verdicts)

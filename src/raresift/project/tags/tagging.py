@@ -1,4 +1,4 @@
-"""Checking what people say, and turning it into entries of the tag log."""
+"""Checking what people say, and turning it into entries of the journal."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -54,6 +54,16 @@ def checked_entries(
     return [
         _settlement(entry, journal.verdict(entry.id)) if settle else entry for entry, _ in entries.values()
     ]
+
+
+def as_one_verdict(entries: Sequence[Entry]) -> list[Entry]:
+    """The first is for the row that was read, and the others go along with it."""
+    return [*entries[:1], *(replace(entry, kind="along") for entry in entries[1:])]
+
+
+def taking_back(entries: Sequence[Entry]) -> list[Entry]:
+    """Entries that undo these, the last one first."""
+    return [Entry(e.id, reviewer=e.reviewer, kind="undo", undoes=e.seq) for e in reversed(entries)]
 
 
 def _settlement(entry: Entry, verdict: Verdict | None) -> Entry:

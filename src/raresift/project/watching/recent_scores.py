@@ -6,7 +6,7 @@ import numpy as np
 
 from raresift.model.model import Model
 from raresift.model.pipeline import OwnTags, ScoredRows, decide_in_time, rate_all
-from raresift.project.fitting.feature_cache import Follower
+from raresift.project.fitting.feature_cache import FeatureCache
 from raresift.project.fitting.fit import classes_of
 from raresift.project.fitting.pinned_model import Pin, for_rows
 from raresift.project.project import OpenProject
@@ -33,7 +33,7 @@ def scored_since(project: OpenProject, time: int) -> ScoredRows:
         contents, settings, verdicts = project.contents(), project.settings, project.verdicts()[1]
     assert model.time
     since = time - CHAIN_STEPS * model.time.pace[0] * bool(model.time.chain)
-    rows = Follower(contents, settings).rows(since, project.is_alone, keeps_tail=False)
+    rows = FeatureCache(contents, settings).rows(since, project.is_alone, keeps_tail=False)
     model, read = for_rows(model, contents, rows.past), rows.rows.positions(verdicts)
     was_read = np.array([verdict.was_shown for verdict in verdicts.values()], bool)
     tags = OwnTags(
@@ -41,10 +41,8 @@ def scored_since(project: OpenProject, time: int) -> ScoredRows:
     )
     scores, past = decide_in_time(model, rows, rate_all(model, rows, on_threads), tags)
     assert model.time
-    model, hidden = (
-        replace(model, time=replace(model.time, past=past)),
-        np.flatnonzero(rows.series.time < time),
-    )
+    model = replace(model, time=replace(model.time, past=past))
+    hidden = np.flatnonzero(rows.series.time < time)
     return ScoredRows(
         model, rows, tags, scores, hidden, stored=project.incident_store.rows(), lines=rows.lines
     )

@@ -13,7 +13,7 @@ from raresift.core.time.series import NEVER
 from raresift.logs.counting import window_keys
 from raresift.logs.windows import WindowRows, row_starts, window_ids
 from raresift.project.adding.intake import Documents
-from raresift.project.fitting.feature_cache import Follower
+from raresift.project.fitting.feature_cache import FeatureCache
 from raresift.project.fitting.novel_rows import FirstRows, first_tallies, first_time
 from raresift.project.project import OpenProject
 from raresift.rows.stored import Rows
@@ -62,11 +62,11 @@ def drop_before(project: OpenProject, cut: int, total: int) -> None:
         if not len(old := between(rows, NEVER, cut)):
             return
         columns = followed(now.taken.schema, bool(lines), project.settings.method == "adaptive")
-        follower = Follower(now, project.settings)
-        in_time, own = follower.rows(), old.positions(spared)
+        features = FeatureCache(now, project.settings)
+        in_time, own = features.rows(), old.positions(spared)
         kept, time = np.unique(own[own >= 0]), in_time.series.time[old.origins]
         segment = in_time.only(old.origins[kept], int(NEVER), cut)
-        groups = {"past": follower.state_at(cut).to_arrays(), "spared": segment.arrays.held}
+        groups = {"past": features.state_at(cut).to_arrays(), "spared": segment.arrays.held}
         gone = np.setdiff1d(old.origins, old.origins[kept])
         first_rows = before.first_rows if before else now.first.rows
         if lines:

@@ -36,7 +36,7 @@ class Checkpoint:
     """How far a project has been looked through."""
 
     total: int  # of all lines or rows that it has ever had
-    tags: int  # the length of its tag log
+    tags: int  # the length of its journal
     now: int | None = None  # the time that its rows had reached
     memory: int = HOUR  # of the grouping
     # Recent flagged rows of a log that were not sent, with their rare kinds. Further lines may still come.

@@ -76,10 +76,8 @@ def _intakes(project: OpenProject, fit: Fit) -> list[dict[str, Any]]:
     kept: list[dict[str, Any]] = project.database.get(intake.RECORD) or []
     if kept and "settings" in kept[0]:
         return kept
-    source, added = (
-        fit.prepared.line_schema or fit.prepared.rows.schema,
-        [n for e in kept for n in e["files"]],
-    )
+    source = fit.prepared.line_schema or fit.prepared.rows.schema
+    added = [n for e in kept for n in e["files"]]
     usual = asdict(ReadOptions())
     options = {name: value for name, value in asdict(source.options).items() if value != usual[name]}
     if project.database.get(head_start.DOCUMENT):

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import altair as alt
-import numpy as np
 
 from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
-from raresift.project.tags.audit import SUBJECTS, Audit
 from raresift.report.quality_charts import events_found
 from raresift.report.quality_records import found_points
 from raresift.review.progress import GAPS_NEEDED, reading_gaps
@@ -36,12 +34,7 @@ class Effort:
 
 def effort(project: OpenProject, fit: Fit, simulation: Simulation | None) -> Effort:
     status = project.status()
-    audits = (Audit.load(project.database, fit.prepared.rows.folder, subject) for subject in SUBJECTS)
-    drawn = {id for audit in audits if audit for id in audit.drawn(fit.verdicts)}
-    read = fit.was_shown
-    imported = sum(verdict.imported for verdict in fit.verdicts.values())
-    searched = read & np.array([id not in drawn for id in fit.verdicts], bool)
-    found = np.cumsum(fit.read_classes[searched] > 0).tolist()
+    found, imported = status["found"], status["rows_imported"]
     reviewers = Counter(
         entry.reviewer for verdict in fit.verdicts.values() for entry in verdict.tags if not entry.imported
     )
@@ -51,8 +44,8 @@ def effort(project: OpenProject, fit: Fit, simulation: Simulation | None) -> Eff
         curves["had rows been read at random"] = found_points(simulation.found_at_random)
     gaps = _reading_times(project.journal.statements())
     return Effort(
-        read=int(read.sum()),
-        along=int((~read).sum()) - imported,
+        read=status["rows_tagged"] - status["rows_along"],
+        along=status["rows_along"] - imported,
         imported=imported,
         cards=len(found),
         events_on_cards=found[-1] if found else 0,

@@ -9,7 +9,7 @@ from raresift.disk import FilePath
 from raresift.messages import muted
 from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
-from raresift.project.rules.book import RuleBook
+from raresift.project.rules.fitted_rules import FittedRules
 from raresift.project.tuning import policy_hits
 from raresift.report.exhibits import NetworkExhibit, NoveltyExhibit, QualityExhibit
 from raresift.report.facts.agreement import agreement
@@ -66,7 +66,7 @@ def write_report(
         novelty=_novelty(fit),
         quality=QualityExhibit.of({"": known.unread}) if known and known.unread.confusion.rows else None,
         network=_network(fit),
-        rules=RuleBook.of(fit),
+        rules=FittedRules.of(fit),
         agreement=agreement(project.journal.statements(), fit.verdicts),
         provenance=provenance(project, fit, found.in_steps),
     )

@@ -13,7 +13,8 @@ from raresift.errors import InputError
 from raresift.messages import muted, quoted
 from raresift.project.fitting.fit import Fit
 from raresift.project.tags.tagging import position_of
-from raresift.review.explore.judgements import (
+from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, RowData
+from raresift.review.explore.scores_and_tags import (
     SCORES,
     TAG_COLUMNS,
     TAGS,
@@ -21,7 +22,6 @@ from raresift.review.explore.judgements import (
     score_source,
     tag_sources,
 )
-from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, RowData
 from raresift.review.paging import Page
 from raresift.review.policy_marks import actions_on_rows
 from raresift.review.records import Record, clipped_cell, verdict_record

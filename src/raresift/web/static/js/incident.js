@@ -86,7 +86,7 @@ export function drawIncident(incident, selection, { outdated, committed, saved }
   const rows = taggedRows(incident.id);
   const [header, picture, account] = [h("header"), h("div.picture"), h("section.account")];
   const element = h(
-    "article.story",
+    "article.incident-view",
     { "aria-label": "Incident", "data-incident-id": incident.id },
     header,
     h("div.panel", { tabindex: -1 }, picture, account),

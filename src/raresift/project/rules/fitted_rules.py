@@ -25,7 +25,7 @@ COLUMNS = pl.Schema(
 
 
 @dataclass(frozen=True, eq=False)
-class Counted:
+class CountedRule:
     rule: Rule
     positions: Ints
     tagged_events: int
@@ -34,7 +34,7 @@ class Counted:
     lines: int | None  # that a suppress rule would save
 
     @classmethod
-    def of(cls, fit: Fit, labels: Ints, rule: Rule, rows: Ints, lines: int | None = None) -> "Counted":
+    def of(cls, fit: Fit, labels: Ints, rule: Rule, rows: Ints, lines: int | None = None) -> "CountedRule":
         events, normal = fit.read_rows[fit.read_classes > 0], fit.read_rows[fit.read_classes == 0]
         tagged = (int(np.isin(rows, read).sum()) for read in (events, normal))
         return cls(rule, rows, next(tagged), next(tagged), int((labels[rows] > 0).sum()), lines)
@@ -54,14 +54,14 @@ class Counted:
 
 
 @dataclass(frozen=True, eq=False)
-class RuleBook:
+class FittedRules:
     fit: Fit
     labels: Ints
-    flags: list[Counted]
-    noise: list[Counted]
+    flags: list[CountedRule]
+    noise: list[CountedRule]
 
     @classmethod
-    def of(cls, fit: Fit) -> "RuleBook":
+    def of(cls, fit: Fit) -> "FittedRules":
         labels, novelty, novel = fit.scored().gathered("label", "novelty", "novel")
         is_log = fit.prepared.lines is not None
         find = log_flags if is_log else table_flags
@@ -72,11 +72,11 @@ class RuleBook:
             is_kept[rows] = True
         noise = noise_rules(fit, is_kept) if is_log else []
         return cls(
-            fit, labels, *([Counted.of(fit, labels, *each) for each in found] for found in (flags, noise))
+            fit, labels, *([CountedRule.of(fit, labels, *each) for each in found] for found in (flags, noise))
         )
 
     @property
-    def rules(self) -> list[Counted]:
+    def rules(self) -> list[CountedRule]:
         return [*self.flags, *self.noise]
 
     def records(self, database: Database) -> list[dict[str, str | int | None]]:
@@ -102,26 +102,27 @@ class RuleBook:
                 "Sigma rules are for alert logs, and this project is a table. `raresift rules` gives its "
                 "rules in SQL."
             )
-        book, remarks = self, []
+        fitted, remarks = self, []
         if not all(map(_is_for_sigma, self.flags)):
             (novelty,) = self.fit.scored().gathered("novelty")
             found = log_flags(self.fit, self.labels, novelty.astype(float), for_sigma=True)
-            book = replace(
-                self, flags=[Counted.of(self.fit, self.labels, *each) for each in found if can_write(each[0])]
+            fitted = replace(
+                self,
+                flags=[CountedRule.of(self.fit, self.labels, *each) for each in found if can_write(each[0])],
             )
             remarks.append(
                 "Some flag rules cannot be written so that Sigma's back ends convert them. The file has "
-                f"simpler ones, each with its own counts. {book.coverage}"
+                f"simpler ones, each with its own counts. {fitted.coverage}"
             )
-        if left := sum(not _is_for_sigma(counted) for counted in book.noise):
+        if left := sum(not _is_for_sigma(counted) for counted in fitted.noise):
             remarks.append(
                 f"Left out {plural(left, 'suppress rule')} that Sigma's back ends would not convert."
             )
         for remark in remarks:  # They are in the file too, since the page only downloads it.
             notice(remark)
-        rules = [(c.rule, c.evidence) for c in filter(_is_for_sigma, book.rules)]
+        rules = [(c.rule, c.evidence) for c in filter(_is_for_sigma, fitted.rules)]
         if not rules:
-            raise InputError(f"There are no rules to export yet. {book.coverage}")
+            raise InputError(f"There are no rules to export yet. {fitted.coverage}")
         return sigma_of(
             ((rule, said) for rule, said in rules if not isinstance(rule, TableRule)), lines, remarks
         )
@@ -180,5 +181,5 @@ class RuleBook:
         )
 
 
-def _is_for_sigma(counted: Counted) -> bool:
+def _is_for_sigma(counted: CountedRule) -> bool:
     return not isinstance(counted.rule, TableRule) and can_write(counted.rule)
