@@ -1,4 +1,5 @@
 import itertools
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def cli(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def real_data():
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("RARESIFT_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
     if not folder.is_dir():
-        pytest.skip("the public data sets are not beside the checkout")
+        pytest.skip("RARESIFT_DATA does not name a folder of the public data sets")
     return folder
