@@ -25,12 +25,13 @@ wheel: .venv/ready
 lowest: .venv/ready
 	$(BIN)/python .ci/check_install.py --lowest .
 
-# The page's tests need a browser: the one in $CHROMIUM or on PATH, else Debian's, else Playwright's own.
+# The page's tests need a browser: the one in $CHROMIUM, else Debian's headless shell, which is quickest,
+# else one on PATH, else Playwright's own.
 chromium: .venv/ready
-	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || command -v google-chrome >/dev/null \
+	@test -n "$$CHROMIUM" || command -v chromium-headless-shell >/dev/null \
 		|| { test "$$(id -u)" = 0 && apt-get update -qq \
-			&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-liberation && command -v chromium; } \
-		|| $(BIN)/playwright install chromium
+			&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium-headless-shell fonts-liberation; } \
+		|| command -v chromium >/dev/null || command -v google-chrome >/dev/null || $(BIN)/playwright install chromium
 
 # The page's main flows again, in the Firefox in $FIREFOX or on PATH. They get a Playwright of their own, because
 # the pinned one sends a command that Firefox 153 ESR does not know.

@@ -1,4 +1,4 @@
-"""What a report says, for projects of every shape. Charts are drawn in test_browser.py."""
+"""What a report says, for projects of every shape. Charts are drawn in web/test_report_file.py."""
 
 import hashlib
 import html

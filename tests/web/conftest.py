@@ -1,16 +1,20 @@
 import os
 import shutil
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from raresift import Project
+from raresift.report.drawing import ChartRenderer
 from raresift.web.server import page_server
 
 PATIENCE_MS = 30_000  # only a failing test waits this long
+# The headless shell opens a page for a third of the work.
+CHROMIUMS = ("chromium-headless-shell", "chromium", "google-chrome")
 OFFLINE_FIREFOX = {
     "network.dns.disabled": True,  # the page is at 127.0.0.1, and no name resolves
     "network.trr.mode": 5,
@@ -31,9 +35,17 @@ def project(create, alerts):
     return create(alerts)
 
 
+@pytest.fixture(scope="session")
+def renderer():
+    """One for all servers, as its helper is slow to start."""
+    with closing(ChartRenderer()) as renderer:
+        yield SimpleNamespace(draw=renderer.draw, close=lambda: None)
+
+
 @pytest.fixture
-def serve():
+def serve(renderer, monkeypatch):
     """Serve a project through a connection of its own, so that the test's is like another process."""
+    monkeypatch.setattr("raresift.web.server.ChartRenderer", lambda: renderer)
     with ExitStack() as stack:
 
         def serve(project, reviewer="kim", port=0):
@@ -61,15 +73,15 @@ def client_for():
         yield client_for
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def downloads(tmp_path_factory):
     return tmp_path_factory.mktemp("downloads")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(downloads):
     """Chromium, or the Firefox at $FIREFOX. Fails if there is none: `make chromium` installs one."""
-    found = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    found = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, CHROMIUMS)), None)
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         if firefox := os.environ.get("FIREFOX"):

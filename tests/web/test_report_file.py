@@ -1,12 +1,8 @@
 """Reports in a real browser that may fetch nothing."""
 
-import os
-import shutil
-
 import polars as pl
 import pytest
 import samples
-from playwright.sync_api import sync_playwright
 
 from raresift.report.facts import write_report
 
@@ -25,13 +21,6 @@ MEASURE = """charts => charts.map(chart => {
         whole: boxes("text").every(box => box.left >= frame.left - 2 && box.right <= frame.right + 2),
     };
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
 
 
 @pytest.fixture
