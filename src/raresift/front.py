@@ -28,7 +28,7 @@ from raresift.io.schema.recognition import first_sources
 from raresift.messages import notice, some
 from raresift.model.model_file import unless_model
 from raresift.policy.table import Policy
-from raresift.project import outputs
+from raresift.project import earlier_outputs
 from raresift.project.adding import intake
 from raresift.project.fitting import head_start
 from raresift.project.methods.row_methods import intake_of
@@ -152,7 +152,7 @@ class Project(OpenProject):
 
     def write_sheet(self, sheet: pl.DataFrame, path: FilePath, *, force: bool = False) -> None:
         """It replaces only a sheet whose tags and notes are all stored, unless `force` is set."""
-        self.check_output(path, outputs.unless_stored_sheet(self, sheet.columns), force)
+        self.check_output(path, earlier_outputs.unless_stored_sheet(self, sheet.columns), force)
         write_table(sheet, Path(path), choices={"tag": [*self.settings.classes, UNSURE]})
 
     def report(self, path: FilePath, truth: str | None = None, *, force: bool = False) -> None:
@@ -164,7 +164,7 @@ class Project(OpenProject):
         from raresift.report.page import check_path
 
         check_path(Path(path))
-        self.check_output(path, outputs.unless_report, force)
+        self.check_output(path, earlier_outputs.unless_report, force)
         write_report(self, path, truth)
 
     def rules(self) -> pl.DataFrame:
@@ -194,7 +194,7 @@ class Project(OpenProject):
             write_whole(path, FittedRules.of(self.fit()).sigma())
         elif path.suffix.lower() in TABLE_ENDINGS:
             tags = self.tags(full=True)
-            self.check_output(path, outputs.unless_stored_tags(self, tags.columns), force)
+            self.check_output(path, earlier_outputs.unless_stored_tags(self, tags.columns), force)
             write_table(tags, path)
         else:
             raise InputError(
@@ -258,5 +258,5 @@ class Project(OpenProject):
 
     def check_output(self, path: FilePath, objection: Objection, force: bool) -> None:
         """Refuse a path where writing would destroy an input, or anything that `objection` names."""
-        outputs.check_not_input(Path(path), self, objection)
+        earlier_outputs.check_not_input(Path(path), self, objection)
         check_output(Path(path), objection, force)

@@ -162,7 +162,7 @@ def test_a_repeated_id_is_named_by_line() -> None:
     schema = schema_of(saved("key,x\nz,1\n", "first.csv"), id="key")
     with Project.create("p", "first.csv", id="key") as project, pytest.raises(InputError, match=message):
         intake = Intake([opened(path, cells=2)], DEFAULTS)
-        intake.more_rows(project.database, project.rows, None, PartWriter(project.folder))
+        intake.more_rows(project.database, project.contents(), PartWriter(project.folder))
     assert len(list(converted(opened(path, cells=2), schema, for_scoring=True))) == 4
 
 

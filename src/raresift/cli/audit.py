@@ -30,7 +30,7 @@ def audit(
 
     Tag every card and read the sheet in with `tag`. Then run this again, for the bound and further cards.
     """
-    from raresift.project.outputs import unless_stored_sheet
+    from raresift.project.earlier_outputs import unless_stored_sheet
 
     refuse_idle(force and not out, "--force", "without --out")
     refuse_idle(out and not n, "--out", "with -n 0, which draws no cards")

@@ -29,7 +29,7 @@ def lines(
     force: Force = False,
 ) -> None:
     """Give the alert lines behind a row, an episode or an incident."""
-    from raresift.project.outputs import unless_same_lines
+    from raresift.project.earlier_outputs import unless_same_lines
 
     refuse_idle(force and not out, "--force", "without --out")
     with raresift.Project.open(project) as opened:

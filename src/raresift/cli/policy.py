@@ -24,7 +24,7 @@ def policy(
     force: Force = False,
 ) -> None:
     """Give the policy's lines, with their hits. `tune --policy FILE` reads them back."""
-    from raresift.project.outputs import unless_stored_policy
+    from raresift.project.earlier_outputs import unless_stored_policy
 
     refuse_idle(force and not out, "--force", "without --out")
     with raresift.Project.open(project) as opened:

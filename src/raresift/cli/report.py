@@ -31,7 +31,7 @@ def check_report_file(path: Path | None, force: bool, inputs: Sequence[Path] = (
     """Refuse a bad name before the work, not after it."""
     refuse_idle(force and not path, "--force", "without --report")
     if path:
-        from raresift.project.outputs import unless_report
+        from raresift.project.earlier_outputs import unless_report
         from raresift.report.page import check_path
         from raresift.store.overwriting import check_output
 

@@ -132,7 +132,7 @@ def _deliver(
     force: bool,
     on_screen: Sequence[str] | None = None,
 ) -> None:
-    from raresift.project.outputs import check_not_input, unless_results
+    from raresift.project.earlier_outputs import check_not_input, unless_results
     from raresift.store.overwriting import check_output
 
     if out:

@@ -11,7 +11,7 @@ ON_SCREEN = ("rule", "rows", "tagged_events", "tagged_normal")
 
 def rules(project: ProjectPath, out: Out = None, force: Force = False) -> None:
     """Give a few rules that flag events, or suppress noise."""
-    from raresift.project.outputs import unless_rules
+    from raresift.project.earlier_outputs import unless_rules
     from raresift.project.rules.fitted_rules import COLUMNS, FittedRules
 
     refuse_idle(force and not out, "--force", "without --out")

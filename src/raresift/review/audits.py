@@ -49,7 +49,7 @@ class AuditCards:
             order = list(islice(audit, len(verdicts) + IDS_READ_AHEAD))
             self._orders[subject] = audit, order
         unread, now = (id for id in order if id not in verdicts), self._project.contents()
-        return takewhile(lambda id: now.rows.positions([id])[0] >= 0, unread) if now.remains else unread
+        return takewhile(lambda id: now.rows.positions([id])[0] >= 0, unread) if now.dropped else unread
 
     def _card(self, id: str, fit: Fit) -> Record:
         if fit.prepared.rows.positions([id])[0] < 0:  # added since that fit

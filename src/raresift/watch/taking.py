@@ -175,8 +175,8 @@ class Taker:
             self._count(chunk, Skip("known", frame.height - distinct.height))
             frame = distinct.filter(distinct.get_column(schema.id).is_first_distinct())
             self._count(chunk, Skip("damaged", distinct.height - frame.height, "two rows have the same id"))
-        if now.remains and now.remains.holds_for(now.taken.schema):
-            is_kept = _times(frame, schema) >= now.remains.cut
+        if now.cut is not None:
+            is_kept = _times(frame, schema) >= now.cut
             old = int((~is_kept).sum())
             self._health.skip(chunk.path, "too old", old, "they are older than the project keeps")
             frame = frame.filter(is_kept)

@@ -148,9 +148,7 @@ class Watcher:
     def _drop_old(self, now: Contents, keep: int) -> None:
         """Telling the rows' age takes all their times, so it is done in steps."""
         latest, step = self._reporter.heartbeat.latest, min(keep // 10, DAY)
-        oldest = min(part.first or 0 for part in now.rows.parts)
-        if now.remains and now.remains.holds_for(now.taken.schema):
-            oldest = now.remains.cut
+        oldest = min(part.first or 0 for part in now.rows.parts) if now.cut is None else now.cut
         weighed_keep, weighed_at = self._state.get("ages weighed", (0, 0))
         is_due = oldest < latest - keep - step and (keep != weighed_keep or abs(latest - weighed_at) > step)
         if not is_due:

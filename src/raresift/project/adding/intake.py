@@ -28,11 +28,11 @@ from raresift.logs import counters as line_counters
 from raresift.logs.counting import count_lines, no_rows
 from raresift.logs.windows import WindowRows
 from raresift.messages import notice, plural
+from raresift.project.fitting.current_rows import Contents
 from raresift.rows.arrival import Arrival, with_spans, without_spans
 from raresift.rows.counters import with_counters
 from raresift.rows.stored import Rows, in_roles
 from raresift.runner import Runner, on_threads
-from raresift.scoring.retention import RetentionSummary
 from raresift.store.database import Database
 from raresift.store.parts import FOLDER, Part, PartWriter, sole_writer
 
@@ -108,19 +108,12 @@ class Intake:
                 schema = line_counters.with_counters(stored.folder, schema, arrival.parts)
         return schema, sum(arrivals, Arrival())
 
-    def more_rows(
-        self, database: Database, rows: Rows, lines: Rows | None, writer: PartWriter
-    ) -> tuple[list[Part], Documents]:
-        """Store what the project lacks. Gives the new parts, and the documents that will list them."""
-        stored = rows if lines is None else lines
+    def more_rows(self, database: Database, now: Contents, writer: PartWriter) -> Documents:
+        """Store what the project lacks. Gives the documents that will list any new parts."""
+        stored, cut = now.taken, now.cut
         schema, folder = stored.schema, stored.folder
         held = {name: database.get(name) for name in ("inputs", "exports", "categories", RECORD)}
         known_files = {file["sha256"] for file in held["inputs"]} | set(self.followed)
-        cut = (
-            remains.cut
-            if (remains := RetentionSummary.load(database)) and remains.holds_for(schema)
-            else None
-        )
         schema, arrival = self._converted(stored, known_files, cut, writer)
         if schema.id:
             self._repeats(folder, arrival.parts, schema.id).refuse(self.sources, schema.id)
@@ -133,7 +126,7 @@ class Intake:
             skipped = plural(arrival.skipped, "line" if schema.log else "row")
             older = "" if cut is None else ", or no longer keeps"
             notice(f"Skipped {skipped} that the project already has{older}.")
-        return arrival.parts, self.documents(stored, rows, arrival, held, writer) if arrival.parts else {}
+        return self.documents(stored, now.rows, arrival, held, writer) if arrival.parts else {}
 
     def documents(
         self, stored: Rows, rows: Rows | None, arrival: Arrival, held: Documents, writer: PartWriter

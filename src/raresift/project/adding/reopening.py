@@ -15,16 +15,16 @@ FEW_HOURS = 48
 
 def reopen(database: Database, now: Contents) -> None:
     """For the writer of parts. Move the cut back to the last dropped row, which loses nothing."""
-    remains, schema = now.remains, now.taken.schema
-    if not remains or not remains.holds_for(schema):
+    dropped, schema = now.dropped, now.taken.schema
+    if not dropped or not dropped.holds_for(schema):
         return
-    last = remains.last_dropped
+    last = dropped.last_dropped
     cut = last + (schema.log.window if schema.log else 1)
-    if remains.first_time < today() < cut - DAY and len(np.unique(times_of(now.rows) // HOUR)) < FEW_HOURS:
+    if dropped.first_time < today() < cut - DAY and len(np.unique(times_of(now.rows) // HOUR)) < FEW_HOURS:
         # Rows of the future were dropped too, and no real row can follow the past that they left.
-        mended = replace(remains, columns=[""])
-    elif last > NEVER and cut < remains.cut - DAY:
-        mended = replace(remains, cut=cut)
+        mended = replace(dropped, columns=[""])
+    elif last > NEVER and cut < dropped.cut - DAY:
+        mended = replace(dropped, cut=cut)
     else:
         return
     with database.transaction():

@@ -11,7 +11,7 @@ from raresift.scoring.retention import RetentionSummary, Settled, followed
 from raresift.scoring.rulebook import Rulebook
 from raresift.store.parts import Part
 
-EDITION = "edition"  # a document
+EDITION = "edition"  # the document that holds `Contents.edition`
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Contents:
     rows: Rows
     lines: Rows | None  # of an alert log
     first: FirstRows
-    remains: RetentionSummary | None  # if old rows have been dropped
+    dropped: RetentionSummary | None  # what old rows left, if any have been dropped
     edition: int  # grows when a person adds rows or changes roles, and not as a watch goes along
 
     @property
@@ -30,6 +30,11 @@ class Contents:
     @property
     def line_schema(self) -> Schema | None:
         return self.lines.schema if self.lines else None
+
+    @property
+    def cut(self) -> int | None:
+        """The time before which no row is taken in, since the rows before it were dropped."""
+        return self.dropped.cut if self.dropped and self.dropped.holds_for(self.taken.schema) else None
 
     def parts_after(self, total: int) -> list[Part]:
         """Those that came since the project had taken in so many."""
@@ -53,9 +58,9 @@ class Contents:
 
     def settled(self, follows_values: bool) -> Settled | None:
         columns = followed(self.taken.schema, bool(self.lines), follows_values)
-        return self.remains.settled(columns, self.rows.schema) if self.remains else None
+        return self.dropped.settled(columns, self.rows.schema) if self.dropped else None
 
     @property
     def total(self) -> int:
-        """How many of those there have ever been."""
-        return len(self.taken) + (self.remains.count if self.remains else 0)
+        """How many lines of a log, or else rows, there have ever been."""
+        return len(self.taken) + (self.dropped.count if self.dropped else 0)

@@ -98,14 +98,14 @@ class NovelRows:
         rows: RowsInTime,
         encoder: Encoder,
         first: FirstRows,
-        remains: RetentionSummary | None,
+        dropped: RetentionSummary | None,
         passes: Passes,
         aside: Mask,
     ) -> "NovelRows":
         """Nothing is news on a log's first day, or among its first rows if they span less."""
         time, step = rows.series.time, rows.series.step
         later = ((first.last_line or 0) // step + 1) * step
-        start = remains.first_time if remains else first_time(time[~aside])
+        start = dropped.first_time if dropped else first_time(time[~aside])
         familiar = FamiliarAlerts(min(start, int(time[aside.argmin()])), min(start + DAY, later))
         found = passes.news(rows, encoder, familiar, int(np.searchsorted(time, familiar.end)))
         return cls(familiar, rows, encoder, found, int(np.searchsorted(time, later)))
@@ -117,7 +117,7 @@ class NovelRows:
         surveyed: Sequence[tuple[Detector, Tally]],
         tuning: Tuning,
         first: FirstRows,
-        remains: RetentionSummary | None,
+        dropped: RetentionSummary | None,
         passes: Passes,
         in_time: RowsInTime | None,
         rulebook: Rulebook,
@@ -126,10 +126,10 @@ class NovelRows:
         """`surveyed` are the user's own detectors, over all rows."""
         encoder = TableEncoder(rows.schema, own_detectors(rows.schema.detectors))
         detectors, tallies = map(list, zip(*surveyed, strict=True))
-        counted = first.rows - int(aside[: remains.first_rows if remains else first.rows].sum())
-        if remains:
+        counted = first.rows - int(aside[: dropped.first_rows if dropped else first.rows].sum())
+        if dropped:
             known = {
-                (d.name, d.kind): (d, t) for d, t in zip(*tallied_from(remains.group("first")), strict=True)
+                (d.name, d.kind): (d, t) for d, t in zip(*tallied_from(dropped.group("first")), strict=True)
             }
             pairs = (known.get((d.name, d.kind), (d, tally)) for d, tally in surveyed)
             detectors, tallies = map(list, zip(*pairs, strict=True))
@@ -141,7 +141,7 @@ class NovelRows:
         if in_time:
             ways = [{"high": 1, "low": -1}.get(way or "", 0) for way in tuning.directions]
             familiar = FamiliarReadings(fleet, ways)
-        start, batches = remains.first_rows if remains else first.rows, in_time or rulebook.batches(rows)
+        start, batches = dropped.first_rows if dropped else first.rows, in_time or rulebook.batches(rows)
         return cls(familiar, batches, encoder, passes.news(batches, encoder, familiar, start), start)
 
     def news(self, read: Ints, classes: Ints, was_read: Mask) -> News:

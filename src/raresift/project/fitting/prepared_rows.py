@@ -38,13 +38,11 @@ class PreparedRows:
     def __init__(
         self, contents: Contents, settings: Settings, run: Runner = on_threads, is_alone: bool = False
     ) -> None:
-        rows = contents.rows
-        first = contents.first
-        remains = contents.remains
+        rows, first, dropped = contents.rows, contents.first, contents.dropped
         rulebook = contents.rulebook(settings.policy)
         lines = None if contents.lines is None else HeardLines(contents.lines, rulebook)
-        self.contents, self.rows, self.lines, self._filtering = contents, rows, lines, _filtering(settings)
-        self.line_schema = lines.schema if lines else None
+        self.contents, self.rows, self.lines, self.line_schema = contents, rows, lines, contents.line_schema
+        self._settings = settings.without_labelling()
         schema, log = rows.schema, self.line_schema and self.line_schema.log
         is_timed = schema.timed or bool(log)  # a log's time counts even if it was guessed
         follows_values = is_timed and settings.method == "adaptive"
@@ -103,7 +101,7 @@ class PreparedRows:
                 left_out,
             )
             passes = replace(passes, features=(features, _scoring(settings)))
-            self.novel = NovelRows.of_log(self.in_time, encoder, first, remains, passes, left_out)
+            self.novel = NovelRows.of_log(self.in_time, encoder, first, dropped, passes, left_out)
         elif settings.method == "adaptive" and (self.in_time or first.rows >= LEAST_FAMILIAR_ROWS):
             own = [(detector, tally) for detector, tally in kept if not detector.is_derived]
             tuning = _tuning(settings, schema, [detector for detector, _ in own], rises_only=False)
@@ -111,16 +109,16 @@ class PreparedRows:
                 passes, features=(features if self.in_time else rulebook.never_lines, _scoring(settings))
             )
             self.novel = NovelRows.of_table(
-                rows, own, tuning, first, remains, passes, self.in_time, rulebook, left_out
+                rows, own, tuning, first, dropped, passes, self.in_time, rulebook, left_out
             )
 
     def serves(self, contents: Contents, settings: Settings) -> bool:
-        source = contents.lines.schema if contents.lines else None
-        return (self.rows, self.line_schema, self._filtering) == (contents.rows, source, _filtering(settings))
+        has_same_rows = (self.rows, self.line_schema) == (contents.rows, contents.line_schema)
+        return has_same_rows and self._settings == settings.without_labelling()
 
     def only_trails(self, contents: Contents, settings: Settings) -> bool:
         """Whether all that has changed since is a watch's doing."""
-        return (self.contents.edition, self._filtering) == (contents.edition, _filtering(settings))
+        return self.contents.edition == contents.edition and self._settings == settings.without_labelling()
 
     def has(self, ids: Iterable[str]) -> bool:
         return bool((self.rows.positions(ids) >= 0).all())
@@ -140,14 +138,13 @@ def _with_occasions(detectors: Sequence[Detector], schema: Schema, history: Hist
     return [replace(detector, occasions=hours.get(detector.name, 0)) for detector in detectors]
 
 
-def _filtering(settings: Settings) -> Settings:
-    return settings.without_labelling()
-
-
 def _scoring(settings: Settings) -> Settings:
     """Only what changes a row's novelty."""
     return replace(
-        _filtering(settings), threshold_share=None, threshold_score=None, policy=settings.policy.only(NEVER)
+        settings.without_labelling(),
+        threshold_share=None,
+        threshold_score=None,
+        policy=settings.policy.only(NEVER),
     )
 
 

@@ -87,12 +87,12 @@ class OpenFolder:
                 listed = [Part(**part) for part in self.database.get(parts)]
                 table = self.folder, Schema.from_dict(self.database.get(schema)), listed
                 lines = self.line_rows if parts == "parts" else None
-                remains = None if self.database.get("line_schema") else RetentionSummary.load(self.database)
+                dropped = None if self.database.get("line_schema") else RetentionSummary.load(self.database)
                 self._tables[parts] = (
                     key,
                     WindowRows(*table, last_line_of(lines.parts))
                     if lines
-                    else Rows(*table, remains.gaps if remains else None),
+                    else Rows(*table, dropped.gaps if dropped else None),
                 )
             return self._tables[parts][1]
 
@@ -112,8 +112,8 @@ class OpenFolder:
     def contents(self) -> Contents:
         with self.database.reading():
             rows, database = self.rows, self.database
-            first, remains = FirstRows.of(database, rows), RetentionSummary.load(database)
-            return Contents(rows, self.line_rows, first, remains, database.get(EDITION) or 0)
+            first, dropped = FirstRows.of(database, rows), RetentionSummary.load(database)
+            return Contents(rows, self.line_rows, first, dropped, database.get(EDITION) or 0)
 
     def verdicts(self) -> tuple[int, dict[str, Verdict]]:
         """The journal's length, and the verdicts by row id. Those that a row has outgrown are `outdated`."""
@@ -198,7 +198,7 @@ class OpenFolder:
     def _sweep(self, failed: bool = False) -> None:
         with self.database.reading():
             owners = self.rows, self.line_rows, *self.audits()
-            remains = RetentionSummary.load(self.database)
+            dropped = RetentionSummary.load(self.database)
         listed = [part for owner in owners if owner for part in owner.parts]
-        listed += [remains.part] if remains else []
+        listed += [dropped.part] if dropped else []
         sweep(self.folder, listed, self.is_alone, failed)

@@ -102,17 +102,15 @@ class RowMethods(PolicyMethods):
     def take_in(self, incoming: Intake, by_watch: bool = False) -> int:
         with self.writing_parts() as writer:
             reopen(self.database, self.contents())
-            rows, lines = self.rows, self.line_rows
-            _, documents = replace(incoming, may_refuse=not by_watch).more_rows(
-                self.database, rows, lines, writer
-            )
+            before = self.contents()
+            documents = replace(incoming, may_refuse=not by_watch).more_rows(self.database, before, writer)
             earlier = self._outdated_ids()
             with self.database.transaction():
                 if documents:
                     self.list_parts(documents)
                     if not by_watch:
                         self._begin_edition()
-            added, grown = len(self.rows) - len(rows), self._outdated_ids() - earlier
+            added, grown = len(self.rows) - len(before.rows), self._outdated_ids() - earlier
         if grown:
             notice(f"{plural(len(grown), 'tagged row')} gained alerts, and will be offered again.")
         return added

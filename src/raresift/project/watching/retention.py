@@ -30,7 +30,7 @@ def merge_small_parts(project: OpenProject, total: int) -> None:
 
     def runs() -> list[list[Part]]:
         now = project.contents()
-        border = 0 if now.lines or now.remains else now.first.rows
+        border = 0 if now.lines or now.dropped else now.first.rows
         found = runs_to_merge(now.taken.parts, project.folder, len(now.taken.schema.columns), border)
         return found if now.total == total and len(found) < len(now.taken.parts) else []
 
@@ -49,7 +49,7 @@ def drop_before(project: OpenProject, cut: int, total: int) -> None:
     """
     with project.writing_parts() as writer:
         now, (revision, verdicts) = project.contents(), project.journal.snapshot()
-        rows, lines, before = now.rows, now.lines, now.remains
+        rows, lines, before = now.rows, now.lines, now.dropped
         if now.total != total:
             return
         unread = ((id for id in audit if id not in verdicts) for audit in project.audits())
@@ -77,7 +77,7 @@ def drop_before(project: OpenProject, cut: int, total: int) -> None:
             groups["first"] = (
                 before.group("first") if before else first_tallies(rows, now.first, in_time.rulebook)
             )
-        remains = RetentionSummary(
+        dropped = RetentionSummary(
             project.folder,
             RetentionSummary.write(writer, **groups),
             cut,
@@ -89,7 +89,7 @@ def drop_before(project: OpenProject, cut: int, total: int) -> None:
         with project.database.transaction():
             if project.journal.snapshot()[0] == revision and project.contents().edition == now.edition:
                 FirstRows.fix(project.database, rows)
-                project.database.put_all(documents | {DOCUMENT: remains.to_dict()})
+                project.database.put_all(documents | {DOCUMENT: dropped.to_dict()})
 
 
 def _kept_by_part(rows: Rows, gone: Ints) -> Iterator[tuple[int, Part, Mask]]:
