@@ -199,7 +199,7 @@ class Project(OpenProject):
         else:
             raise InputError(
                 f"Cannot tell what to write to {path.name}. End it in .json for the model, "
-                ".sql for it as a SELECT, .yml for Sigma rules, .bifxml for the network, or "
+                ".sql for it as a SELECT, .yml for Sigma rules, .bifxml for its Bayesian network, or "
                 f"{', '.join(TABLE_ENDINGS)} for the tags."
             )
 

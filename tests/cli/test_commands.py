@@ -34,7 +34,7 @@ def test_from_a_table_to_labels_and_a_saved_model(cli, ready, alerts):
     assert (status["rows"], status["tags"]) == (600, 40) and status["events"] > 0
     events = table(cli("score", "p", "--events").out)
     assert events["probability"].cast(float).is_sorted(descending=True, nulls_last=True)
-    assert "a row with every detector as usual" in cli("explain", "p", events["row"][0]).out
+    assert "a row with every value as usual" in cli("explain", "p", events["row"][0]).out
     cli("export", "p", "model.json")
     assert cli("score", "model.json", "alerts.csv").out == cli("score", "p", "alerts.csv").out
     assert "weight of port_scan" in cli("tune", "p", "--weight", "port_scan=2", "--threshold", "50%").out

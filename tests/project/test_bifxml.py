@@ -71,7 +71,7 @@ def test_pyagrum_and_pgmpy_give_our_probabilities(create, alerts, method, tmp_pa
 
 def test_with_time_it_is_one_step_and_says_so(create, tmp_path, caplog):
     project = create(demo_alerts().head(600), time="time", entity="host")
-    with pytest.raises(RaresiftError, match="no network"):
+    with pytest.raises(RaresiftError, match="nothing to export"):
         project.export(tmp_path / "net.bifxml")
     project.tag("300", "interesting")
     project.export(tmp_path / "net.bifxml")

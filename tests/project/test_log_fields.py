@@ -9,6 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from raresift import Model
+from raresift.explain.log_wording import as_told, value_in_words
+from raresift.logs.terms import Form
 from raresift.project.fitting import feature_cache
 from raresift.scoring import log_stage
 from raresift.store import parts
@@ -62,6 +64,19 @@ def test_an_unusual_value_makes_its_row_novel_and_is_named(create, log):
     found, blind = (create(log, **LOG, **more).explain(id_of(40_000)) for more in ({}, {"ignore": "user"}))
     assert found.reason == "new: login: user is “mallory”, never seen with this kind in an earlier hour"
     assert found.ambiguous and not blind.ambiguous and "mallory" not in blind.reason
+
+
+def test_a_filler_word_gives_way_to_its_value():
+    value = "Executable code was detected"
+    texts = pl.DataFrame(
+        {"field": "class", "text": ["was", "executable", "was"], "written": [value, value, "was"]}
+    )
+    told = as_told(texts, np.array([Form.WORD, Form.WORD, Form.VALUE]))
+    assert [value_in_words(*each) for each in told.rows()] == [
+        f"the wording of class “{value}”",
+        "class has “executable”",
+        "class is “was”",
+    ]
 
 
 def test_only_fields_that_the_user_left_open_are_read(create, log):

@@ -80,7 +80,7 @@ def test_a_card_stays_read_under_a_span_and_only_read_rows_are_doubted(plant):
 
 
 def test_an_explanation_names_no_threshold_that_is_not_in_force(plant):
-    assert "dismisses no row" in plant.explain("5").filter_in_words
+    assert "threshold" not in plant.explain("5").filter_in_words
     plant.tune(threshold=3)
     assert plant.explain("5").filter_in_words.endswith("the threshold of 3.")
 

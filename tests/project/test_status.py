@@ -65,5 +65,5 @@ def test_rows_read_are_kept_apart_from_rows_tagged_along(cli, create, alerts):
     start = 1_770_000_000 + 60 * 200
     project.import_tags(pl.DataFrame([{"start": str(start), "end": str(start + 240), "tag": "interesting"}]))
     shown = cli("status", project.folder).out
-    assert "3 rows; 63 tagged along in a stretch, 5 imported as known incidents" in shown
-    assert "66 tagged (2 read, 59 tagged along in a stretch, 5 imported as known incidents)" in shown
+    assert "3 rows; 63 tagged along in a stretch, 5 from your list of known incidents" in shown
+    assert "66 tagged (2 read, 59 tagged along in a stretch, 5 from your list of known incidents)" in shown

@@ -108,6 +108,15 @@ def test_a_reason_gives_what_was_expected_and_that_is_so(create):
 
     first, *_ = findings_by_detector(card_of(project.fit(), str(night + 1)), project.model())["findings"]
     assert (first["detector"], first["fired"]) == ("current", True) and "expected" in first["changes"][0]
+    # An ordinary night is low for the week as a whole, and yet as expected.
+    calm = night - 48 + flow[night - 48 : night - 24].arg_min()
+    card = card_of(project.fit(), str(calm + 1))
+    lines = findings_by_detector(card, project.model())["findings"]
+    bands = {line["detector"]: [float(end) for end in line["usual"].split(" to ")] for line in lines}
+    off = [abs(table[calm, name] - (low + high) / 2) / (high - low) for name, (low, high) in bands.items()]
+    assert not any(line["fired"] for line in lines) and max(off) < 0.5 and off == sorted(off, reverse=True)
+    assert bands["flow"][1] < flow.median()
+    assert [lane["name"] for lane in timeline_record(project, card.id)["detectors"]] == list(bands)[:3]
     lane = timeline_record(project, str(noon + 1))["detectors"][0]
     outside = np.array(lane["values"]) < lane["band"]["low"]
     assert lane["name"] == "flow" and np.flatnonzero(outside).tolist() == [30, 31, 32]

@@ -87,7 +87,7 @@ def test_the_command_lists_mutes_and_names_each_mistake(cli, log, alerts, create
     assert "goes with --weight" in cli("tune", "p", "--on", "web", code=2).err
     assert "backup" not in cli("tune", "p", "--weight", "why?=1", "--on", "*").out
     noticed = cli("tune", "p", "--weight", "SCAN*=0", "--on", "wbe").err
-    assert "No detector matches" in noticed and "No entity matches" in noticed
+    assert "No kind or column matches" in noticed and "No entity matches" in noticed
     table = create(alerts)
     with pytest.raises(InputError, match="for alert logs"):
         table.tune(weights={"*": 0}, on="web")

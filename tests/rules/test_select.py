@@ -92,7 +92,7 @@ def test_refusals_and_the_rule_for_replacing(create, alerts, tmp_path):
     with pytest.raises(InputError, match="raresift rules"):
         create(alerts.with_row_index("step"), time="step").export(path)
     project = create(alerts)
-    with pytest.raises(InputError, match="no network"):
+    with pytest.raises(InputError, match="nothing to export"):
         project.export(path)
     with pytest.raises(InputError, match="for alert logs"):
         project.export(tmp_path / "rules.yml")

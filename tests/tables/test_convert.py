@@ -125,11 +125,11 @@ def test_tomorrow_lacks_a_detector_and_has_a_new_one(caplog: pytest.LogCaptureFi
     schema = schema_of(saved("id,a,b,remark\nr,1,0,hello\n"))
     tomorrow = saved("new, A \n5,1\n", "april.csv")
     assert to_score(tomorrow, schema).to_dicts() == [{"a": 1, "b": None, "remark": None}]
-    assert "lacks 1 detector, read as missing: 'b'" in caplog.text
+    assert "lacks 1 column, read as missing: 'b'" in caplog.text
     assert "1 new column: 'new'" in caplog.text
     with pytest.raises(InputError, match=r"april\.csv has no column 'id'"):
         conform(read(tomorrow), schema)
-    with pytest.raises(InputError, match="none of the detector columns"):
+    with pytest.raises(InputError, match="none of the columns that the model reads"):
         to_score(saved("id,other\nr,1\n"), schema)
 
 

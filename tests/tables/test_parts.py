@@ -190,7 +190,7 @@ def test_absent_and_new_columns_get_one_notice(caplog: pytest.LogCaptureFixture)
     assert pl.concat(frames).rows() == [(None, None, None), (1, None, None), (0, 1, None)]
     assert caplog.messages == [
         "april.jsonl: left out 1 new column: 'new'.",
-        "april.jsonl lacks 1 detector, read as missing: 'c'.",
+        "april.jsonl lacks 1 column, read as missing: 'c'.",
         "april.jsonl: 3 missing values: 1 in 'a', 2 in 'b'.",
     ]
 

@@ -18,7 +18,7 @@ VIEWS = {
     "Results": ".incident-view",
     "Explore": ".explore tr.opens",
     "Audit": ".planner tbody tr",
-    "Network": ".chart",
+    "Model": ".chart",
     "Rules": ".rule",
     "Tune": ".ecdf",
     "Second look": ".said",

@@ -94,7 +94,7 @@ def test_long_ids_and_a_single_twin(create, serve, visit):
     project = create(pl.DataFrame({"row": ids, "alarm": [1] * 3 + [0] * 37}))
     kim = visit(serve(project).url)
     card = kim.card()
-    expect(kim.page.locator(".card")).to_contain_text("covers 2 twins")
+    expect(kim.page.locator(".card")).to_contain_text("covers 2 rows with the same values")
     kim.press("t")
     twin = min(set(ids[:3]) - {card})
     kim.page.get_by_role("button", name=twin).click()
@@ -123,11 +123,11 @@ def test_markup_stays_text_in_every_view(create, alerts, serve, visit):
     kim.press("Enter")
     kim.tag("2")
     expect(page.locator(".recent")).to_contain_text(f"“{markup}”")
-    kim.go("Network")
-    expect(page.get_by_role("img", name="The network as a tree")).to_contain_text(markup)
+    kim.go("Model")
+    expect(page.get_by_role("img", name="What goes together, as a tree")).to_contain_text(markup)
     kim.go("Results")
     page.locator(".results tr.opens").first.click()
-    expect(page.locator("dialog .chart")).to_contain_text("a row with every detector as usual")
+    expect(page.locator("dialog .chart")).to_contain_text("a row with every value as usual")
     assert page.locator("#bad").count() == 0
 
 
@@ -215,7 +215,7 @@ def test_results_say_how_many_events_are_also_ambiguous(project, alerts, serve, 
     kim = visit(serve(project).url)
     kim.go("Results")
     expect(kim.page.locator(".results")).to_contain_text(
-        f"{event.sum()} rows labelled as events, {(event & ambiguous).sum()} of them ambiguous; "
+        f"{event.sum()} rows labelled as events, {(event & ambiguous).sum()} of them in doubt; "
         f"{(ambiguous & ~event).sum()} other row"
     )
 

@@ -1,5 +1,6 @@
 """Projects with time in a real browser: timelines, stretches, alert lines and episodes."""
 
+import re
 from contextlib import closing
 
 import polars as pl
@@ -171,5 +172,6 @@ def test_a_card_shows_its_reading_in_the_expected_band(create, serve, visit):
     page = visit(serve(create(pumps().head(303), time="time", entity="pump")).url).page
     expect(page.get_by_label("Timeline")).to_contain_text("Shaded: expected")
     expect(page.locator(".findings tr.fired").first).to_contain_text("where this pump usually has about 32")
+    expect(page.locator(".card h1")).to_have_text(re.compile(r"^\w+, \d\d:\d\d UTC, \w{3} \d{4}-\d\d-\d\d$"))
     for mark in ("expected", "reading", "outside"):
         assert page.locator(f".lane .{mark}").first.get_attribute("d").startswith("M")

@@ -110,8 +110,8 @@ def test_known_incidents_are_not_read_or_found(log, serve, visit, tmp_path):
     expect(page.get_by_label("Progress")).to_contain_text("0 events found0 cards read8 more rows from known")
     log.report(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("#event-rows")).to_contain_text(": 8 imported as known incidents.")
-    expect(page.locator("#accounts")).to_contain_text("8 rows: 8 imported as known incidents")
+    expect(page.locator("#event-rows")).to_contain_text(": 8 from your list of known incidents.")
+    expect(page.locator("#accounts")).to_contain_text("8 rows: 8 from your list of known incidents")
     assert not any(words in page.inner_text("body") for words in ("read and confirmed", "search found"))
 
 

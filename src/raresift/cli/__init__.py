@@ -28,7 +28,7 @@ from raresift.errors import RaresiftError
 from raresift.version import __version__
 
 app = typer.Typer(
-    help="Find rare events of interest in detector output, from a few of an expert's tags. "
+    help="Find the rare events in logs, sensor series and tables, from a few of your own verdicts. "
     "New here? Run `raresift demo`.",
     no_args_is_help=True,
     add_completion=False,

@@ -71,7 +71,7 @@ def _show_labels(project: "raresift.Project") -> None:
     from raresift.scoring.labeller import notable
 
     found = notable([project.score()], project.settings.classes).filter(decided_by="network").head(3)
-    show("\n4. The network labels the rest. Its likeliest events:\n")
+    show("\n4. The model labels the rest. Its likeliest events:\n")
     columns = ("id", "host", "probability", "reason")
     show_table(columns, found.select(columns).iter_rows())
     show("\n5. Every label can be explained.\n")
@@ -83,7 +83,7 @@ def _show_incidents(project: "raresift.Project") -> None:
     from raresift.incidents.accounts import Incident
 
     incidents, columns = project.incidents(), ("status", "start", "entities", "rows", "rows_read")
-    show("\n4. The network labels the rest, and rows that belong together make an incident.\n")
+    show("\n4. The model labels the rest, and rows that belong together make an incident.\n")
     show_table(columns, incidents.select(columns).iter_rows())
     show("\n5. Each incident is told in order of time.\n")
     for id in incidents.sort("rows", descending=True, maintain_order=True)["incident"].head(1):

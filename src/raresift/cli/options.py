@@ -100,7 +100,8 @@ def layout(
         str | None, Option(metavar="COLUMN", help="How grave each alert is. -COLUMN if 1 is the gravest.")
     ] = None,
     value: Annotated[
-        str | None, Option(metavar="COLUMN", help="Each line is one reading, of the tag in --detector.")
+        str | None,
+        Option(metavar="COLUMN", help="Each line is one reading, of the sensor named in --detector."),
     ] = None,
     roles: Roles = None,
     levels: Levels = None,

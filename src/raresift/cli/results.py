@@ -34,7 +34,7 @@ def score(
         list[Path] | None, Argument(metavar="[DATA...]", help="New rows. Default: the project's.")
     ] = None,
     events: Annotated[
-        bool, Option("--events", help="Only events and ambiguous rows, likeliest first.")
+        bool, Option("--events", help="Only events and rows in doubt, likeliest first.")
     ] = False,
     episodes: Annotated[bool, Option("--episodes", help="One line per episode. Needs time.")] = False,
     smooth: Annotated[
@@ -221,13 +221,13 @@ def export(
         Path,
         Argument(
             metavar="FILE",
-            help=".json: the model. .sql: the model as a SELECT. .yml: Sigma rules. .bifxml: the network. "
-            "A table's ending: the tags.",
+            help=".json: the model. .sql: the model as a SELECT. .yml: Sigma rules. "
+            ".bifxml: the model as a Bayesian network. A table's ending: the tags.",
         ),
     ],
     force: Force = False,
 ) -> None:
-    """Save the model, the rules, the network or the tags."""
+    """Save the model, the rules or the tags."""
     with raresift.Project.open(project) as opened:
         opened.export(file, force=force)
     say(f"Wrote {file}.")

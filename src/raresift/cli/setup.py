@@ -50,13 +50,11 @@ def init(
         from raresift.logs.lines import lines_by_source
 
         lines = opened.line_rows
+        show(f"Created {project}: {_contents_in_words(opened)}.\n")
         show_roles((lines or opened.rows).schema)
         if lines and len(counts := lines_by_source(lines)) > 1:
             show()
             show_table(("source", "lines"), counts.items())
-        counted = f" from {plural(len(lines), 'line')}" if lines else ""
-        detectors = plural(len(opened.schema.detectors), "detector")
-        show(f"\nCreated {project}: {plural(len(opened.rows), 'row')}{counted}, {detectors}.")
         if not lines and opened.schema.looks_like_log:
             say(
                 "Note: if each line is one alert, start again with --detector COLUMN, naming the kind of "
@@ -66,13 +64,31 @@ def init(
             say("Note: times are only shown. To learn from how rows unfold, name the column with --time.")
     name = shlex.quote(str(project))
     say(
-        f"Change a role with `raresift tune {name} --role COLUMN=ROLE`. Next, tag some cards: "
-        f"`raresift review {name}`, or in a spreadsheet `raresift queue {name} --out cards.xlsx`."
+        f"Next, tag some cards: `raresift review {name}`\n"
+        f"Or in a spreadsheet:  `raresift queue {name} --out cards.xlsx`\n"
+        f"To change a role:     `raresift tune {name} --role COLUMN=ROLE`"
+    )
+
+
+def _contents_in_words(project: "raresift.Project") -> str:
+    from raresift.project.tuning.policy_hits import last_times
+    from raresift.rows.clock import are_step_numbers, length_in_words
+
+    schema, rows, lines = project.schema, plural(len(project.rows), "row"), project.line_rows
+    if not lines or not lines.schema.log:
+        return f"{rows}, {plural(len(schema.detectors), 'sensor' if schema.timed else 'detector')}"
+    window = length_in_words(lines.schema.log.window, are_step_numbers(last_times(project.contents())))
+    each = [schema.entity_noun, f"window of {window}"]
+    return (
+        f"{plural(len(lines), 'line')} of {plural(len(schema.detectors), 'kind')}, "
+        f"in {rows} (one for each {' and '.join(filter(None, each))})"
     )
 
 
 def show_roles(schema: Schema) -> None:
-    """Every column on a line. Of a wide table or log, the columns that have a common role together."""
+    """Every column on a line. Of a wide table or log, those that make a row, then the others by role."""
+    from raresift.logs.terms import fields_of
+
     log, lines = schema.log, list[tuple[str, str, str]]()
     made = [built for built in schema.built if not built.clock_digits]
     notes = {built.name: (" and " if built.joins else ", or else ").join(built.sources) for built in made}
@@ -85,17 +101,21 @@ def show_roles(schema: Schema) -> None:
     special |= {c.name: c.why for c in schema.columns if log and c.chosen_by == "serials"}
     is_wide = len(schema.columns) > (MOST_FIELDS_LISTED if log else MOST_COLUMNS_LISTED)
     groups: dict[str, list[Column]] = {}
-    for column in schema.columns:
-        if log and column.name == log.detector:
-            lines.append(
-                (column.name, "detector", notes.get(column.name, "one count for each kind of alert"))
-            )
+    kind = log.detector if log else None
+    for column in sorted(schema.columns, key=lambda c: is_wide and (c.role not in KEY_ROLES, c.name != kind)):
+        if column.name == kind:
+            lines.append((column.name, "kind", notes.get(column.name, "says which alert a line is")))
         elif is_wide and column.role not in KEY_ROLES and column.name not in special:
             groups.setdefault(column.role, []).append(column)
         else:
             lines.append((column.name, column.role, special.get(column.name, column.why)))
     for role, columns in sorted(groups.items()):
-        if role in DETECTOR_ROLES or len(columns) > MOST_FIELDS_LISTED // 2:
+        if log and role == "context" and len(columns) > MOST_FIELDS_LISTED // 2:
+            read = len(set(fields_of(schema)) & {c.name for c in columns})
+            which = "their values are" if read == len(columns) else f"the values of {read:,} are"
+            why = "shown with the alert" + f", and {which} learned from" * bool(read)
+            lines.append((f"{len(columns):,} other fields", role, why))
+        elif role in DETECTOR_ROLES or len(columns) > MOST_FIELDS_LISTED // 2:
             whys = some(dict.fromkeys(c.why for c in columns), 2)
             lines.append((some((c.name for c in columns), 3), role, whys))
         else:
@@ -117,12 +137,13 @@ def tune(
         str | None,
         Option(metavar="SCORE|SHARE%", help="Dismiss rows under this novelty, or this share of rows."),
     ] = None,
-    k: Annotated[
-        str | None, Option(metavar="K", help="How much rarity counts in the paper's filter.")
-    ] = None,
+    k: Annotated[str | None, Option(metavar="K", help="How much rarity counts, with --method paper.")] = None,
     weight: Annotated[
         list[str] | None,
-        Option(metavar="DETECTOR=W", help="An a-priori weight; 0 mutes. Takes * and ?. Repeatable."),
+        Option(
+            metavar="NAME=W",
+            help="How much a kind, sensor or column counts; 0 mutes. Takes * and ?. Repeatable.",
+        ),
     ] = None,
     on: Annotated[
         list[str] | None,
@@ -134,7 +155,7 @@ def tune(
     reviewer: Annotated[str | None, Option(metavar="NAME", help="Who changes the policy.")] = None,
     direction: Annotated[
         list[str] | None,
-        Option(metavar="DETECTOR=low", help="Which values alarm: high, low or both. Repeatable."),
+        Option(metavar="NAME=low", help="Which values alarm: high, low or both. Repeatable."),
     ] = None,
     level: Annotated[
         str | None, Option(metavar="P", help="The probability from which a row is an event.")
@@ -199,7 +220,7 @@ def tune(
             ("classes", ", ".join(settings.classes)),
             (
                 "threshold",
-                f"{fit.threshold:.4g} ({effect})" if is_in_force else "none (the network judges every row)",
+                f"{fit.threshold:.4g} ({effect})" if is_in_force else "none (the model judges every row)",
             ),
             *([("k", f"{settings.k:g}")] if settings.method == "paper" else []),
             ("level", f"{fit.model('filter').scorer.level:g}"),

@@ -120,7 +120,7 @@ def undo(
 
 
 def _unread(along: int, imported: int) -> str:
-    counts = {"tagged along in a stretch": along - imported, "imported as known incidents": imported}
+    counts = {"tagged along in a stretch": along - imported, "from your list of known incidents": imported}
     return ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
 
 
@@ -147,7 +147,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     by_class = ", ".join(
         f"{count:,} {name}" for name, count in {**facts["classes"], "unsure": facts["unsure"]}.items()
     )
-    show(f"rows    {facts['rows']:,} ({plural(facts['detectors'], 'detector')}, {facts['method']} method)")
+    columns = "" if facts["lines"] else f"{plural(facts['detectors'], 'column')} read, "
+    show(f"rows    {facts['rows']:,} ({columns}{facts['method']} method)")
     if facts["lines"]:
         show(f"lines   {facts['lines']:,} ({plural(facts['kinds'], 'kind')})")
     if facts["policy"]:

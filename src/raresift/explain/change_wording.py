@@ -14,7 +14,8 @@ from raresift.rows.encoder import TIME
 
 DIGITS = 3
 EXACT_UP_TO = 2**24  # change features have single precision
-_SUMMARIES = ("lately off what is expected", "lately jumping about", "lately unlike yesterday")
+CALM = "nothing stands out"
+_SUMMARIES = ("lately off what is expected", "lately changing fast", "lately unlike yesterday")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ class ChangeWording(Wording):
     def statement(self, row: Mapping[str, Any]) -> str:
         if reading := self._reading(row):
             return self.readings.statement(reading)
-        return f"{self.detector.source or self.detector.name}: {self.shown(row)}"
+        if self.detector.source:
+            return f"{self.detector.source}: {self.shown(row)}"
+        shown = self.shown(row)
+        return f"no sensor {_SUMMARIES[self.detector.feature]}" if shown in (CALM, "missing") else shown
 
     def usual_for(self, row: Mapping[str, Any]) -> str:
         if self.detector.kind != "against its usual":
@@ -79,7 +83,7 @@ class ChangeWording(Wording):
             return "changed since the last row" if size else "as in the last row"
         if kind == "summary":
             if not behind or size <= self.scale.typical[self.scale.usual]:
-                return "nothing stands out"
+                return CALM
             return f"{behind} {_SUMMARIES[self.detector.feature]}"
         if kind == "against its usual":
             return f"{'above' if size > 0 else 'below' if size else 'at'} its usual"

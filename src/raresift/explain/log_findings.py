@@ -5,6 +5,7 @@ import polars as pl
 
 from raresift.core.arrays import Floats, Ints
 from raresift.core.sparse import Sparse
+from raresift.explain.log_wording import as_told
 from raresift.logs import constants
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.history import Family
@@ -105,6 +106,4 @@ def _texts(batch: Batch, encoder: AlertEncoder, row: Ints, terms: np.ndarray) ->
         return {}
     own = batch.log.terms
     forms = own.columns[KeyIndex(mixed(own.rows, own.cells["key"])).find(mixed(row, terms["key"]))]
-    return texts_at(batch.lines, encoder.schema, batch.frame, row, terms).to_dict() | {
-        "form": pl.Series(forms)
-    }
+    return as_told(texts_at(batch.lines, encoder.schema, batch.frame, row, terms), forms).to_dict()

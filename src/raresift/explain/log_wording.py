@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from raresift.core.arrays import Ints
 from raresift.explain.reasons import FAINT, MOST_TERMS
 from raresift.explain.wording import rough
 from raresift.logs.history import Family
@@ -14,7 +15,25 @@ from raresift.messages import plural
 
 MANY_TIMES = 2.0  # the usual; a smaller rise is not worth saying
 LONGEST_SHOWN = 100
+WORDING = max(Form) + 1  # as a form: a value, told in place of one of its words
+_FILLERS = (
+    "about after again all also and any are been before being between both but can cannot could did does "
+    "done during each for from had has have her here his how into its may might more most must nor not "
+    "now off only onto other our out over per should since some such than that the their them then there "
+    "these they this those through too under until upon very via was were what when where which while who "
+    "why will with within without would you your"
+)
 _SAID = ("name", "value", "usual", "new", "family", "hours", "field", "text", "form", "events")
+
+
+def as_told(texts: pl.DataFrame, forms: Ints) -> pl.DataFrame:
+    """The `field`, `text` and `form` of what `texts_at` gives. A filler word gives way to its value."""
+    is_filler = (pl.col("form") == Form.WORD) & pl.col("text").is_in(_FILLERS.split())
+    return texts.with_columns(form=pl.Series(forms, dtype=pl.UInt8)).select(
+        "field",
+        text=pl.when(is_filler).then("written").otherwise("text"),
+        form=pl.when(is_filler).then(WORDING).otherwise("form"),
+    )
 
 
 def against_usual(count: float, usual: float, windows: float, entity: str | None) -> str:
@@ -34,6 +53,8 @@ def value_in_words(field: str | None, text: str | None, form: int | None) -> str
     """
     if field is None or text is None:
         return "a value of its lines"
+    if form == WORDING:
+        return f"the wording of {field} “{cut_short(text)}”"
     return f"{field} {'is' if form == Form.VALUE else 'has'} “{cut_short(text)}”"
 
 

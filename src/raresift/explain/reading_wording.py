@@ -52,6 +52,15 @@ class Reading:
         return self.basis == LEVEL
 
 
+@dataclass(frozen=True)
+class Expectation:
+    """What was expected of one reading, for its entity and time."""
+
+    band: str
+    comparison: str
+    is_outside: bool
+
+
 class ReadingWording:
     def __init__(self, schema: Schema, counts_steps: bool) -> None:
         self._schema, self._counts_steps = schema, counts_steps
@@ -71,13 +80,30 @@ class ReadingWording:
     def statements(self, batch: Batch, row: Ints, sensor: Ints) -> list[str]:
         return [self.statement(each) for each in self._readings(batch, row, sensor)]
 
-    def outside_bands(self, batch: Batch) -> dict[str, str]:
-        """Of a batch of one row: the comparison of each reading outside its band, the furthest first."""
-        if batch.changes is None:
+    def expectations(self, batch: Batch) -> dict[str, Expectation]:
+        """Of a batch of one row: each reading that has a band, the furthest off first. A flag counts only
+        if it is not as expected."""
+        if batch.changes is None or not batch.changes.size:
             return {}
-        (size,), (outside,) = departures(batch.changes)
-        sensor = np.argsort(-abs(size * outside), kind="stable")[: outside.sum()]
-        return {each.sensor: self.comparison(each) for each in self._readings(batch, 0 * sensor, sensor)}
+        cells, (_, (outside,)) = batch.changes[0].astype(float), departures(batch.changes)
+        error, band = abs(cells[:, READING] - cells[:, EXPECTED]), cells[:, BAND]
+        has_band = np.isfinite(error + band) & [not (s.is_text or s.kind == "flag") for s in self.sensors]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            distance = np.nan_to_num(error / band)
+        order = np.argsort(-distance, kind="stable")
+        order = order[(has_band | outside)[order]]
+        return {
+            each.sensor: Expectation(self._band(each, band[i]), self.comparison(each), bool(outside[i]))
+            for i, each in zip(order, self._readings(batch, 0 * order, order), strict=True)
+        }
+
+    def _band(self, reading: Reading, band: float) -> str:
+        if self.is_flag(reading.sensor):
+            return "on" if reading.expected > 0.5 else "off"
+        low, high = reading.expected - band, reading.expected + band
+        if min(reading.value, reading.expected) >= 0:  # most sensors cannot read less
+            low = max(low, 0)
+        return " to ".join(dict.fromkeys(told_apart(low, high))) + self.unit(reading.sensor)
 
     def _readings(self, batch: Batch, row: Ints, sensor: Ints) -> list[Reading]:
         assert batch.changes is not None

@@ -26,9 +26,9 @@ OF_THE_FURTHEST = 1 / 3  # inside its band, a reading that is less far off is no
 
 DOUBTS = {
     Doubt.NO_NETWORK: "no event has been tagged yet",
-    Doubt.NEAR_LEVEL: "near the level",
+    Doubt.NEAR_LEVEL: "a close call",
     Doubt.UNLIKE_ANY: "unlike anything seen",
-    Doubt.TWINS_DISAGREE: "tags on its twins disagree",
+    Doubt.TWINS_DISAGREE: "rows with the same values are tagged both ways",
     Doubt.UNSURE: "read, but not settled",
     Doubt.NOVEL: "new",
 }

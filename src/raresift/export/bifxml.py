@@ -15,7 +15,9 @@ from raresift.disk import staged
 from raresift.explain.wording import Wording
 from raresift.store.overwriting import check_output, unless_it_opens_with
 
-ONE_STEP = "This is the network of one step. The chain that links an entity's rows is not part of it."
+ONE_STEP = (
+    "This is the Bayesian network of one step. The chain that links an entity's rows is not part of it."
+)
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 unless_network = unless_it_opens_with(

@@ -59,7 +59,7 @@ def select_of(model: Labeller) -> bytes:
             "conditions in SQL."
         )
     if not model.evidence:
-        raise InputError("There is no network to export yet. Tag cards until one is an event.")
+        raise InputError("The model has learned nothing to export yet. Tag cards until one is an event.")
     blank = {c.name for c in model.schema.columns if c.blank}
     gaps = numbers_among(model.schema.options.missing)
     columns = [_Column(w.detector, w.scale, w.detector.name in blank, gaps) for w in model.wordings]

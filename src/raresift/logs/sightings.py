@@ -22,7 +22,9 @@ from raresift.store.parts import Part
 SIGHTING = np.dtype(
     [("start", "<i8"), ("entity", "<u8"), ("kind", "<u2"), ("field", "<u4"), ("form", "u1"), ("key", "<u8")]
 )
-TEXTS = pl.Schema({"row": pl.Int64, "key": pl.UInt64, "field": pl.String, "text": pl.String})
+TEXTS = pl.Schema(
+    {"row": pl.Int64, "key": pl.UInt64, "field": pl.String, "text": pl.String, "written": pl.String}
+)
 _VALUES = pl.Schema({"owner": pl.Int64, "field": pl.UInt32, "text": pl.String})
 
 
@@ -77,13 +79,16 @@ def terms_by_line(
         found.append(
             own[terms["owner"]]
             .select("row", "kind", "turn")
-            .hstack(terms.select("key", "form", field, text=text))
+            .hstack(terms.select("key", "form", field, "written", text=text))
         )
     return pl.concat(found).sort("row", "turn", "kind", "field", "key")
 
 
 def texts_at(lines: Rows, schema: Schema, rows: pl.DataFrame, row: Ints, terms: NDArray[Any]) -> pl.DataFrame:
-    """The `field` and `text` of some `terms` of each `row`. They are null for a kind or an entity."""
+    """The `field` and `text` of some `terms` of each `row`, and the whole value as it was `written`.
+
+    They are null for a kind or an entity.
+    """
     asked = pl.DataFrame({"row": row, "key": terms["key"].copy()}, {"row": pl.Int64, "key": pl.UInt64})
     names = fields_of(lines.schema)
     wanted = dict(zip(field_keys(names).tolist(), names, strict=True))
@@ -94,7 +99,7 @@ def texts_at(lines: Rows, schema: Schema, rows: pl.DataFrame, row: Ints, terms: 
     found = terms_by_line(lines, schema, rows[read], set(asked["field"]))
     found = found.with_columns(row=read.gather(found["row"])).unique(["row", "key", "field"], keep="first")
     return asked.join(found.select(*TEXTS), ["row", "key", "field"], "left", maintain_order="left").select(
-        "field", "text"
+        "field", "text", "written"
     )
 
 

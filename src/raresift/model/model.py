@@ -46,7 +46,7 @@ class Model(Labeller):
         `force` replaces a file that is not an earlier output of this kind.
         """
         if not self.scorer.network:
-            raise InputError("There is no network to export yet. Tag cards until one is an event.")
+            raise InputError("The model has learned nothing to export yet. Tag cards until one is an event.")
         if self.terms:
             raise InputError(
                 "The labels of a log also rest on the values in its lines and on how rare its kinds are. "
@@ -111,8 +111,8 @@ class Model(Labeller):
             notice("--smooth changes nothing in an alert log, whose rows are each labelled by themselves.")
         if not self.scorer.network:
             notice(
-                "No event has been tagged yet, so there is no network: novel rows, and those above the "
-                "threshold, have no label and are ambiguous. Tag cards until one is an event."
+                "No event has been tagged yet, so the model cannot tell events apart. New and unusual rows "
+                "get no label, and are marked `ambiguous`. Tag cards until one is an event."
             )
 
     @with_options(ReadOptions)

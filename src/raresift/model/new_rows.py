@@ -157,7 +157,7 @@ def _with_new_kinds(model: SomeModel, schema: Schema) -> SomeModel:
     kinds = (column.name for column in schema.columns[len(model.schema.columns) :])
     if new := [quoted(kind) for kind in kinds if model.weights.of(kind)]:
         notice(
-            f"{plural(len(new), 'new kind')} of alert: {some(new)}. Rows that have one are events or "
-            "ambiguous. Use `add` to let the project learn them."
+            f"{plural(len(new), 'new kind')} of alert: {some(new)}. Rows that have one are events, or "
+            "marked `ambiguous`. Use `add` to let the project learn them."
         )
     return model.including(schema)

@@ -50,7 +50,7 @@ def waterfall_steps(terms: Sequence[Term], most: int = 10) -> list[Record]:
     first, *rest = terms
     rest.sort(key=lambda term: -abs(term.log_odds))
     if len(rest) > most + 1:
-        rest[most:] = [Term(f"{len(rest) - most} smaller terms", sum(t.log_odds for t in rest[most:]))]
+        rest[most:] = [Term(f"{len(rest) - most} smaller signs", sum(t.log_odds for t in rest[most:]))]
     steps, total = [], 0.0
     for term in (first, *rest):
         kind = "total" if term is first else "for" if term.log_odds > 0 else "against"

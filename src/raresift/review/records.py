@@ -15,7 +15,7 @@ from raresift.project.cards.cards import Card, cards_for
 from raresift.project.fitting.fit import Fit
 from raresift.project.tags.tagging import position_of
 from raresift.review import policy_marks, policy_subjects
-from raresift.review.findings import findings_by_detector
+from raresift.review.findings import findings_by_detector, value_line
 from raresift.review.likeness import Likeness
 from raresift.review.paging import Page
 from raresift.search.sources import search_table
@@ -83,7 +83,7 @@ def card_record(card: Card, fit: Fit, likeness: Likeness, verdicts: Mapping[str,
     similar = [near | verdict_record(verdicts[near["id"]]) for near in likeness.nearest(card.id, verdicts)]
     findings, contents = findings_by_detector(card, fit.model("filter")), fit.prepared.contents
     return (
-        _row_record(card)
+        _row_record(card, fit)
         | findings
         | policy_subjects.of_card(
             card, contents.rows.schema, [line["detector"] for line in findings["findings"]]
@@ -103,13 +103,30 @@ def blind_card_record(card: Card, fit: Fit) -> Record:
         part: [line | {"novelty": None} for line in lines]
         for part, lines in findings_by_detector(card, fit.model("filter")).items()
     }
-    return _row_record(card) | unscored | verdict_record(None) | {"twins": 0, "similar": [], "blind": True}
+    return (
+        _row_record(card, fit) | unscored | verdict_record(None) | {"twins": 0, "similar": [], "blind": True}
+    )
 
 
-def _row_record(card: Card) -> Record:
-    context = [[name, cell_text(value)] for name, value in card.context.items()]
-    record = {"id": card.id, "why": card.why, "lead": card.lead, "context": context}
+def _row_record(card: Card, fit: Fit) -> Record:
+    schema, context = fit.model("filter").schema, dict(card.context)
+    record: Record = {"id": card.id, "why": card.why, "lead": card.lead}
+    if fit.prepared.in_time:  # the title has the time and the entity
+        time, entity = context.pop(schema.time or ""), context.pop(schema.entity or "", None)
+        record["title"] = card.title or _series_title(time, entity)
+    record["context"] = [[name, cell_text(value)] for name, value in context.items()]
     return record | _alerts_record(card) if card.title else record
+
+
+def _series_title(time: object, entity: object) -> str:
+    """
+    >>> _series_title(datetime(2026, 4, 8, 16, 30), "pump 2"), _series_title(2591, None)
+    ('pump 2, 16:30 UTC, Wed 2026-04-08', 'step 2591')
+    """
+    when = time_text(time)
+    if isinstance(time, datetime):
+        when = f"{str(time.time()).removesuffix(':00')} UTC, {time:%a %Y-%m-%d}"
+    return f"{entity}, {when}" if entity else when
 
 
 def field_record(name: str, values: Values) -> Record:
@@ -157,11 +174,7 @@ def _alerts_record(card: Card) -> Record:
             for other, said in zip(around.others, around.kinds_in_words(), strict=True)
         ],
     }
-    # The title has the time and the entity, which come first.
-    context = [[name, cell_text(value)] for name, value in card.context.items()][1 + bool(elsewhere) :]
     return {
-        "title": card.title,
-        "context": context,
         "kinds": kinds,
         "held": card.held,
         "unusual": card.unusual,
@@ -181,7 +194,7 @@ def all_values(fit: Fit, id: str, search: str = "") -> list[Record]:
     findings = findings_by_detector(card, model)["findings"]
     fired = {finding["detector"] for finding in findings}
     quiet = [
-        {"detector": name, "value": wording.value(card.values[name]), "usual": wording.usual}
+        value_line(card, wording)
         for wording in model.wordings
         if (name := wording.detector.name) in card.values and name not in fired
     ]

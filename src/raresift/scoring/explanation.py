@@ -1,7 +1,9 @@
 """Why one row got its label, as data. The command line, the page and notebooks only draw it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from raresift.core.inference import gap_beliefs, log_joint
 from raresift.core.network import Network
 from raresift.core.scorer import Scores, event_log_odds
 from raresift.core.sparse import dense
-from raresift.explain.log_wording import value_in_words
+from raresift.explain.log_wording import as_told, value_in_words
+from raresift.explain.reading_wording import Expectation
 from raresift.explain.wording import Wording
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.sightings import texts_at
@@ -23,12 +26,12 @@ from raresift.rows.batch import Batch
 from raresift.scoring.labeller import Labeller
 
 MOST_LINES = 12
-FINDING_HEADER = ("detector", "value", "usual", "how rare", "novelty")
+FINDING_HEADER = ("what", "value", "usual", "how rare", "novelty")
 _DECIDERS = {
     "tag": "a tag",
-    "twin": "a twin's tag",
-    "filter": "the filter",
-    "network": "the network",
+    "twin": "a tag on a row with the same values",
+    "filter": "the novelty threshold",
+    "network": "the model",
     "policy": "the policy",
 }
 
@@ -44,6 +47,7 @@ class Finding:
     share: float  # of rows that are as far out
     novelty: float
     brief_rarity: str  # of this very value, without how often the detector fires
+    is_summary: bool = False  # of all sensors, over the last few rows
 
 
 @dataclass(frozen=True)
@@ -84,27 +88,26 @@ class Explanation:
 
     @property
     def headline(self) -> str:
-        verdict = (
-            f"is {self.label}, decided by {_DECIDERS[self.decided_by]}"
-            if self.decided_by
-            else "has no label yet"
-        )
-        return f"Row {self.id} {verdict}{', and ambiguous' if self.ambiguous else ''}."
+        if not self.decided_by:
+            return f"Row {self.id} has no label yet.{' It is worth a look.' * self.ambiguous}"
+        doubt = " That is in doubt, so it is worth a look." * self.ambiguous
+        return f"Row {self.id} is {self.label}, decided by {_DECIDERS[self.decided_by]}.{doubt}"
 
     @property
     def filter_in_words(self) -> str:
+        said = f"Its novelty, or how unusual it is: {self.novelty:.4g}"
         if not self.threshold_applies:
-            return f"Filter: novelty {self.novelty:.4g}. It dismisses no row, since no threshold is set."
+            return f"{said}."
         side = "under" if self.novelty < self.threshold else "at or above"
-        return f"Filter: novelty {self.novelty:.4g}, {side} the threshold of {self.threshold:.4g}."
+        return f"{said}, {side} the threshold of {self.threshold:.4g}."
 
     @property
     def network_in_words(self) -> str:
         if self.probability is None and self.is_set_aside:
-            return "Network: it does not judge a row that the policy sets aside."
+            return "The model does not judge a row that the policy sets aside."
         if self.probability is None:
-            return "Network: none yet. It needs a tagged event."
-        return f"Network: probability {self.probability:.3g} of an event; the level is {self.level:g}."
+            return "The model cannot judge rows until you have tagged an event."
+        return f"Probability of an event: {self.probability:.3g}. The model flags a row from {self.level:g}."
 
     def finding_lines(self) -> list[tuple[object, ...]]:
         return finding_lines(self.findings)
@@ -114,7 +117,7 @@ class Explanation:
         terms = list(self.terms)
         if len(terms) > MOST_LINES + 1:
             smallest = sorted(terms[1:], key=lambda term: -abs(term.log_odds))[MOST_LINES - 1 :]
-            others = Term(f"{len(smallest)} smaller terms", sum(term.log_odds for term in smallest))
+            others = Term(f"{len(smallest)} smaller signs", sum(term.log_odds for term in smallest))
             terms = [*(term for term in terms if term not in smallest), others]
         total = [] if self.log_odds is None else [Term("total", self.log_odds)]
         return [(term.term, f"{term.log_odds:+.3f}") for term in (*terms, *total)]
@@ -142,7 +145,7 @@ def explain(model: Labeller, batch: Batch, scores: Scores) -> Explanation:
     """Explain a batch of one row."""
     (row,), result = model.encoder.records(batch), model.table(batch, scores).row(0, named=True)
     measured, network, joint = model.measure(batch), model.scorer.network, scores.log_joint[0]
-    states = dense(measured.states)[0]
+    states, novelty = dense(measured.states)[0], dense(measured.contributions)[0] * ~scores.aside[0]
     network = None if scores.aside[0] else network
     added, likeliest = list[Term](), int(joint[1:].argmax()) + 1 if network else 0
     if network and model.terms:
@@ -153,7 +156,7 @@ def explain(model: Labeller, batch: Batch, scores: Scores) -> Explanation:
         id=result[model.id_header],
         **{name: result[name] for name in ("label", "decided_by", "ambiguous", "reason", "novelty")},
         threshold=model.scorer.threshold,
-        findings=findings(model.wordings, row, states, dense(measured.contributions)[0] * ~scores.aside[0]),
+        findings=findings(model.wordings, row, states, novelty, model.readings.expectations(batch)),
         level=model.scorer.level,
         probability=float(scores.posterior[0, 1:].sum()) if network else None,
         log_odds=float(event_log_odds(scores.log_joint)[0]) if network else None,
@@ -167,14 +170,23 @@ def explain(model: Labeller, batch: Batch, scores: Scores) -> Explanation:
 
 def finding_lines(found: Sequence[Finding]) -> list[tuple[object, ...]]:
     """Lines under FINDING_HEADER: the largest findings, and the rest as one."""
-    lines: list[tuple[object, ...]] = [(f.detector, f.value, f.usual, f.rarity, f.novelty) for f in found]
+    lines: list[tuple[object, ...]] = [
+        ("all sensors", f.value, "", f.rarity, f.novelty)
+        if f.is_summary
+        else (f.detector, f.value, f.usual, f.rarity, f.novelty)
+        for f in found
+    ]
     if rest := found[MOST_LINES:]:
         lines[MOST_LINES:] = [(f"{len(rest)} more", "", "", "", sum(f.novelty for f in rest))]
     return lines
 
 
 def findings(
-    wordings: Sequence[Wording], row: dict[str, Any], states: Ints, novelty: Floats
+    wordings: Sequence[Wording],
+    row: dict[str, Any],
+    states: Ints,
+    novelty: Floats,
+    expected: Mapping[str, Expectation],
 ) -> list[Finding]:
     """The detectors that add to a row's novelty, the largest first."""
     found = []
@@ -186,11 +198,12 @@ def findings(
             Finding(
                 name,
                 wording.shown(row),
-                wording.usual_for(row),
+                expected[name].band if name in expected else wording.usual_for(row),
                 "; ".join(rarities := wording.firing(state)),
                 float(share),
                 float(novelty[i]),
                 rarities[-1],
+                wording.detector.kind == "summary",
             )
         )
     return found
@@ -214,9 +227,7 @@ def terms(model: Labeller, row: dict[str, Any], states: Ints, joint: Floats, add
     sizes, members = of_class.terms(states[None])[0], of_class.members
     cited = model.may_be_absent | np.array([bool(row[detector.name]) for detector in model.detectors])
     is_said = cited[members].any(axis=1)
-    start = (
-        "a row with every detector as usual" if model.may_be_absent.all() else "any row, before its alerts"
-    )
+    start = "a row with every value as usual" if model.may_be_absent.all() else "any row, before its alerts"
     listed = [Term(start, of_class.start + float(sizes[~is_said].sum()))]
     for term in np.argsort(-np.abs(sizes), kind="stable"):
         if is_said[term] and abs(sizes[term]) > NEGLIGIBLE:
@@ -226,7 +237,7 @@ def terms(model: Labeller, row: dict[str, Any], states: Ints, joint: Floats, add
     listed += added
     own_odds = float(joint[likeliest] - joint[0])
     remainders = (
-        Term("missing values, summed out", own_odds - sum(term.log_odds for term in listed)),
+        Term("the missing values", own_odds - sum(term.log_odds for term in listed)),
         Term("the other kinds of event", float(event_log_odds(joint[None])[0]) - own_odds),
     )
     return listed + [
@@ -241,7 +252,8 @@ def _of_time(model: Labeller, batch: Batch, moved: Floats, event_class: int) -> 
     held = float(model.scorer.held_down(model.rate(batch))[0, event_class])
     listed = [Term("no reading is outside its expected band", held)] * (abs(held) > NEGLIGIBLE)
     if model.bands and (unrest := float(model.bands.log_odds(batch, model.encoder)[0])):
-        listed.insert(0, Term(f"{'more' if unrest > 0 else 'less'} unrest than in confirmed events", unrest))
+        how = "further from what is expected" if unrest > 0 else "nearer to what is expected"
+        listed.insert(0, Term(f"its readings are {how} than in confirmed events", unrest))
     rest = float(moved[event_class] - moved[0]) - sum(term.log_odds for term in listed)
     return [*listed, Term("the rows before it", rest)]
 
@@ -251,15 +263,13 @@ def _of_terms(model: Labeller, batch: Batch, event_class: int) -> list[Term]:
     encoder, own = model.encoder, batch.log.terms
     assert model.terms and isinstance(encoder, AlertEncoder)
     by_class, events = model.terms.by_term(batch, encoder)
-    amounts, listed = (
-        by_class[:, event_class - 1],
-        [Term("how seldom its kinds fire", float(model.terms.by_rarity(batch, encoder)[0]))],
-    )
+    amounts, sums = by_class[:, event_class - 1], defaultdict[str, float](float)
+    sums["how seldom its kinds fire"] = float(model.terms.by_rarity(batch, encoder)[0])
     largest = np.argsort(-abs(amounts), kind="stable")[: min(MOST_LINES, np.count_nonzero(amounts))]
     texts = texts_at(batch.lines, encoder.schema, batch.frame, 0 * largest, own.cells[largest])
     kinds = dict(zip(encoder.keys.tolist(), encoder.names, strict=True))
-    for at, (field, text) in zip(largest.tolist(), texts.rows(), strict=True):
-        said = value_in_words(field, text, own.columns[at])
+    for at, told in zip(largest.tolist(), as_told(texts, own.columns[largest]).rows(), strict=True):
+        said = value_in_words(*told)
         if own.columns[at] == Form.KIND:
             said = f"the kind {kinds[int(own.cells['key'][at])]}"
         elif own.columns[at] == Form.ENTITY:
@@ -267,7 +277,8 @@ def _of_terms(model: Labeller, batch: Batch, event_class: int) -> list[Term]:
         alike = (
             f", as in {plural(int(events[at]), 'confirmed event')}" if events[at] and amounts[at] > 0 else ""
         )
-        listed.append(Term(said + alike, float(amounts[at])))
+        sums[said + alike] += float(amounts[at])  # the filler words of one value make one line
+    listed = list(starmap(Term, sums.items()))
     if rest := int(np.count_nonzero(amounts)) - len(largest):
         listed.append(
             Term(f"{plural(rest, 'more value')} of its lines", float(np.delete(amounts, largest).sum()))

@@ -102,11 +102,11 @@ def check_columns(given: Sequence[str], place: str, schema: Schema, for_scoring:
             find_name(name, given, place)
     if detectors and len(detectors) == len(schema.detectors):
         raise InputError(
-            f"{place} has none of the detector columns ({some(detectors)}). Its columns are "
+            f"{place} has none of the columns that the model reads ({some(detectors)}). Its columns are "
             f"{some(map(quoted, given))}. Check that it is the right file, and has a header."
         )
     if detectors := [quoted(c.name) for c in schema.detectors if c.name not in sources and not c.blank]:
-        notice(f"{place} lacks {plural(len(detectors), 'detector')}, read as missing: {some(detectors)}.")
+        notice(f"{place} lacks {plural(len(detectors), 'column')}, read as missing: {some(detectors)}.")
     for name in (schema.time, schema.entity):
         if name is not None and name not in sources:
             notice(f"{place} lacks the column {quoted(name)}, which is left empty.")

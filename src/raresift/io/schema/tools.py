@@ -96,7 +96,9 @@ def recognised(source: TableSource, top: Table, said: Mapping[str, Any]) -> dict
     if not said.get("severity") and (graded := [s.column for s in wanted if fold(s.column) in names]):
         told["severity"] = " or ".join(graded)
     if told:
-        listed = ", ".join(f"{option} {quoted(name)}" for option, name in told.items())
+        listed = ", ".join(
+            f"{option.replace('detector', 'kind')} {quoted(name)}" for option, name in told.items()
+        )
         notice(f"Recognised {top.name} as {tool.name} alerts: {listed}. Options overrule this.")
     return {**said, **options, "known": known}
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from raresift import notebook
 from raresift.core.sparse import dense
+from raresift.explain.reading_wording import Expectation
 from raresift.explain.telling_values import fields_in_words
 from raresift.explain.value_history import RARE_SHARE
 from raresift.explain.wording import DIGITS
@@ -53,7 +54,8 @@ class Card:
     unusual: str = field(default="", repr=False)  # the value that is most unusual for its kind, if any is
     elsewhere: Elsewhere | None = field(default=None, repr=False)
     held: dict[str, int] | None = field(default=None, repr=False)  # all of its alerts, by kind
-    unexpected: dict[str, str] = field(default_factory=dict)  # a series' readings outside their bands
+    # Of a series: its readings that have a band, the furthest off first.
+    expected: dict[str, Expectation] = field(default_factory=dict, repr=False)
 
     def _repr_html_(self) -> str:
         return notebook.panel(
@@ -61,7 +63,9 @@ class Card:
             notebook.paragraph(self.lead),
             notebook.paragraph(self.reason),
             *(self._alerts_html() if self.title else self._findings_html()),
-            notebook.paragraph(f"A tag also labels {plural(self.twins, 'twin')}." if self.twins else ""),
+            notebook.paragraph(
+                f"A tag also labels {plural(self.twins, 'row')} with the same values." * bool(self.twins)
+            ),
         )
 
     def _findings_html(self) -> Iterator[str]:
@@ -114,6 +118,7 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
     fit.prepared.rows.remember(ids, positions)
     alerts = alerts_of(fit.prepared, model, positions, model.terms)
     held = alerts_in(fit.prepared.contents.rows, ids)
+    expected = [model.readings.expectations(batch[i : i + 1]) for i in range(len(ids))]
     return Cards(
         Card(
             id=id,
@@ -121,11 +126,11 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
             reason=reasons[i],
             twins=int(twins[i]),
             novelty=float(measured.novelty[i]),
-            findings=explanation.findings(model.wordings, row, states[i], contributions[i]),
+            findings=explanation.findings(model.wordings, row, states[i], contributions[i], expected[i]),
             context={column.name: column[i] for column in context},
             values={column.name: row[column.name] for column in model.schema.detectors},
             lead=leads[i],
-            unexpected=model.readings.outside_bands(batch[i : i + 1]),
+            expected=expected[i],
             held=held.get(id),
             **vars(alerts[i]),
         )

@@ -37,7 +37,7 @@ def leads_of(fit: Fit, batch: Batch) -> list[str]:
     texts = texts_at(batch.lines, encoder.schema, batch.frame, terms.rows[taught], terms.cells[taught])
     shared: dict[int, list[str]] = {}
     theirs = log.rows.batch_at(events).log.terms
-    for row, key, (field, text) in zip(
+    for row, key, (field, text, _) in zip(
         terms.rows[taught], terms.cells["key"][taught], texts.rows(), strict=True
     ):
         sharing = events[theirs.rows[theirs.cells["key"] == key]]

@@ -97,7 +97,7 @@ class Passes:
         array_cache, numbers = self._array_cache("terms", settings), range(len(self.rows.parts))
         with suppress(*UNREADABLE):
             return [_log_rows(array_cache.get_together(str(number))) for number in numbers]
-        list(on_threads(partial(_weigh, batches, design, array_cache), numbers, "Weighing terms"))
+        list(on_threads(partial(_weigh, batches, design, array_cache), numbers, "Weighing values"))
         return [_log_rows(array_cache.get_together(str(number))) for number in numbers]
 
     def news(self, batches: Batches, encoder: Encoder, familiar: Familiar, start: int) -> Ints:

@@ -72,12 +72,13 @@ def loudest_columns(fit: Fit, position: int) -> list[str]:
     novelty = dense(model.measure(batch).contributions)[0]
     loudest = (model.detectors[i] for i in np.argsort(-novelty, kind="stable"))
     names = [name for name in dict.fromkeys(d.source or d.name for d in loudest) if name in numeric]
-    if batch.changes is not None and batch.changes.size:  # as in the row's reason, what is off comes first
-        (size,), _ = departures(batch.changes)
-        off = {
-            each.name: abs(z) for each, z in zip(model.readings.sensors, size, strict=True) if abs(z) >= MOVED
-        }
-        names.sort(key=lambda name: -off.get(name, 0) * bool(model.weights.of(name)))
+    if batch.changes is not None and batch.changes.size:  # as on the row's card, what is off comes first
+        expected, ((size,), _) = model.readings.expectations(batch), departures(batch.changes)
+        z = {each.name: abs(z) for each, z in zip(model.readings.sensors, size, strict=True)}
+        outside = [name for name, each in expected.items() if each.is_outside]
+        moved = sorted((n for n in names if n not in expected and z[n] >= MOVED), key=lambda n: -z[n])
+        off = (name for name in (*outside, *moved, *expected) if name in numeric and model.weights.of(name))
+        names = list(dict.fromkeys([*off, *names]))
     if not fit.prepared.lines:
         return names
     (record,) = model.encoder.records(batch)  # in a log, that a kind did not fire says nothing

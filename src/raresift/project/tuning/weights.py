@@ -21,7 +21,7 @@ def detector_named(schema: Schema, name: str) -> Column:
     column = schema.find(name)
     if column.role not in DETECTOR_ROLES:
         raise InputError(
-            f"{column.name!r} is not a detector. Make it one with --role {column.name}=detector."
+            f"{column.name!r} is not read by the model. Have it read with --role {column.name}=detector."
         )
     return column
 
@@ -127,7 +127,7 @@ def _is_name(text: str, schema: Schema) -> bool:
 
 def _notice_if_unmatched(wildcard: str, schema: Schema) -> None:
     if not any(matches(wildcard, column.name) for column in schema.detectors):
-        notice(f"No detector matches {quoted(wildcard)} so far. A wildcard must match the whole name.")
+        notice(f"No kind or column matches {quoted(wildcard)} so far. A wildcard must match the whole name.")
 
 
 def _field_named(text: str, schema: Schema, fields: Sequence[str]) -> str | None:

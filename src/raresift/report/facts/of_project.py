@@ -66,6 +66,7 @@ def write_report(
         novelty=_novelty(fit),
         quality=QualityExhibit.of({"": known.unread}) if known and known.unread.confusion.rows else None,
         network=_network(fit),
+        detector_noun="kind" if fit.prepared.lines else "sensor" if fit.prepared.in_time else "detector",
         rules=FittedRules.of(fit),
         agreement=agreement(project.journal.statements(), fit.verdicts),
         provenance=provenance(project, fit, found.in_steps),

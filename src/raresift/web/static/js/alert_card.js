@@ -12,7 +12,7 @@ export const ROWS_WITH = "rows-with";
 
 export function firedKinds({ kinds, unusual, elsewhere, blind, within, is_aside }, open) {
   const told = new Set();
-  const quiet = is_aside ? "The policy sets aside all that fired." : "Only kinds that are no detectors fired.";
+  const quiet = is_aside ? "The policy sets aside all that fired." : "Only kinds that the model does not read fired.";
   const element = (kind, i) => kindElement(kind, kinds[i - 1], blind, told, { ...within, kind: kind.line.kind });
   return [
     h(kinds.length > FEW_KINDS ? "div.crowded" : "div", kinds.map(element)),

@@ -3,6 +3,7 @@
 export const count = (number) => number.toLocaleString("en-US");
 export const noun = (number, word) => (number === 1 ? word : `${word}s`);
 export const plural = (number, word) => `${count(number)} ${noun(number, word)}`;
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const score = (number) => String(Number(number.toPrecision(3)));
 export const who = (reviewer) => reviewer || "(no name)";
 
@@ -22,9 +23,9 @@ export function duration(seconds) {
 
 export const DECIDERS = {
   tag: "a tag",
-  twin: "a twin's tag",
-  filter: "the filter",
-  network: "the network",
+  twin: "a tag on a row with the same values",
+  filter: "the novelty threshold",
+  network: "the model",
   policy: "the policy",
 };
 

@@ -2,7 +2,7 @@
 
 import { closeButton, fill, h, openDialog } from "./dom.js";
 import { guestName } from "./identity.js";
-import { rename, session } from "./session.js";
+import { detectorNoun, rename, session } from "./session.js";
 import { plainText } from "./visible_text.js";
 
 const byId = (id) => document.getElementById(id);
@@ -76,8 +76,8 @@ function showHelp() {
     [["0"], "Unsure: the card is put aside and trains nothing"],
     [["U"], "Undo your last verdict in this page"],
     [["N"], "Write a note, which is saved with your verdict"],
-    [["F", "D"], "The detectors that fired; all detectors"],
-    [["T", "L"], "The row's twins; its alert lines, where it has them"],
+    [["F", "D"], `What stands out in the row; all ${detectorNoun()}s`],
+    [["T", "L"], "Rows with the same values; the row's alert lines, where it has them"],
     [["G"], "The model's guess, hidden so that it does not steer you"],
     ...(session.state.has_time
       ? [
@@ -92,7 +92,7 @@ function showHelp() {
     [["[", "]"], "The previous and the next page"],
     [
       ["R", "E", "V", "A", "W", "H", "X", "S"],
-      "Review, Results, Explore, Audit, Network, Rules, Tune, Second look",
+      "Review, Results, Explore, Audit, Model, Rules, Tune, Second look",
     ],
   ];
   const lines = keys.map(([caps, meaning]) => [
@@ -103,8 +103,8 @@ function showHelp() {
     h("dd", meaning),
   ]);
   const words =
-    "A card is one row, with the reasons why it stands out. Its twins are rows with the same detector " +
-    "values, and your verdict covers them too. Each tag is saved before the next card appears, so you can " +
+    "A card is one row, with the reasons why it stands out. Outside a log, your verdict also covers " +
+    "rows with the same values. Each tag is saved before the next card appears, so you can " +
     "stop at any time.";
   openDialog(
     "dialog",

@@ -17,7 +17,7 @@ export function sortingHeading(text, column, numeric, [sort, descending], sorted
 // That a novel row without a label is ambiguous goes without saying.
 export const doubtChips = ({ novel, ambiguous, label }) => [
   novel && [novelChip(), " "],
-  ambiguous && (label || !novel) && h("span.chip.doubt", "ambiguous"),
+  ambiguous && (label || !novel) && h("span.chip.doubt", "in doubt"),
 ];
 
 /** `below(row)` is a text, such as its reason, that gets the whole width under `line(row)`. */

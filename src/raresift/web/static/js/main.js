@@ -27,7 +27,7 @@ function start() {
     ["#results", "e", "Results", outcomeView()],
     ["#explore", "v", "Explore", exploreView()],
     ["#audit", "a", "Audit", auditView()],
-    ["#network", "w", "Network", networkView()],
+    ["#network", "w", "Model", networkView()],
     ["#rules", "h", "Rules", rulesView()],
     ["#tune", "x", "Tune", tuneView()],
     ["#second-look", "s", ["Second look", disputes], secondLookView()],

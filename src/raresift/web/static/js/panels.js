@@ -4,14 +4,16 @@ import { firedKinds } from "./alert_card.js";
 import { alertLines } from "./alert_lines.js";
 import { get } from "./api.js";
 import { chart, expandable, fill, h, table } from "./dom.js";
-import { DECIDERS, chance, count, percent, score } from "./format.js";
+import { DECIDERS, capital, chance, count, percent, score } from "./format.js";
 import { columnButton } from "./policy_dialog.js";
 import { searchField } from "./search_field.js";
-import { session, subscribe } from "./session.js";
+import { detectorNoun, session, subscribe } from "./session.js";
 import { load, openingRow, pager, tagChip, textCells, verdictChip } from "./widgets.js";
 
 const FINDINGS_SHOWN = 12;
 const VALUES_SHOWN = 300;
+
+const isSeries = () => detectorNoun() === "sensor";
 
 /** Each has a `key`, a `name` and `draw(card, open)`, which may be async. */
 export function panelsOf(card) {
@@ -20,11 +22,11 @@ export function panelsOf(card) {
       ? { key: "f", name: `Fired (${count(card.kinds.length)})`, draw: firedKinds }
       : {
           key: "f",
-          name: `Fired (${count(card.findings.filter(({ fired }) => fired).length)})`,
+          name: `${isSeries() ? "Unusual" : "Fired"} (${count(card.findings.filter(({ fired }) => fired).length)})`,
           draw: fired,
         },
-    { key: "d", name: "All detectors", draw: allDetectors },
-    card.twins > 0 && { key: "t", name: `Twins (${count(card.twins)})`, draw: twins },
+    { key: "d", name: `All ${detectorNoun()}s`, draw: allDetectors },
+    card.twins > 0 && { key: "t", name: `Same values (${count(card.twins)})`, draw: twins },
     session.has_lines && { key: "l", name: "Alert lines", draw: alertLines },
     !card.blind && { key: "g", name: "Model's guess", draw: guess },
   ].filter(Boolean);
@@ -33,6 +35,7 @@ export function panelsOf(card) {
 /** `brief` keeps only the strongest change and how rare this very value is. */
 function findingsTable(card, findings, largest, brief = false) {
   const changed = findings.some(({ changes }) => changes?.length);
+  const rated = findings.some(({ rarity }) => rarity);
   const weight = (novelty) =>
     h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } });
   const rows = findings.map(({ detector, value, usual, fired, changes = [], rarity, brief_rarity, novelty }) =>
@@ -42,14 +45,21 @@ function findingsTable(card, findings, largest, brief = false) {
       h("td.value", expandable(value)),
       h("td.usual.soft", { title: usual }, usual),
       changed && h("td.change", { title: changes.join("; ") }, brief ? changes[0] : changes.join("; ")),
-      h("td.rarity.soft", { title: rarity }, brief ? brief_rarity : rarity),
+      rated && h("td.rarity.soft", { title: rarity }, brief ? brief_rarity : rarity),
       largest > 0 && h("td.novelty", novelty > 0 && weight(novelty)),
     ),
   );
-  const headings = ["Detector", "Value", "Usual", changed && "Change", "How rare", largest > 0 && "Novelty"];
+  const headings = [
+    capital(detectorNoun()),
+    "Value",
+    isSeries() ? "Expected" : "Usual",
+    changed && "Change",
+    rated && "How rare",
+    largest > 0 && "Novelty",
+  ];
   const firstChange = findings.findIndex(({ fired }) => fired === false);
   if (brief && firstChange >= 0)
-    rows.splice(firstChange, 0, h("tr", h("th", { colspan: 6 }, "Did not fire; compared with earlier rows")));
+    rows.splice(firstChange, 0, h("tr", h("th", { colspan: 6 }, "As expected, the furthest off first")));
   return table(`table.findings.${brief ? "brief" : ""}`, headings.filter(Boolean), rows);
 }
 
@@ -58,13 +68,13 @@ const largestNovelty = (findings) => findings.reduce((most, { novelty }) => Math
 function fired(card) {
   const { findings, summaries } = card;
   const more = findings.length - FINDINGS_SHOWN;
-  const together = summaries.map(({ detector, brief_rarity }) => `${detector} (${brief_rarity})`);
+  const together = summaries.filter(({ stands_out }) => stands_out).map(({ value, brief_rarity }) => `${value} (${brief_rarity})`);
   return [
     findings.length
       ? findingsTable(card, findings.slice(0, FINDINGS_SHOWN), largestNovelty(findings), true)
-      : h("div.stack", h("p.soft", "No detector fired: no value in this row is unusual.")),
-    more > 0 && h("p.soft.small.after", `And ${count(more)} more, under All detectors.`),
-    together.length > 0 && h("p.soft.small.after", `All detectors together: ${together.join(", ")}.`),
+      : h("div.stack", h("p.soft", "No value in this row is unusual.")),
+    more > 0 && h("p.soft.small.after", `And ${count(more)} more, under All ${detectorNoun()}s.`),
+    together.length > 0 && h("p.soft.small.after", `Over the last few rows: ${together.join("; ")}.`),
   ];
 }
 
@@ -74,13 +84,13 @@ async function allDetectors(card) {
   const list = h("div");
   function listed(found) {
     const more = found.length - VALUES_SHOWN;
-    if (!found.length) return h("p.soft", "No detector has those words.");
+    if (!found.length) return h("p.soft", `No ${detectorNoun()} has those words.`);
     return [
       findingsTable(card, found.slice(0, VALUES_SHOWN), blind ? 0 : largestNovelty(values)),
       more > 0 && h("p.soft", `${count(more)} more. Search to find them.`),
     ];
   }
-  const search = searchField("Find a detector", (search) =>
+  const search = searchField(`Find a ${detectorNoun()}`, (search) =>
     load(list, async () => listed(await get("values", { id, search }))),
   );
   return h("div.stack", values.length > 12 && search.element, fill(list, listed(values)));
@@ -101,7 +111,7 @@ async function twins({ id }, open) {
         openingRow(row.id, open, textCells(row.context), h("td", verdictChip(row))),
       );
       return [
-        h("p.soft", "These rows have the same detector values. Open one to give it a tag of its own."),
+        h("p.soft", "These rows have the same values. Open one to give it a tag of its own."),
         table("table", ["Row", ...found.columns, "Own tag"], rows),
         pager(found, turnTo),
       ];
@@ -119,16 +129,16 @@ async function guess({ id, is_aside }) {
     h(
       "p",
       row.label ? ["Labelled ", tagChip(row.label), ` by ${DECIDERS[row.decided_by]}. `] : "No label yet. ",
-      row.ambiguous && "The row is ambiguous. ",
+      row.ambiguous && "It is in doubt, and worth a look. ",
       row.chart
         ? [
-            "The network puts the chance of an event at ",
+            "The model puts the chance of an event at ",
             h("b", chance(row.probability)),
-            `; the level is ${percent(row.level)}.`,
+            `. It flags a row from ${percent(row.level)}.`,
           ]
         : is_aside
-          ? "The policy sets this row aside, so the network does not judge it."
-          : "There is no network until an event has been tagged.",
+          ? "The policy sets this row aside, so the model does not judge it."
+          : "The model cannot judge rows until you have tagged an event.",
     ),
     row.chart && chart(row.chart, `How the evidence adds up: ${row.reason}`),
     h(

@@ -9,7 +9,7 @@ import { load } from "./widgets.js";
 
 const OUTCOMES = {
   events: "Rows labelled as events",
-  ambiguous: "Ambiguous rows, events among them",
+  ambiguous: "Rows in doubt, events among them",
   set_aside: "Rows under the threshold",
   tagged_events_under: "Tagged events under it",
   cards: "Unread cards",

@@ -31,6 +31,9 @@ let writing = false;
 let turn = 0; // an answer to an earlier turn is out of date
 let nextPoll;
 
+/** What the model reads, as its user would say. */
+export const detectorNoun = () => (session.has_lines ? "kind" : session.state.has_time ? "sensor" : "detector");
+
 /** `listener(state, own)`: `own` says that this page made the change. Gives a function that ends it. */
 export function subscribe(listener) {
   listeners.add(listener);

@@ -6,6 +6,7 @@ import { count } from "./format.js";
 import { toast } from "./messages.js";
 import { previewing } from "./preview.js";
 import { searchField } from "./search_field.js";
+import { detectorNoun } from "./session.js";
 import { load } from "./widgets.js";
 
 const WEIGHTS_SHOWN = 60;
@@ -77,7 +78,7 @@ function form(settings, reload) {
   fill(weights, weightLines(settings.weights));
 
   const named = (name, meaning) => h("span", h("b", name), h("span.soft.small", meaning));
-  const sought = settings.weights.some(({ is_field }) => is_field) ? "Find a kind or a field" : "Find a detector";
+  const sought = settings.weights.some(({ is_field }) => is_field) ? "Find a kind or a field" : `Find a ${detectorNoun()}`;
   const search = searchField(sought, (search) =>
     load(weights, async () => weightLines((await get("settings", { search })).weights)),
   );
@@ -99,7 +100,7 @@ function form(settings, reload) {
     ),
     h(
       "label.setting",
-      named("k", paper ? "How much a detector's rarity counts." : "Only the paper's method uses it."),
+      named("k", paper ? "How much a value's rarity counts." : "Only the paper's method uses it."),
       field("k", changes, "k", settings.k, { min: 0, disabled: !paper }),
     ),
     h(

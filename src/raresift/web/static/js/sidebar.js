@@ -30,7 +30,7 @@ function progressParts(progress) {
     along > 0 &&
       h(
         "p.soft.small",
-        `${plural(along, "more row")} ${imported ? "from known incidents or stretches" : "tagged along in stretches"}, `,
+        `${plural(along, "more row")} ${imported ? "from your list of known incidents or from stretches" : "tagged along in stretches"}, `,
         `${count(events_along)} of them as events.`,
       ),
     events > 0 && curve.length > 1 && findsCurve(curve),

@@ -43,7 +43,7 @@ export function thresholdForm() {
       min: 1,
       value: firing,
       required: true,
-      "aria-label": "Least detectors firing",
+      "aria-label": "Least unusual values",
       "data-stop": "rule",
     });
     rule.addEventListener("change", () => {
@@ -61,7 +61,7 @@ export function thresholdForm() {
         h("b", "Lower bound. "),
         "If an event has at least ",
         rule,
-        " detectors firing, ",
+        " unusual values, ",
         lower === null ? "no row is one." : ["none lies under ", bound(lower), "."],
       ),
       h(
@@ -91,7 +91,7 @@ export function thresholdForm() {
 
 function withoutThreshold({ rows, set_aside, events }) {
   return events.length
-    ? "The network judges every row, and any row can become a card."
+    ? "The model judges every row, and any row can become a card."
     : "Any row can become a card. Until an event is tagged, results leave open only the most novel: " +
         `${plural(rows - set_aside, "row")}.`;
 }

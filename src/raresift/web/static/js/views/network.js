@@ -2,7 +2,8 @@
 
 import { get } from "../api.js";
 import { chart, h } from "../dom.js";
-import { count } from "../format.js";
+import { capital, plural } from "../format.js";
+import { detectorNoun } from "../session.js";
 import { empty, load, staleNotice } from "../widgets.js";
 
 const FEW = 20;
@@ -20,11 +21,11 @@ export function networkView() {
       const network = await get("network", { most });
       revision = network.revision;
       if (!network.detectors)
-        return h("div.box", empty("There is no network yet", "It is learned once you have tagged an event."));
+        return h("div.box", empty("The model has learned nothing yet", "It begins once you have tagged an event."));
       if (!network.shown)
         return h(
           "div.box",
-          empty("No detector tells events apart", "None has unusual values more often in the event rows."),
+          empty(`No ${detectorNoun()} tells events apart`, "None has unusual values more often in the event rows."),
         );
       return [h("div.halves", ranking(network), tree(network)), network.telling > FEW && extent(network)];
     });
@@ -35,7 +36,7 @@ export function networkView() {
       most = most === FEW ? MANY : FEW;
       reload();
     }
-    const text = shown < detectors ? `The ${shown} most telling of ${count(detectors)} detectors. ` : "";
+    const text = shown < detectors ? `The ${shown} most telling of ${plural(detectors, detectorNoun())}. ` : "";
     return h(
       "p.soft",
       text,
@@ -56,22 +57,22 @@ function ranking(network) {
     h("h2", "What tells events apart"),
     h(
       "p.soft.small",
-      "The rows labelled as events, by you or the model, against the rest. A detector counts only for " +
-        "unusual values that are commoner in event rows. Events are rare, so even the best have few bits.",
+      `The rows labelled as events, by you or the model, against the rest. A ${detectorNoun()} counts only for ` +
+        "unusual values that are commoner in event rows. Events are rare, so even the best tell little alone.",
     ),
-    chart(network.ranking, "Detectors ranked by how they tell events apart"),
+    chart(network.ranking, `${capital(detectorNoun())}s ranked by how they tell events apart`),
   );
 }
 
 function tree(network) {
-  const dotted = network.has_gaps ? " A dotted link passes through detectors that are not shown." : "";
+  const dotted = network.has_gaps ? ` A dotted link passes through ${detectorNoun()}s that are not shown.` : "";
   return h(
     "section.box.stack",
-    h("h2", "The network"),
+    h("h2", "What goes together"),
     h(
       "p.soft.small",
-      `Every detector depends on the class, and on the detector that it hangs from.${dotted}`,
+      `The model judges each ${detectorNoun()} in the light of the one that it hangs from.${dotted}`,
     ),
-    chart(network.tree, "The network as a tree"),
+    chart(network.tree, "What goes together, as a tree"),
   );
 }

@@ -11,10 +11,10 @@ import { undoButton } from "../verdicts.js";
 import { empty, load, novelChip, openingRow, pager, staleNotice, tagChip, textCells } from "../widgets.js";
 
 const KINDS = {
-  all: "Events, novel and ambiguous",
+  all: "Events, novel and in doubt",
   events: "Events",
   novel: "Novel",
-  ambiguous: "Ambiguous",
+  ambiguous: "In doubt",
   unread: "Not yet tagged",
   policy: "Decided by the policy",
   episodes: "Episodes",
@@ -50,12 +50,12 @@ export function resultsView(showEpisode) {
         !found.trained &&
           h(
             "p.notice",
-            "No event has been tagged yet, so there is no network. " +
+            "No event has been tagged yet, so the model cannot tell events apart. " +
               "These are the novel and the unusual rows, and they have no label.",
           ),
         found.total
           ? [h("div.scroll", tableOf(found)), pager(found, reload)]
-          : empty("No rows here", "No event, novel or ambiguous row fits this search and choice.", wholeNumbers(selection.search)),
+          : empty("No rows here", "No event, novel or doubtful row fits this search and choice.", wholeNumbers(selection.search)),
       ];
     };
     return load(body, draw, { keepScroll });
@@ -142,7 +142,7 @@ function inWords({ events, ambiguous, ambiguous_events, novel, novel_events }) {
   const newOnes = novel_events ? ` and ${count(novel_events)} novel` : "";
   const others = novel > novel_events ? `${plural(novel - novel_events, "other row")} novel; ` : "";
   return (
-    `${plural(events, "row")} labelled as events, ${count(ambiguous_events)} of them ambiguous${newOnes}; ` +
-    `${others}${plural(ambiguous - ambiguous_events, "other row")} ambiguous`
+    `${plural(events, "row")} labelled as events, ${count(ambiguous_events)} of them in doubt${newOnes}; ` +
+    `${others}${plural(ambiguous - ambiguous_events, "other row")} in doubt`
   );
 }

@@ -49,7 +49,7 @@ export function rulesView() {
 
   function ruleLines(rule, figures) {
     const rows = h("div.stack");
-    const detail = h("tr.behind", h("td", { colspan: figures.length + 1 }, h("code", rule.sql), rows));
+    const detail = h("tr.behind", h("td", { colspan: figures.length + 1 }, folded(rule.sql), rows));
     const link = h("button.link", { "data-stop": rule.id }, rule.rule);
 
     function show(page, keepScroll = false) {
@@ -76,6 +76,23 @@ export function rulesView() {
       tagsDrawn = state.revision;
     },
   };
+}
+
+function folded(sql) {
+  const code = h("code", sql);
+  const details = h("details", h("summary", "SQL that finds these rows"), code);
+  async function onclick() {
+    try {
+      await navigator.clipboard.writeText(sql);
+      toast("Copied the SQL.");
+    } catch {
+      // A browser may withhold its clipboard, as it does over plain HTTP from another machine.
+      details.open = true;
+      getSelection().selectAllChildren(code);
+      toast("The SQL is selected. Press Ctrl+C to copy it.");
+    }
+  }
+  return h("div.sql", details, h("button", { onclick }, "Copy SQL"));
 }
 
 function rowsTable(found, turnTo) {
