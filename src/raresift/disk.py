@@ -40,6 +40,11 @@ def staged(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
+def write_whole(path: Path, content: bytes | memoryview) -> None:
+    with staged(path) as draft:
+        draft.write_bytes(content)
+
+
 def _inherit(old: Path, new: Path) -> None:
     # There may be nothing to replace, the group may not be ours to give, and some disks have no modes.
     with suppress(FileNotFoundError, PermissionError):

@@ -13,7 +13,7 @@ import polars as pl
 
 from raresift import notebook
 from raresift.cluster.connection import connect
-from raresift.disk import FilePath
+from raresift.disk import FilePath, write_whole
 from raresift.errors import InputError
 from raresift.export.bifxml import unless_network
 from raresift.export.select import select_of
@@ -36,7 +36,7 @@ from raresift.project.project import OpenProject
 from raresift.project.rules.fitted_rules import FittedRules
 from raresift.project.tuning.setting_changes import tell_of_counters
 from raresift.scoring.settings import Settings, class_names
-from raresift.store.checksummed import checksum_problem, write_whole
+from raresift.store.checksummed import checksum_problem
 from raresift.store.journal import UNSURE
 from raresift.store.overwriting import Objection, check_output
 

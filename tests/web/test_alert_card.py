@@ -147,7 +147,7 @@ def test_fields_are_chosen_without_help_from_their_names(create, log):
     blind = {name: f"f{i}" for i, name in enumerate(table.columns[3:])}
     project = create(table.rename(blind), **LOG)
     rows = project.rows.take(project.rows.positions(project.score()["id"]))
-    history, one_set = project.fit().prepared.time.past.changes, np.zeros(rows.height, int)
+    history, one_set = project.fit().prepared.time.past.memory, np.zeros(rows.height, int)
     told = RowValues.read(project.line_rows, project.schema, history, rows, one_set).telling(None)[0]
     assert {kind: set(fields) for kind, fields in told.items()} == {
         kind: {blind[name] for name in names} for kind, names in TELLING.items() if names

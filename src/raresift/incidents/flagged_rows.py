@@ -17,7 +17,6 @@ from raresift.explain.reasons import RARE
 from raresift.logs import constants
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.field_topics import names_a_party
-from raresift.logs.history import History
 from raresift.logs.keys import mixed
 from raresift.logs.lines import first_times
 from raresift.logs.sightings import texts_at
@@ -123,8 +122,8 @@ class FlaggedRows:
 
     def _links(self, batch: Batch) -> pl.DataFrame:
         """Each `key` that may link a row: what is rare, a surprise, or was taught. The rarest come first."""
-        model, encoder, history = self.model, self.model.encoder, self.rows.past.changes
-        assert isinstance(encoder, AlertEncoder) and isinstance(history, History) and model.line_schema
+        model, encoder, history = self.model, self.model.encoder, self.rows.past.history
+        assert isinstance(encoder, AlertEncoder) and history and model.line_schema
         terms, surprises = batch.log.terms, batch.log.surprises
         known, names = history.of_terms(terms.cells["key"]), fields_of(model.line_schema)
         parties = field_keys(filter(names_a_party, names))

@@ -123,20 +123,20 @@ def can_overlap(schema: Schema) -> bool:
 def new_rows(
     schema: Schema,
     exports: Sequence[Export],
-    shelves: Sequence[StoredRange],
+    ranges: Sequence[StoredRange],
     earlier: Sequence[Export] = (),
     stored: Sequence[StoredRange] = (),
 ) -> list[Mask]:
     """For each range, the rows that no earlier export brought. The ranges hold the exports, in order."""
-    starts = starts_of([array_cache.rows for array_cache in shelves])
+    starts = starts_of([each.rows for each in ranges])
     keep = np.ones(starts[-1], bool)
-    everything = [*stored, *shelves]
+    everything = [*stored, *ranges]
     read = lru_cache(2)(lambda number: everything[number].read())
 
     def before(end: int, first: int, last: int, source: str) -> Iterator[pl.DataFrame]:
-        for number, array_cache in enumerate(everything):
+        for number, stored_range in enumerate(everything):
             at = number - len(stored)
-            if not _meets(array_cache, first, last) or (at >= 0 and starts[at] >= end):
+            if not _meets(stored_range, first, last) or (at >= 0 and starts[at] >= end):
                 continue
             frame = read(number)
             if at >= 0:
@@ -164,7 +164,7 @@ def new_rows(
             known = partial(before, start, export.first, export.last, export.source)
             keep[start:end] = _unknown(schema, export, met, between(start, end), known)
         seen.append(export)
-    return np.split(keep, starts[1:-1]) if shelves else []
+    return np.split(keep, starts[1:-1]) if ranges else []
 
 
 def _unknown(

@@ -122,9 +122,7 @@ def _merged(writer: PartWriter, share: tuple[Part | None, pl.DataFrame]) -> list
     start = counts["start"].to_numpy()
     cuts = np.unique([*np.searchsorted(start, start[::CELLS_PER_PART]), len(start)]).tolist()
     return [
-        replace(
-            writer.write_whole(piece, (int(start[a]), int(start[b - 1]))), rows=len(row_starts(piece)) - 1
-        )
+        replace(writer.write_one(piece, (int(start[a]), int(start[b - 1]))), rows=len(row_starts(piece)) - 1)
         for a, b in pairwise(cuts)
         for piece in [counts[a:b]]
     ]

@@ -18,7 +18,7 @@ from raresift.logs.windows import kinds_of, window_ids
 from raresift.rows.batch import Batch
 from raresift.rows.detectors import Detector
 from raresift.rows.encoder import Record
-from raresift.rows.wildcards import Weights
+from raresift.rows.weights import Weights
 
 
 class AlertEncoder:

@@ -18,11 +18,11 @@ from raresift.io.columns import ReadOptions
 from raresift.io.formats.read import Source, opened
 from raresift.io.keywords import with_options
 from raresift.io.schema.recognition import later_sources
-from raresift.io.table import TableSource
 from raresift.io.values.texts import stacked
 from raresift.messages import muted, notice
 from raresift.model import model_file
 from raresift.model.new_rows import score_alone, score_in_time
+from raresift.model.pipeline import ScoredRows
 from raresift.scoring.labeller import Labeller
 from raresift.store.overwriting import check_output
 
@@ -75,13 +75,11 @@ class Model(Labeller):
         `notable_only` leaves out dismissed rows. `smooth` is as for `score`.
         """
         self.check_ready(smooth)
-        options = self.schema.options.updated(**reading)
         if self.time:
-            with tempfile.TemporaryDirectory(prefix="raresift-") as scratch:
-                scored, _ = score_in_time(self, self._sources(data, reading), options, Path(scratch), smooth)
+            with self._scored(data, reading, smooth) as (scored, _):
                 yield from scored.tables(notable_only)
             return
-        drift = self.scorer.drift_counts()
+        options, drift = self.schema.options.updated(**reading), self.scorer.drift_counts()
         for part in score_alone(self, opened(data, options), options, drift):
             yield (
                 part.filter(pl.col("label").ne_missing(self.classes[0]) | pl.col("ambiguous"))
@@ -90,17 +88,22 @@ class Model(Labeller):
             )
         drift_notices.give(drift, self.detectors, self.schema.time is not None)
 
-    def _sources(self, data: Source, reading: dict[str, Any]) -> list[TableSource]:
-        return later_sources(data, self.line_schema or self.schema, reading)
+    @contextmanager
+    def _scored(
+        self, data: Source, reading: dict[str, Any], smooth: bool = False
+    ) -> Iterator[tuple[ScoredRows, "Model"]]:
+        """Rows that have time, and the model as they leave it. Both may use a temporary folder."""
+        options = self.schema.options.updated(**reading)
+        sources = later_sources(data, self.line_schema or self.schema, reading)
+        with tempfile.TemporaryDirectory(prefix="raresift-") as scratch:
+            yield score_in_time(self, sources, options, Path(scratch), smooth)
 
     @with_options(ReadOptions)
     def after(self, data: Source, **reading: Any) -> "Model":
         """The same model, ready for the rows that follow `data` in time. It learns nothing from them."""
         if not self.time:
             return self
-        options = self.schema.options.updated(**reading)
-        with tempfile.TemporaryDirectory(prefix="raresift-") as scratch, muted():
-            moved = score_in_time(self, self._sources(data, reading), options, Path(scratch))[1]
+        with muted(), self._scored(data, reading) as (_, moved):
             assert moved.time
             return replace(moved, time=replace(moved.time, past=moved.time.past.in_memory()))
 
@@ -134,11 +137,8 @@ class Model(Labeller):
     def _accounts(self, data: Source, smooth: bool, reading: dict[str, Any]) -> Iterator[IncidentAccounts]:
         self.check_timed()
         self.check_ready(smooth)
-        options = self.schema.options.updated(**reading)
-        with tempfile.TemporaryDirectory(prefix="raresift-") as scratch:
-            yield score_in_time(self, self._sources(data, reading), options, Path(scratch), smooth)[
-                0
-            ].accounts
+        with self._scored(data, reading, smooth) as (scored, _):
+            yield scored.accounts
 
     def check_timed(self) -> None:
         if not self.time:

@@ -20,18 +20,19 @@ from raresift.core.row_encoder import RowEncoder
 from raresift.core.scorer import Scorer
 from raresift.core.states import Scale
 from raresift.core.time.chain import Chain
-from raresift.disk import staged
+from raresift.disk import write_whole
 from raresift.errors import InputError, StorageError
 from raresift.io.columns import Schema
 from raresift.logs.term_model import TermModel, Vocabulary
 from raresift.model import format1, format2
 from raresift.policy.table import Policy
 from raresift.rows.detectors import Detector
-from raresift.rows.wildcards import Weights
+from raresift.rows.weights import Weights
 from raresift.scoring.episodes import MEMBERS
 from raresift.scoring.labeller import Labeller
 from raresift.scoring.novelty.judging import News
-from raresift.scoring.state import PipelineState, TimeModel, packed, unpacked
+from raresift.scoring.state import PipelineState, packed, unpacked
+from raresift.scoring.time_model import TimeModel
 from raresift.store.overwriting import unless_it_opens_with
 
 FORMAT = "raresift-model"
@@ -69,8 +70,7 @@ def write(path: Path, model: Labeller) -> None:
         },
     }
     document = {"format": FORMAT, "format_version": FORMAT_VERSION, "sha256": _digest(body), **body}
-    with staged(path) as draft:
-        draft.write_text(_text(document) + "\n", encoding="utf-8")
+    write_whole(path, (_text(document) + "\n").encode())
 
 
 def read(path: Path) -> dict[str, Any]:

@@ -126,7 +126,7 @@ def _store(schema: Schema, writer: PartWriter, source: TableSource) -> Arrival:
     first = next(pairs)
     arrival = Arrival.of(writer, chain([first], pairs), lambda: schema.time).of_source(source.origin)
     # Even no rows have columns.
-    return arrival if arrival.parts or schema.log else replace(arrival, parts=[writer.write_whole(first[1])])
+    return arrival if arrival.parts or schema.log else replace(arrival, parts=[writer.write_one(first[1])])
 
 
 def _count(

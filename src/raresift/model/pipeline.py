@@ -146,8 +146,7 @@ class ScoredRows:
     @property
     def _history(self) -> History | None:
         """That which has taken in these very rows. A saved model's own ends before them."""
-        history = self.rows.past.changes if isinstance(self.rows, RowsInTime) else None
-        return history if isinstance(history, History) else None
+        return self.rows.past.history if isinstance(self.rows, RowsInTime) else None
 
     @property
     def _members(self) -> FlaggedRows:
@@ -190,7 +189,7 @@ class ScoredRows:
 
     def _open_always(self, past: PipelineState) -> dict[str, int]:
         assert isinstance(self.rows, RowsInTime) and self.in_time
-        if not isinstance(past.changes, History):
+        if not past.history:
             return {}
         series, scores, names = self.rows.series, self.in_time, self.rows.entities
         rows = np.flatnonzero((series.time == past.window.start) & (scores.always >= 0) & (scores.label > 0))
@@ -200,11 +199,11 @@ class ScoredRows:
         """What a model must keep, once it stands at `past`, for its episodes and incidents to go on."""
         assert self.model.time
         rows, grouping = self.grouped.rows, self.model.time.grouping
-        if isinstance(past.changes, History):
+        if isinstance(past.memory, History):
             return loose_ends(
                 rows, grouping, pl.repeat(past.window.start, rows.height, dtype=pl.Int64, eager=True)
             )
-        now = pl.Series(past.changes.last_time[_numbers(rows, past.entities)])
+        now = pl.Series(past.memory.last_time[_numbers(rows, past.entities)])
         return loose_ends(rows, grouping, now).with_columns(id=pl.lit(""))
 
     def gathered(self, *names: str) -> list[Ints]:

@@ -10,7 +10,7 @@ import altair as alt
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from raresift.disk import staged
+from raresift.disk import write_whole
 from raresift.errors import InputError
 from raresift.messages import plural, some
 from raresift.report import charts, phrases
@@ -41,8 +41,7 @@ def write_page(path: Path, template: str, **facts: object) -> None:
             written=datetime.now(UTC).replace(second=0, microsecond=0),
         )
     )
-    with staged(path) as draft:
-        draft.write_bytes(html.encode(errors="replace"))
+    write_whole(path, html.encode(errors="replace"))
 
 
 def _environment() -> Environment:

@@ -6,7 +6,7 @@ from raresift.io.columns import Schema
 from raresift.logs.encoder import AlertEncoder
 from raresift.rows.detectors import Detector
 from raresift.rows.encoder import TableEncoder
-from raresift.rows.wildcards import Weights
+from raresift.rows.weights import Weights
 
 Encoder = TableEncoder | AlertEncoder
 

@@ -32,12 +32,12 @@ from raresift.rows.batch import Batch
 from raresift.rows.clock import step_numbers
 from raresift.rows.detectors import Detector
 from raresift.rows.stored import Rows
-from raresift.rows.wildcards import Weights, renamed_in
+from raresift.rows.weights import Weights, renamed_in
 from raresift.scoring.encoders import Encoder, encoder_for
 from raresift.scoring.novelty.judging import News
 from raresift.scoring.novelty.readings import FamiliarReadings
 from raresift.scoring.rulebook import Rulebook
-from raresift.scoring.state import TimeModel
+from raresift.scoring.time_model import TimeModel
 
 RESULTS = ("novelty", "probability", "label", "decided_by", "ambiguous", "log_likelihood", "reason")
 NOVEL, FIELDS = "novel", "fields"

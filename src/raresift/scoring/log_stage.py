@@ -21,7 +21,7 @@ from raresift.logs.windows import WindowRows, kinds_of
 from raresift.messages import progress
 from raresift.rows.batch import LogFeatures
 from raresift.rows.stored import new_categorical
-from raresift.rows.wildcards import Weights
+from raresift.rows.weights import Weights
 from raresift.runner import Runner, on_threads
 from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.segments import RowKeys, Segment
@@ -52,7 +52,7 @@ class LogStage:
         return done
 
     def _follow(self, before: PipelineState, pieces: list[str], segment: Segment) -> Segment:
-        history, window, schema = before.changes, before.window, self.rows.schema
+        history, window, schema = before.memory, before.window, self.rows.schema
         assert isinstance(history, History) and self.lines.schema.log
         if window.start >= segment.start:
             history = reopened(history, window.start)
@@ -111,7 +111,7 @@ class LogStage:
             whole["start"].to_numpy(), numbers, names.to_list(), numbers[:0], (step, EPISODE_GAP * step)
         )
         return segment.finish(
-            index, list(map(len, keys)), replace(before, entities=held, window=window, changes=history)
+            index, list(map(len, keys)), replace(before, entities=held, window=window, memory=history)
         )
 
     def _slabs(

@@ -54,7 +54,7 @@ class RetentionSummary:
     def write(writer: PartWriter, **groups: Arrays) -> Part:
         named = {f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()}
         np.savez(content := io.BytesIO(), allow_pickle=False, **named)
-        return writer.write_whole(pl.DataFrame({"arrays": [content.getvalue()]}))
+        return writer.write_one(pl.DataFrame({"arrays": [content.getvalue()]}))
 
     def group(self, name: str) -> Arrays:
         start = name + "/"

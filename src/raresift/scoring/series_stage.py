@@ -18,7 +18,7 @@ from raresift.messages import progress
 from raresift.rows.batch import CELLS_PER_PIECE
 from raresift.rows.detectors import Detector, own_detectors
 from raresift.rows.stored import Rows, new_categorical
-from raresift.rows.wildcards import Weights
+from raresift.rows.weights import Weights
 from raresift.runner import Runner, on_threads
 from raresift.scoring.rulebook import NO_RULES, Rulebook
 from raresift.scoring.segments import RowKeys, Segment
@@ -45,10 +45,10 @@ class SeriesStage:
         return done
 
     def _follow(self, before: PipelineState, segment: Segment) -> Segment:
-        assert isinstance(before.changes, SeriesState)
+        assert isinstance(before.memory, SeriesState)
         is_all = (segment.start, segment.end) == (NEVER, FOREVER)
         rows, cache = self.rows if is_all else between(self.rows, segment.start, segment.end), segment.arrays
-        detectors = own_detectors(rows.schema.detectors)[: before.changes.tracks.shape[1]]
+        detectors = own_detectors(rows.schema.detectors)[: before.memory.tracks.shape[1]]
         frames = enumerate(rows.frames("Reading rows"))
         pieces = (self._put_values(cache, n, frame, detectors) for n, (_, frame) in frames)
         categorical = new_categorical()
@@ -61,7 +61,7 @@ class SeriesStage:
         series = Series.of(entity, time, keys["values"].to_numpy(), keys["id"].to_numpy(), pace=pace)
         heard = np.array([self.weights.of(detector.name) > 0 for detector in detectors], bool)
         walk = SeriesWalk(
-            before.changes, count, [detector.kind for detector in detectors], heard, series.reach
+            before.memory, count, [detector.kind for detector in detectors], heard, series.reach
         )
         slabs = chunks(len(time), len(detectors) * OF_A_VALUE, 2 * CELLS_PER_PIECE) if rows.parts else []
         for number, slab in enumerate(progress(slabs, "Following", len(slabs))):
@@ -79,8 +79,8 @@ class SeriesStage:
         )
         state = walk.state(len(entities))
         if self.rulebook.sets_aside:
-            state = replace(state, longest_gap=self._unplanned_gaps(before.changes, entities, index))
-        after = replace(before, entities=entities, changes=state)
+            state = replace(state, longest_gap=self._unplanned_gaps(before.memory, entities, index))
+        after = replace(before, entities=entities, memory=state)
         return segment.finish(index, [slab.stop - slab.start for slab in slabs], after)
 
     def _unplanned_gaps(self, before: SeriesState, entities: Sequence[str], rows: RowKeys) -> Ints:
@@ -145,9 +145,9 @@ def _numbered(names: pl.Series, time: Ints, before: PipelineState) -> tuple[list
 
     The past would be the future of rows that it already covers. They form a series of their own.
     """
-    assert isinstance(before.changes, SeriesState)
+    assert isinstance(before.memory, SeriesState)
     entities = [*before.entities, *sorted(set(names.unique().cast(pl.String)).difference(before.entities))]
     entity = names.cast(pl.Enum(entities)).to_physical().to_numpy().astype(np.int32)
-    replayed = time <= resized(before.changes.last_time, len(entities), NEVER)[entity]
+    replayed = time <= resized(before.memory.last_time, len(entities), NEVER)[entity]
     entity[replayed] += len(entities)
     return entities, entity, len(entities) * (1 + bool(replayed.any()))

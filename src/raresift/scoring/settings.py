@@ -9,7 +9,7 @@ from raresift.core.active_learner import check_method
 from raresift.core.novelty import Direction
 from raresift.errors import InputError
 from raresift.policy.table import Policy
-from raresift.rows.wildcards import Weights, Wildcards, renamed_in
+from raresift.rows.weights import Weights, Wildcards, renamed_in
 from raresift.store.journal import UNSURE
 
 DEFAULT = "default"

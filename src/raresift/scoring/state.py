@@ -1,31 +1,22 @@
-"""What a model knows about time, and the state in which each stage was left."""
+"""The state in which each stage was left, and its form as arrays and as text."""
 
 import base64
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from raresift.core.arrays import Ints
-from raresift.core.time.chain import Chain, ChainState
-from raresift.core.time.series import DAY, EPISODE_GAP, HOUR, NEVER, silent, surely_reached
+from raresift.core.time.chain import ChainState
+from raresift.core.time.series import NEVER
 from raresift.logs.history import History
 from raresift.logs.sightings import SIGHTING
-from raresift.rows.clock import are_step_numbers, moment_in_words
-from raresift.rows.wildcards import Weights
-from raresift.scoring.episodes import MEMBERS, Grouping
-from raresift.scoring.rulebook import Rulebook
-from raresift.series.constants import LASTING_STEPS
 from raresift.series.state import SeriesState
 from raresift.store.array_cache import Arrays
-
-NEAR_GAPS = 4  # episodes of a table are near when at most so many gaps apart; those of a log, an hour
 
 
 def packed(arrays: Arrays) -> str:
@@ -52,21 +43,24 @@ class OpenWindow:
 
 @dataclass(frozen=True, eq=False)
 class PipelineState:
-    entities: Sequence[
-        str
-    ]  # by their numbers. Those of a series keep them; a log has only those of its open window
+    # By their numbers. Those of a series keep them; a log has only those of its open window.
+    entities: Sequence[str]
     window: OpenWindow
-    changes: SeriesState | History
+    memory: SeriesState | History  # stored as "changes", its name in format 2
     chain: ChainState
 
     @classmethod
-    def blank(cls, changes: SeriesState | History) -> "PipelineState":
-        return cls((), OpenWindow(), changes, ChainState.blank(0))
+    def blank(cls, memory: SeriesState | History) -> "PipelineState":
+        return cls((), OpenWindow(), memory, ChainState.blank(0))
+
+    @property
+    def history(self) -> History | None:
+        """Of a log."""
+        return self.memory if isinstance(self.memory, History) else None
 
     def to_arrays(self) -> Arrays:
         arrays: Arrays = {"entities": np.frombuffer(json.dumps(list(self.entities)).encode(), np.uint8)}
-        for stage in ("window", "changes", "chain"):
-            state = getattr(self, stage)
+        for stage, state in {"window": self.window, "changes": self.memory, "chain": self.chain}.items():
             arrays |= {f"{stage}.{f.name}": np.asarray(getattr(state, f.name)) for f in fields(state)}
         return arrays
 
@@ -93,45 +87,3 @@ class PipelineState:
             state(History if "changes.pairs" in arrays else SeriesState, "changes"),
             state(ChainState, "chain"),
         )
-
-
-@dataclass(frozen=True, eq=False)
-class TimeModel:
-    pace: tuple[int, int]  # the step and the reach of `Series`
-    weights: Weights
-    past: PipelineState
-    chain: Chain | None = None  # None under the paper's method, and while there is no network
-    # Of episodes:
-    gap: int = 0
-    least: int = 1
-    loose_ends: pl.DataFrame = field(default_factory=MEMBERS.to_frame)  # of those that may go on
-    # By entity, the `always` line that has matched in a log's open window:
-    open_always: Mapping[str, int] = field(default_factory=dict)
-
-    @property
-    def grouping(self) -> Grouping:
-        gap = self.gap or EPISODE_GAP * self.pace[0]
-        if isinstance(self.past.changes, History):
-            return Grouping(self.pace[0], gap, self.least, max(gap, HOUR), self.counts_steps)
-        lasting = min(LASTING_STEPS * self.pace[0], DAY)
-        return Grouping(self.pace[0], gap, self.least, NEAR_GAPS * gap, self.counts_steps, lasting)
-
-    @cached_property
-    def counts_steps(self) -> bool:
-        state = self.past.changes
-        return are_step_numbers(
-            np.array([self.past.window.start]) if isinstance(state, History) else state.last_time
-        )
-
-    def silent(self, rulebook: Rulebook) -> dict[str, str]:
-        """Entities that have stopped reporting, each with the time of its last row. In a log, none has."""
-        state = self.past.changes
-        if isinstance(state, History):
-            return {}
-        last, gaps, step = state.last_time, state.longest_gap, self.pace[0]
-        now = surely_reached(last, gaps, step)
-        stopped = silent(rulebook.excused(pl.Series(self.past.entities), last, now), gaps, step, now)
-        return {
-            self.past.entities[i]: moment_in_words(int(state.last_time[i]), self.counts_steps)
-            for i in stopped
-        }

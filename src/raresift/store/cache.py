@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from raresift.disk import staged
+from raresift.disk import write_whole
 from raresift.errors import StorageError
 from raresift.version import __version__
 
@@ -51,5 +51,5 @@ def remember(project: Path, kind: str, name: str, body: Any) -> None:
     text = json.dumps(body)
     with suppress(OSError, StorageError):
         (project / FOLDER).mkdir(exist_ok=True)
-        with staged(project / FOLDER / f"{kind}.json") as draft:
-            draft.write_text(json.dumps({"digest": digest(name, text), "body": text}))
+        stored = json.dumps({"digest": digest(name, text), "body": text})
+        write_whole(project / FOLDER / f"{kind}.json", stored.encode())

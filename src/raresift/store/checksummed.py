@@ -4,7 +4,6 @@ import hashlib
 import re
 from pathlib import Path
 
-from raresift.disk import staged
 from raresift.store.overwriting import FOREIGN, OPENING_BYTES
 
 _HEADER = "Written by raresift. Checksum: "
@@ -14,11 +13,6 @@ def with_checksum(text: str, comment: str) -> bytes:
     """`comment` is what opens a comment in the text's language."""
     body = text.encode()
     return f"{comment} {_HEADER}{_checksum(body)}\n".encode() + body
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    with staged(path) as draft:
-        draft.write_bytes(content)
 
 
 def checksum_problem(path: Path) -> str | None:

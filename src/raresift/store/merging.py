@@ -41,4 +41,4 @@ def merged(run: Sequence[Part], writer: PartWriter) -> Part:
         return run[0]
     ends = [end for part in run for end in (part.first, part.last) if end is not None]
     span = (min(ends), max(ends)) if len(ends) == 2 * len(run) else (None, None)
-    return writer.write_whole(pl.concat(part.read(writer.project) for part in run), span)
+    return writer.write_one(pl.concat(part.read(writer.project) for part in run), span)

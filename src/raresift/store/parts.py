@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from raresift.disk import staged
+from raresift.disk import write_whole
 from raresift.errors import StorageError
 from raresift.store.locks import file_lock
 
@@ -96,17 +96,16 @@ class PartWriter:
         # Equal pieces of about the usual size, so that a last few rows get no part of their own.
         count = max(round(frame.height * frame.width / CELLS_PER_PART), 1)
         pieces = frame.iter_slices(max(-(-frame.height // count), 1))
-        return [self.write_whole(piece, span(piece) if span else (None, None)) for piece in pieces]
+        return [self.write_one(piece, span(piece) if span else (None, None)) for piece in pieces]
 
     def discard(self, part: Part) -> None:
         """Only for a part that was never listed."""
         (self.project / FOLDER / part.name).unlink()
 
-    def write_whole(self, frame: pl.DataFrame, span: Span = (None, None)) -> Part:
+    def write_one(self, frame: pl.DataFrame, span: Span = (None, None)) -> Part:
         content, name = io.BytesIO(), f"{secrets.token_hex(8)}.parquet"
         frame.write_parquet(content, statistics=False, row_group_size=ROWS_PER_GROUP)
-        with staged(self.project / FOLDER / name) as draft:
-            draft.write_bytes(content.getbuffer())
+        write_whole(self.project / FOLDER / name, content.getbuffer())
         return Part(name, frame.height, hashlib.sha256(content.getbuffer()).hexdigest(), *span)
 
 

@@ -29,7 +29,7 @@ from raresift.io.formats.frames import read_pandas, read_parquet, read_polars, w
 from raresift.io.formats.headers import Texts
 from raresift.io.formats.layout import check_distinct
 from raresift.io.formats.records import read_records
-from raresift.io.formats.text_layout import advice, layout_of, timeless_advice
+from raresift.io.formats.text_layout import TOP_LINES, advice, layout_of, timeless_advice
 from raresift.io.formats.text_logs import PATTERN, format_named, read_text_log
 from raresift.io.formats.workbook import read_workbook
 from raresift.io.table import FileForm, Request, Table, TableSource, TextLayout, part_cells
@@ -51,7 +51,6 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DEFAULTS = ReadOptions()
 _Pieces = Callable[[Request], Iterator[Table]]
 _IN_PARTS = Request(PART_CELLS)
-_TOP_LINES = 200
 _FILES_NAMED = 3
 
 
@@ -261,7 +260,7 @@ def _read_file(file: File, suffix: str, options: ReadOptions, request: Request) 
     lines = partial(file.lines, options.encoding, request.cells)
     if suffix not in DELIMITED_ENDINGS or not start:
         loosely = partial(lines, keep_bad_bytes=not request.is_exact)
-        top = list(itertools.islice(lines_of(loosely()), _TOP_LINES))
+        top = list(itertools.islice(lines_of(loosely()), TOP_LINES))
         if not request.is_exact and (layout := request.layout or layout_of(top, options.pattern)):
             return _read_log(loosely(), top, layout, file.name, options, request)
         if suffix in JSON_ENDINGS or looks_like_json(top) or (request.naming and not top):

@@ -13,8 +13,9 @@ from raresift.errors import InputError
 from raresift.io.columns import NUMBER_ROLES, Column, ReadOptions, Schema, fold
 from raresift.io.schema.convert import check_columns, convert
 from raresift.io.schema.facts import Facts
+from raresift.io.schema.instructions import instructions
 from raresift.io.schema.profile import Profile
-from raresift.io.schema.roles import instructions, no_alerts, no_rows, pointing_to_logs, provisional
+from raresift.io.schema.roles import no_alerts, no_rows, pointing_to_logs, provisional
 from raresift.io.schema.shaping import shaped
 from raresift.io.schema.sources import in_one_shape, read_by
 from raresift.io.schema.tools import KnownFormat

@@ -21,7 +21,7 @@ from raresift.messages import notice, quoted, some
 def completed(
     source: TableSource, given: Mapping[str, Any], options: ReadOptions
 ) -> tuple[dict[str, Any], ReadOptions]:
-    """`given` holds the keywords of `Project.create`. The result holds those of `roles.instructions`."""
+    """`given` holds the keywords of `Project.create`. The result holds those of `instructions`."""
     said = dict(given)
     value = said.pop("value", None)
     if value is not None and not (said.get("detector") and said.get("time")):

@@ -79,9 +79,7 @@ class Profile:
     flag_words: bool = False
     digits: bool = False
     addresses: int = 0
-    odd: dict[str, tuple[int, str]] = field(
-        default_factory=dict
-    )  # the first words: how often, and where first
+    odd: dict[str, tuple[int, str]] = field(default_factory=dict)  # the first words: count, first place
     suffixes: frozenset[str] = frozenset()  # of the words, see `numerals.suffixes`
     # Of the numbers:
     low: float = math.inf

@@ -16,23 +16,8 @@ from raresift.io.values.units import UNITS, in_terms_of
 from raresift.messages import quoted
 
 MISSING_WORDS = (
-    *(
-        "",
-        "-",
-        "--",
-        "\u2013",
-        "\u2014",
-        "?",
-        ".",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "-nan",
-        "null",
-        "none",
-        "<na>",
-    ),
+    *("", "-", "--", "\u2013", "\u2014", "?", "."),
+    *("na", "n/a", "n.a.", "nan", "-nan", "null", "none", "<na>"),
     *("\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 FLAG_WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}

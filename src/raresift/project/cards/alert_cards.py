@@ -17,7 +17,6 @@ from raresift.explain.short_names import shortened
 from raresift.explain.telling_values import RowValues, Telling, Values, in_words
 from raresift.io.schema.sources import sources_of_kinds
 from raresift.logs.encoder import AlertEncoder
-from raresift.logs.history import History
 from raresift.logs.term_model import TermModel
 from raresift.logs.windows import WindowRows, kinds_of, window_ids
 from raresift.messages import plural, some
@@ -142,8 +141,8 @@ def _made(prepared: PreparedRows, model: Labeller, positions: Ints) -> list[_Mad
     rows, lines, schema = prepared.rows, prepared.lines, model.schema
     assert isinstance(rows, WindowRows) and lines is not None and lines.schema.log and schema.time
     batch, window = prepared.batches.batch_at(positions), lines.schema.log.window
-    history = prepared.time.past.changes if prepared.time else None
-    assert isinstance(history, History)
+    history = prepared.time.past.history if prepared.time else None
+    assert history
     values = RowValues.read(lines, schema, history, batch.frame, positions)
     starts = batch.frame.get_column(schema.time).to_physical().to_list()
     near = _counts_near(rows, lines, model, starts, window) if schema.entity else None

@@ -14,7 +14,7 @@ from raresift.messages import notice, plural, quoted, some
 from raresift.project.cards.cards import HELD, MOST_SHEET_DETECTORS, SHEET_COLUMNS
 from raresift.project.tags.outgrown_tags import alerts_in
 from raresift.rows.stored import Rows
-from raresift.rows.wildcards import renamed_in
+from raresift.rows.weights import renamed_in
 from raresift.scoring.labeller import RESULTS
 from raresift.store.journal import Entry, Journal, Verdict
 

@@ -31,7 +31,7 @@ from raresift.runner import Runner, on_threads
 from raresift.scoring.encoders import encoder_for
 from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.settings import Settings
-from raresift.scoring.state import TimeModel
+from raresift.scoring.time_model import TimeModel
 
 
 class PreparedRows:
@@ -62,8 +62,7 @@ class PreparedRows:
         self.time: TimeModel | None = None
         if self.in_time:
             self.time = TimeModel(self.in_time.pace, settings.weighing, self.in_time.past)
-        history = self.time.past.changes if self.time else None
-        if isinstance(history, History):
+        if self.time and (history := self.time.past.history):
             detectors = _with_occasions(detectors, schema, history)
         self.batches: Batches = self.in_time or rulebook.batches(rows)
         self.aside = passes.aside(self.batches) if rulebook.sets_aside else np.zeros(len(rows), bool)

@@ -10,7 +10,7 @@ import polars as pl
 from raresift.logs.windows import ID_TIME, WindowRows, kinds_of
 from raresift.rows.clock import EPOCH
 from raresift.rows.stored import Rows
-from raresift.rows.wildcards import renamed_in
+from raresift.rows.weights import renamed_in
 from raresift.scoring.heard_lines import HeardLines
 from raresift.store.journal import Held, Journal, Verdict, outgrows
 

@@ -11,7 +11,8 @@ from raresift.logs.windows import WindowRows
 from raresift.messages import notice, quoted, some
 from raresift.policy.table import CONDITIONS, NEVER, Policy, PolicyLine
 from raresift.rows.stored import Rows
-from raresift.rows.wildcards import is_wildcard, literally, matches, names_kind, weight_by
+from raresift.rows.weights import weight_by
+from raresift.rows.wildcards import is_wildcard, literally, matches, names_kind
 from raresift.scoring.settings import DEFAULT, Settings, number
 
 Asked = Mapping[str, float | str]

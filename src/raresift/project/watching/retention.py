@@ -103,7 +103,7 @@ def _only(writer: PartWriter, part: Part, kept: Mask, time: Ints) -> Iterator[Pa
     """`time` is that of each of its rows."""
     if kept.any():
         span = int(time[kept].min()), int(time[kept].max())
-        yield writer.write_whole(part.read(writer.project).filter(kept), span)
+        yield writer.write_one(part.read(writer.project).filter(kept), span)
 
 
 def _without_rows(writer: PartWriter, rows: Rows, gone: Ints) -> Iterator[Part]:

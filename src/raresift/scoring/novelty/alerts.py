@@ -34,9 +34,8 @@ class FamiliarAlerts(Familiar):
 
     start: int  # between these times the log was too young for anything to be novel
     end: int
-    covered: Keys = field(
-        default_factory=lambda: np.zeros(0, np.uint64)
-    )  # of an entity and a term, ascending
+    # Ascending keys, each of an entity and a term, and up to how many alerts each is covered:
+    covered: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
     sizes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     # The surprises of the judged rows, once for each entity:
     subjects: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
