@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints
-from raresift.logs.lines import lines_behind
 from raresift.logs.windows import WindowRows
 from raresift.messages import plural
 from raresift.policy.matching import Matcher
@@ -16,7 +15,7 @@ from raresift.policy.table import ALWAYS, CELLS, NEVER, Policy
 from raresift.project.fitting.current_rows import Contents
 from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.project.line_sets import LineSet
-from raresift.project.tuning.policy_hits import matches_in
+from raresift.project.tuning.policy_hits import deciding_in, matches_in
 from raresift.search.column import Column
 from raresift.search.sources import Source
 
@@ -44,11 +43,8 @@ def _deciding_lines(policy: Policy, contents: Contents, ids: tuple[str, ...]) ->
     matcher, rows, positions = contents.matcher(policy), contents.rows, contents.rows.positions(ids)
     if not len(positions := positions[positions >= 0]):
         return []
-    frame = rows.batch_at(positions).frame
-    if contents.lines:
-        deciding = _of_lines(matcher, LineSet.behind(contents.lines, rows.schema, frame, policy))
-    else:
-        deciding = matcher.decide(frame)
+    found = deciding_in(matcher, contents, rows.batch_at(positions).frame)
+    deciding = np.concatenate([deciding for _, deciding in found])
     numbers, counts = np.unique(deciding[deciding >= 0], return_counts=True)
     whole = plural(len(deciding), "alert" if contents.lines else "row")
     return [
@@ -61,15 +57,12 @@ def _deciding_lines(policy: Policy, contents: Contents, ids: tuple[str, ...]) ->
 def deciding_source(policy: Policy, contents: Contents, positions: Ints) -> Source:
     """To find these rows by the words of the lines that decide them. The positions rise."""
     matcher, rows = contents.matcher(policy), contents.rows
-    if contents.lines:
-        found = list(_of_log_rows(matcher, contents, positions))
-    else:
-        found = [(positions, matcher.decide(rows.batch_at(positions).frame))]
+    frame = windows_of(rows)[positions] if isinstance(rows, WindowRows) else rows.batch_at(positions).frame
     columns = []
-    for places, deciding in found:
+    for places, deciding in deciding_in(matcher, contents, frame):
         numbers, codes = np.unique(deciding[deciding >= 0], return_inverse=True)
         words = pl.Series([_in_words(policy, number) for number in numbers.tolist()], dtype=pl.String)
-        columns.append(Column(words, codes, places[deciding >= 0]))
+        columns.append(Column(words, codes, positions[places[deciding >= 0]]))
     return Source("policy", len(rows), columns.copy)
 
 
@@ -78,19 +71,15 @@ def _in_words(policy: Policy, number: int) -> str:
     return "policy: " + " ".join(f"{name} {cell}" for name in CELLS if (cell := getattr(line, name)))
 
 
-def actions_on_lines(lines: LineSet) -> list[str | None]:
-    if not (matcher := lines.matcher):
-        return [None] * len(lines)
-    return [matcher.policy[number].action if number >= 0 else None for number in _of_lines(matcher, lines)]
-
-
-def _of_lines(matcher: Matcher, found: LineSet) -> Ints:
+def actions_on_lines(found: LineSet) -> list[str | None]:
+    if not (matcher := found.matcher):
+        return [None] * len(found)
     lines, deciding = found.lines, np.full(len(found), -1)
     parts, offsets = found.index["part"].to_numpy(), found.index["offset"].to_numpy()
     for number in np.unique(parts).tolist():
         columns = lines.parts[number].columns(lines.folder, matcher.columns)
         deciding[parts == number] = matcher.decide(columns[offsets[parts == number]])
-    return deciding
+    return [matcher.policy[number].action if number >= 0 else None for number in deciding]
 
 
 def actions_on_rows(policy: Policy, prepared: PreparedRows) -> pl.Series:
@@ -107,19 +96,11 @@ def actions_on_rows(policy: Policy, prepared: PreparedRows) -> pl.Series:
 def _of_every_row(matcher: Matcher, contents: Contents) -> Iterator[tuple[Ints, Ints]]:
     """Positions of rows, each with a deciding line. A log's row comes once for each of its lines."""
     rows = contents.rows
-    if contents.lines:
-        yield from _of_log_rows(matcher, contents, np.arange(len(rows)))
+    if isinstance(rows, WindowRows):
+        yield from deciding_in(matcher, contents, windows_of(rows))
     else:
         for number in range(len(rows.parts)):
             yield np.arange(*rows.starts[number : number + 2]), matches_in(matcher, contents, number).deciding
-
-
-def _of_log_rows(matcher: Matcher, contents: Contents, positions: Ints) -> Iterator[tuple[Ints, Ints]]:
-    rows = contents.rows
-    assert isinstance(rows, WindowRows)
-    for number, found in lines_behind(contents.taken, rows.schema, windows_of(rows)[positions]):
-        deciding = matches_in(matcher, contents, number).deciding
-        yield positions[found["row"].to_numpy()], deciding[found["offset"].to_numpy()]
 
 
 def windows_of(rows: WindowRows) -> pl.DataFrame:

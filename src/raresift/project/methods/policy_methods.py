@@ -10,7 +10,6 @@ import polars as pl
 from raresift.core.arrays import Ints
 from raresift.errors import InputError
 from raresift.io.columns import ReadOptions
-from raresift.logs.lines import lines_behind
 from raresift.messages import notice, plural, some
 from raresift.policy.reading import PolicySource, Records, read_policy
 from raresift.policy.table import CELLS, NEVER, Policy, PolicyLine
@@ -133,11 +132,7 @@ class PolicyMethods(OpenFolder):
         if not len(positions := positions[positions >= 0]):
             return hidden
         matcher, frame = contents.matcher(policy), contents.rows.batch_at(positions).frame
-        pairs = [np.c_[np.arange(len(positions)), matcher.decide(frame)]] if not contents.lines else []
-        if lines := contents.lines:
-            for number, found in lines_behind(lines, contents.rows.schema, frame):
-                deciding = matcher.decide(lines.frame(number)[found["offset"]])
-                pairs.append(np.c_[found["row"].to_numpy(), deciding])
+        pairs = map(np.column_stack, policy_hits.deciding_in(matcher, contents, frame))
         deciding = np.unique(np.concatenate([np.zeros((0, 2), int), *pairs]), axis=0)[:, 1]
         return np.bincount(deciding[matcher.is_never[deciding]], minlength=len(policy))
 

@@ -1,5 +1,6 @@
 """What a policy matches among a project's rows, or a log's lines, and what to point out about it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from raresift.core.arrays import Ints
+from raresift.logs.lines import lines_behind
 from raresift.logs.windows import kinds_of
 from raresift.messages import plural, quoted
 from raresift.policy.matching import Matcher, Matches
@@ -48,7 +50,20 @@ def matches_in(matcher: Matcher, contents: Contents, number: int) -> Matches:
     taken = contents.taken
     if not contents.lines:
         return matcher.match(taken.frame(number))
-    return matcher.match(pl.DataFrame(list(taken.parts[number].columns(taken.folder, matcher.columns))))
+    return matcher.match(taken.parts[number].columns(taken.folder, matcher.columns))
+
+
+def deciding_in(matcher: Matcher, contents: Contents, rows: pl.DataFrame) -> Iterator[tuple[Ints, Ints]]:
+    """Places among `rows`, each with the policy line that decides it, or -1.
+
+    A log's row comes once for each of its lines, and needs only its time and entity.
+    """
+    if not (lines := contents.lines):
+        yield np.arange(rows.height), matcher.decide(rows)
+        return
+    for number, found in lines_behind(lines, contents.rows.schema, rows):
+        columns = lines.parts[number].columns(lines.folder, matcher.columns)
+        yield found["row"].to_numpy(), matcher.decide(columns[found["offset"]])
 
 
 def count(policy: Policy, contents: Contents, kind: str = "policy") -> PolicyCounts:

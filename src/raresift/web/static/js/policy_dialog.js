@@ -1,7 +1,7 @@
 // Changing the policy. A change can be saved only while its preview is on the screen.
 
 import { OUT_OF_DATE, post } from "./api.js";
-import { closeButton, fill, h, openDialog, table } from "./dom.js";
+import { closeButton, h, openDialog, table } from "./dom.js";
 import { count, percent, plural } from "./format.js";
 import { toast } from "./messages.js";
 import { CELLS, actionChip, conditions } from "./policy_line.js";
