@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from raresift import Project
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.policy.matching import Matcher
 
 POLICY_LINES = 100_000
@@ -72,5 +72,5 @@ def main(folder: Path, count: int) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, muted():
+    with tempfile.TemporaryDirectory() as scratch, notices_withheld():
         main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 200_000)

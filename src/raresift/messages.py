@@ -25,7 +25,7 @@ _withheld: ContextVar[Withheld | None] = ContextVar("withheld", default=None)
 
 
 @contextmanager
-def muted() -> Iterator[Withheld]:
+def notices_withheld() -> Iterator[Withheld]:
     """For work whose notices the user has had before, or will get from another process."""
     withheld = Withheld()
     token = _withheld.set(withheld)

@@ -15,7 +15,7 @@ from raresift.io.formats.read import joined, read, read_parts
 from raresift.io.skips import Skip
 from raresift.io.values.times import to_times
 from raresift.logs.terms import fields_of
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 
 AT = datetime(2026, 3, 4, 5, 6, 7, tzinfo=UTC)
 ALERT = "[1:2001:5] ET SCAN [x] probe"
@@ -74,7 +74,7 @@ def app(minute, text="INFO job done"):
 
 
 def skips(path):
-    with muted() as notices:
+    with notices_withheld() as notices:
         table = read(path)
     counts = (Counter({fact.reason: fact.lines}) for fact in notices.facts if isinstance(fact, Skip))
     return table.frame.height, sum(counts, Counter())

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from raresift.errors import InputError, RaresiftError
-from raresift.messages import muted, notice, plural, progress
+from raresift.messages import notice, notices_withheld, plural, progress
 from raresift.runner import Item, Result
 from raresift.version import __version__
 
@@ -76,7 +76,7 @@ class _Work:
 
 
 def _run(shared: _Work, item: Any) -> tuple[Any, list[str]]:
-    with muted() as notices:
+    with notices_withheld() as notices:
         try:
             return shared.work(item), notices
         except RaresiftError as error:

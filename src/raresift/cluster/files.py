@@ -12,7 +12,7 @@ from raresift.io.formats.folders import paths_of
 from raresift.io.formats.frames import parquet_shape
 from raresift.io.formats.read import Source, opened
 from raresift.io.table import TableSource
-from raresift.messages import muted, some
+from raresift.messages import notices_withheld, some
 
 Sorting = Callable[[Source], list[TableSource]]  # the files of each source of a log, or all of a table
 
@@ -53,7 +53,7 @@ def sources_of(
     cluster.check_shared(folder)
     # One file stands for all that have its columns, since each that is looked at is read here.
     samples = {frozenset(file.columns): file.path for file in files}
-    with muted():
+    with notices_withheld():
         origins = [source.origin for source in sort(list(samples.values()))]
     if any(origin and not origin.is_first for origin in origins):
         return sort([file.path for file in files])

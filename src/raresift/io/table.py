@@ -9,7 +9,7 @@ import polars as pl
 
 from raresift.io.columns import LogSource
 from raresift.io.skips import LineError
-from raresift.messages import muted, notice, quoted
+from raresift.messages import notice, notices_withheld, quoted
 
 T = TypeVar("T")
 
@@ -117,7 +117,7 @@ class TableSource:
 
     @contextmanager
     def again(self) -> Iterator[Iterator["Table"]]:
-        with muted():
+        with notices_withheld():
             yield self.read()
 
     def of_alerts(self, naming: Sequence[str]) -> "TableSource":

@@ -19,7 +19,7 @@ from raresift.io.formats.read import Source, opened
 from raresift.io.keywords import with_options
 from raresift.io.schema.recognition import later_sources
 from raresift.io.values.texts import stacked
-from raresift.messages import muted, notice
+from raresift.messages import notice, notices_withheld
 from raresift.model import model_file
 from raresift.model.new_rows import score_alone, score_in_time
 from raresift.model.pipeline import ScoredRows
@@ -103,7 +103,7 @@ class Model(Labeller):
         """The same model, ready for the rows that follow `data` in time. It learns nothing from them."""
         if not self.time:
             return self
-        with muted(), self._scored(data, reading) as (_, moved):
+        with notices_withheld(), self._scored(data, reading) as (_, moved):
             assert moved.time
             return replace(moved, time=replace(moved.time, past=moved.time.past.in_memory()))
 

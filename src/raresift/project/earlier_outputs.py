@@ -25,7 +25,7 @@ from raresift.io.formats.write import write_table
 from raresift.io.table import Table
 from raresift.io.tag_sheets import as_typed
 from raresift.io.values.texts import as_text
-from raresift.messages import muted, quoted
+from raresift.messages import notices_withheld, quoted
 from raresift.policy.table import CELLS
 from raresift.project.cards.cards import ACCOUNT_COLUMNS, SHEET_COLUMNS
 from raresift.project.project import OpenProject
@@ -99,7 +99,7 @@ def unless_same_lines(lines: pl.DataFrame) -> Objection:
     """For alert lines. A file of other lines may be the only copy of a log."""
 
     def objection(path: Path) -> str | None:
-        with tempfile.TemporaryDirectory(prefix="raresift-") as scratch, muted():
+        with tempfile.TemporaryDirectory(prefix="raresift-") as scratch, notices_withheld():
             write_table(lines, fresh := Path(scratch, path.name))
             if filecmp.cmp(fresh, path, shallow=False):
                 return None
@@ -139,7 +139,7 @@ def unless_stored_tags(project: OpenProject, columns: Collection[str]) -> Object
 
 def _read_and_judge(judge: Callable[[Table, dict[str, str]], str | None], path: Path) -> str | None:
     for encoding in ENCODINGS:
-        with suppress(InputError), muted():
+        with suppress(InputError), notices_withheld():
             most = None if path.stat().st_size <= READ_WHOLE_UP_TO else 1
             for table in islice(read_parts(path, ReadOptions(encoding), is_exact=True), most):
                 if loss := judge(table, {fold(name): name for name in table.frame.columns}):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from raresift.errors import RaresiftError
-from raresift.messages import logger, muted
+from raresift.messages import logger, notices_withheld
 from raresift.project.cards.cards import Card, cards_for
 from raresift.project.cards.choice import next_cards
 from raresift.project.fitting.fit import Fit
@@ -162,7 +162,7 @@ class CardQueue:
                 return
             self._wake.clear()
             try:
-                with muted():
+                with notices_withheld():
                     self._refit()
                 self._failure = None
             except Exception as error:  # The thread must outlive it: the next refit may well succeed.

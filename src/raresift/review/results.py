@@ -9,7 +9,7 @@ import polars as pl
 
 from raresift.core.arrays import Ints
 from raresift.errors import InputError
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.project.fitting.fit import Fit
 from raresift.review.explore.row_data import RowData
 from raresift.review.explore.scores_and_tags import incident_source, score_source, tag_sources
@@ -35,7 +35,7 @@ class Selection:
 class Results:
     def __init__(self, fit: Fit, data: RowData | None = None) -> None:
         self.fit, self._data = fit, data or RowData(fit.prepared)
-        with muted():
+        with notices_withheld():
             self._table = notable(fit.score_in_parts(notable_only=True), fit.settings.classes)
         self._id = self._table.columns[0]
         self._context = [*fit.model("filter").headers.values(), *[FIELDS] * bool(fit.prepared.lines)]

@@ -13,7 +13,7 @@ from raresift.errors import InputError
 from raresift.io.columns import Column, Schema
 from raresift.io.schema.guess import names_a_serial
 from raresift.io.schema.roles import with_role
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.rows.clock import SECOND
 from raresift.rows.stored import Rows
 
@@ -58,7 +58,7 @@ def _candidates(rows: Rows) -> Iterator[Column]:
         if column.role in ("count", "measure") and column.chosen_by != "user":
             yield column
         elif column.chosen_by == "serials" and not names_a_serial(column.name):
-            with suppress(InputError), muted():
+            with suppress(InputError), notices_withheld():
                 stored = pl.DataFrame({column.name: rows.as_stored(column.name)})
                 changed = with_role(rows.schema, stored, column.name, "measure")
                 yield replace(changed.find(column.name), chosen_by="guess")

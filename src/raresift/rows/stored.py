@@ -13,7 +13,7 @@ from raresift.io.columns import Schema
 from raresift.io.schema.convert import convert
 from raresift.io.table import Table
 from raresift.io.values.texts import as_text, to_ids
-from raresift.messages import muted, progress
+from raresift.messages import notices_withheld, progress
 from raresift.rows.batch import Batch
 from raresift.store.parts import Part
 
@@ -182,7 +182,7 @@ class Rows:
 
 
 def in_roles(stored: pl.DataFrame, schema: Schema) -> pl.DataFrame:
-    with muted():
+    with notices_withheld():
         return convert(Table.of(stored, "the project"), schema, for_scoring=True)
 
 

@@ -6,7 +6,7 @@ from raresift.io.columns import Schema
 from raresift.logs.by_source import NewKinds
 from raresift.logs.counting import numbered_keys
 from raresift.logs.windows import WindowRows, kinds_of
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.policy.subjects import Subjects
 from raresift.policy.table import NEVER, Policy
 from raresift.rows.stored import Rows
@@ -46,7 +46,7 @@ def _with_grades(schema: Schema, grades: list[tuple[str, float]]) -> Schema:
 def _graded(schema: Schema, lines: Rows, policy: Policy) -> Schema:
     heard = HeardLines(lines, Rulebook(policy, schema, lines.schema))
     aside = {part: heard.set_aside(number) for number, part in enumerate(lines.parts)}
-    with muted():  # unknown severities were told of when the lines came
+    with notices_withheld():  # unknown severities were told of when the lines came
         for new in list(NewKinds.of(lines.folder, schema, lines.schema, lines.parts, on_threads, aside)):
             schema = new.with_severities(schema)
     return schema

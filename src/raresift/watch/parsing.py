@@ -17,7 +17,7 @@ from raresift.io.schema.readings import readings_in
 from raresift.io.skips import LineError, NewColumns, Skip
 from raresift.io.table import Lookout
 from raresift.io.values.times import to_times
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.project.adding.intake import has_new_id
 from raresift.rows.stored import Rows
 from raresift.watch.shapes import Shape
@@ -85,7 +85,7 @@ def _parsed(
     parsed, shift = Parsed(), line - shape.header.count("\n") - 1
     if not data.strip():
         return parsed
-    with as_file(shape, data) as path, muted() as notices:
+    with as_file(shape, data) as path, notices_withheld() as notices:
         source = opened(path, schema.options).reopen(lookout=lookout, layout=shape.layout)
         try:
             for table, frame in converted(source, schema):
@@ -112,7 +112,7 @@ def left_out(facts: list[object], shift: int = 0) -> Parsed:
 def finished_steps(shape: Shape, data: bytes, schema: Schema) -> int:
     """Of one reading a line: the bytes before the latest step, to which more readings may yet come."""
     assert schema.readings
-    with suppress(InputError), muted(), as_file(shape, data) as path:
+    with suppress(InputError), notices_withheld(), as_file(shape, data) as path:
         table = read(path, schema.options)
         times = to_times(table.cells(find_name(schema.readings.time, table.frame.columns)), schema.options)
         if len(steps := times.to_physical() // schema.readings.step):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from raresift.errors import InputError
 from raresift.io.columns import LogSource, Schema
 from raresift.io.schema.recognition import Options, OtherShapeError, known_sources, later_sources
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.watch.following import Chunk
 from raresift.watch.parsing import PROBES, as_file
 
@@ -22,7 +22,7 @@ def recognise(chunk: Chunk, lines: Schema, reading: Options) -> Recognised:
     if own := next((source for source in known if source.name == chunk.stream.source), None):
         return Recognised(own)
     for data in _samples(chunk):
-        with as_file(chunk.stream.shape, data) as path, muted():
+        with as_file(chunk.stream.shape, data) as path, notices_withheld():
             try:
                 found = later_sources(path, lines, reading, layout=chunk.stream.shape.layout)
             except OtherShapeError as error:

@@ -18,7 +18,7 @@ from raresift.io.formats.text_layout import layout_of
 from raresift.io.formats.text_logs import PATTERN, fitting, format_named, split_lines
 from raresift.io.schema.tools import tool_of
 from raresift.io.table import TextLayout
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.watch.content import Content
 
 MOST_LINES_OF_A_CELL = 50
@@ -132,7 +132,7 @@ def shape_of(content: Content, schema: Schema) -> Shape | None:
     if readings := schema.readings:
         names += [readings.tag, readings.value]
     known = set(map(fold, names))
-    with suppress(InputError), muted():
+    with suppress(InputError), notices_withheld():
         header = header_of(lambda: iter(["".join(top)]), content.path.name, known)
         if sum(fold(name) in known for name in header.names) >= min(2, len(known)) or (
             schema.log and tool_of(header.names)

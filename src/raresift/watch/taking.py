@@ -17,7 +17,7 @@ from raresift.io.schema.renaming import AlertSigns
 from raresift.io.schema.sources import in_one_shape, read_by, with_sources
 from raresift.io.skips import Skip
 from raresift.logs.windows import kinds_of
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.project.adding.intake import Intake, earlier_exports
 from raresift.project.fitting.current_rows import Contents
 from raresift.project.project import OpenProject
@@ -107,13 +107,13 @@ class Taker:
         schema = before.taken.schema
         misfit = None
         try:
-            with muted():
+            with notices_withheld():
                 found = later_sources(path, schema, self._reading)
         except OtherShapeError as error:
             misfit, found = error, [replace(opened(path, error.nearest.schema.options), origin=error.nearest)]
         sources = [replace(s.reopen(lookout=_lookout(before, s.origin)), origin=s.origin) for s in found]
         self.continued.add(str(path))  # It is no log that grows, so it has no rest to lose.
-        with muted() as notices:
+        with notices_withheld() as notices:
             self._project.take_in(Intake(sources, schema.options.updated(**self._reading)), by_watch=True)
         parsed = left_out(notices.facts)
         if misfit and self._project.contents().total == before.total and not _tells_of_renaming(parsed):

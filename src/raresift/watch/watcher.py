@@ -10,7 +10,7 @@ from typing import Any
 
 from raresift.core.time.series import DAY, HOUR
 from raresift.errors import InputError
-from raresift.messages import muted, quoted
+from raresift.messages import notices_withheld, quoted
 from raresift.project.adding import row_dates
 from raresift.project.adding.reopening import reopen
 from raresift.project.fitting.current_rows import Contents
@@ -68,12 +68,12 @@ def watch(
             running.enter_context(courier.running())
         lines = _deliver(project, out, show)
         while True:
-            with muted():
+            with notices_withheld():
                 watcher.step()
             lines += _deliver(project, out, show)
             for courier in couriers:
                 courier.wake()
-            with muted():
+            with notices_withheld():
                 watcher.tidy(length)
             if once:
                 break

@@ -62,7 +62,7 @@ class _NoCache(caching.NullCache):
 
 
 def _warn_once(cause: str) -> None:
-    """Not a notice, since those are often muted while a loop first runs."""
+    """Not a notice, since those are often withheld while a loop first runs."""
     global _warned
     if not _warned:
         _warned = True

@@ -11,7 +11,7 @@ from raresift.io.skips import Skip
 from raresift.io.table import Table
 from raresift.io.values.numerals import ParsedNumbers
 from raresift.io.values.texts import shape_of
-from raresift.messages import muted, notice, plural, quoted
+from raresift.messages import notice, notices_withheld, plural, quoted
 
 Bodies = Callable[[], Iterator[Table]]
 
@@ -107,7 +107,7 @@ def _is_total(last: dict[int, str], above: dict[int, str], tail: list[Table], bo
             totals[at] = ParsedNumbers.of(pl.Series([last[at]])).by_mark
     sums = {at: dict.fromkeys(".,", 0.0) for at in others}
     labels, terms = 0, 0
-    with muted():
+    with notices_withheld():
         for piece in bodies():
             if label is not None:
                 labels += int((piece.frame.to_series(label).str.strip_chars() == last[label]).sum())

@@ -19,7 +19,7 @@ from raresift.io.formats.files import partitions_of
 from raresift.io.formats.layout import check_distinct, check_width, unused_name
 from raresift.io.names import has_time_word
 from raresift.io.table import Origin, Table, part_cells
-from raresift.messages import muted, notice, quoted
+from raresift.messages import notice, notices_withheld, quoted
 
 _PERIODS = {
     **{"Y-DEC": "y", "A-DEC": "y", "Q-DEC": "q", "M": "mo", "W-SUN": "w", "D": "d"},
@@ -34,7 +34,7 @@ def read_parquet(path: Path, name: str, cells: int) -> Iterator[Table]:
         for start in range(0, max(scan.select(pl.len()).collect().item(), 1), rows):
             frame = scan.slice(start, rows).collect()
             origin = Origin(name, range(start + 1, start + 1 + frame.height))
-            with muted():
+            with notices_withheld():
                 table = read_polars(frame, name)
             yield replace(table, origins=(origin,))
 
@@ -42,7 +42,7 @@ def read_parquet(path: Path, name: str, cells: int) -> Iterator[Table]:
 def parquet_shape(path: Path) -> tuple[int, list[str]]:
     """The number of rows and the columns. Only the file's footer is read."""
     with _scanned(path, path.name) as scan:
-        with muted():
+        with notices_withheld():
             names = with_partitions(read_polars(scan.clear().collect(), path.name).frame, path).columns
         return int(scan.select(pl.len()).collect().item()), names
 

@@ -18,7 +18,7 @@ from raresift.io.values.numerals import MISSING_WORDS, is_status
 from raresift.io.values.texts import shape_of
 from raresift.io.values.units import UNITS
 from raresift.io.values.written_times import looks_like_times
-from raresift.messages import muted, notice, plural, quoted, some
+from raresift.messages import notice, notices_withheld, plural, quoted, some
 
 TOP_ROWS = 60  # in which a header is looked for first
 NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
@@ -167,7 +167,7 @@ def _twins(
     twins = {at: firsts.setdefault(fold(name), at) for at, name in enumerate(header) if name.strip()}
     twins = {at: first for at, first in twins.items() if first != at}
     copies = set(twins)
-    with muted():
+    with notices_withheld():
         for body in bodies() if twins else ():
             for at, first in list(twins.items()):
                 cells, earlier = body.frame.to_series(at), body.frame.to_series(first)

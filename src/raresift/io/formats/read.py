@@ -34,7 +34,7 @@ from raresift.io.formats.text_logs import PATTERN, format_named, read_text_log
 from raresift.io.formats.workbook import read_workbook
 from raresift.io.table import FileForm, Request, Table, TableSource, TextLayout, part_cells
 from raresift.io.values.texts import as_text
-from raresift.messages import muted, notice, plural, quoted, some
+from raresift.messages import notice, notices_withheld, plural, quoted, some
 
 
 class _PandasFrame(Protocol):
@@ -251,7 +251,7 @@ def _read_file(file: File, suffix: str, options: ReadOptions, request: Request) 
         return _in_form(read_parquet(file.unpacked(), file.name, request.cells), FileForm("parquet"))
     if suffix in WORKBOOK_ENDINGS or start.startswith(_WORKBOOK_STARTS):
         if file.sheet is None:  # It is read whole, so it is read once.
-            with muted() as notices:
+            with notices_withheld() as notices:
                 data = b"".join(file.blocks())
                 file.sheet = read_workbook(data, file.name, options.sheet, request), notices
         for text in file.sheet[1]:

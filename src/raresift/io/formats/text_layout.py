@@ -14,7 +14,7 @@ from raresift.io.formats.headers import header_of, records
 from raresift.io.formats.text_formats import FORMATS, TIME, TIMED, TextFormat
 from raresift.io.formats.text_logs import PATTERN, fitting, format_named, split_lines
 from raresift.io.table import TextLayout
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 
 TOP_LINES = 200
 _LEAST_SHARE = 0.2  # of the lines that are not indented. A stack trace has some such lines too
@@ -66,7 +66,7 @@ def _format_of(lines: pl.Series) -> TextFormat | None:
 
 def _is_a_table(top: Sequence[str], found: TextFormat) -> bool:
     """Its rows may begin with a time too, but they lie under a header that does not."""
-    with suppress(InputError), muted():
+    with suppress(InputError), notices_withheld():
         header = header_of(lambda: iter(["".join(top)]), "", None)
         if len(header.names) < 2 or fitting(split_lines(top[header.line - 1]), found).any():
             return False

@@ -23,7 +23,7 @@ from raresift.io.table import Table, TableSource
 from raresift.io.values.numerals import spelled
 from raresift.io.values.remarks import NumberNotices
 from raresift.io.values.units import UNITS
-from raresift.messages import muted, notice
+from raresift.messages import notice, notices_withheld
 
 T = TypeVar("T")
 Converted = tuple[Table, pl.DataFrame]  # the same rows, as they were read and in their final types
@@ -46,7 +46,7 @@ def _converted(source: TableSource, schema: Schema, for_scoring: bool) -> Iterat
         yield from ((table, convert(table, schema, for_scoring)) for table in tables)
         return
     check = partial(check_columns, place=first.name, schema=schema, for_scoring=for_scoring)
-    with muted():
+    with notices_withheld():
         names = dict.fromkeys(_with_names(first, lambda given: (given, check(given)))[0])
     remarks = NumberNotices()
     for table in tables:

@@ -17,7 +17,7 @@ from raresift.io.schema.roles import refine
 from raresift.io.schema.sources import sources_of
 from raresift.io.schema.tools import NoAlertsError, asks_for_a_table, naming_of, tool_of
 from raresift.io.table import Table, TableSource, TextLayout
-from raresift.messages import muted, notice
+from raresift.messages import notice, notices_withheld
 
 Options = Mapping[str, Any]  # as the keywords of `Project.create`
 
@@ -199,7 +199,7 @@ def _learned(
     for files, own in zip(groups, names, strict=True):
         source = files[0].inputs.opened(files[0].options, [file.number for file in files])
         try:
-            with muted():
+            with notices_withheld():
                 schema, recognised = _schema_of(
                     source, _about(of_known if tool_of(own) else said, own), files[0].options
                 )
@@ -217,7 +217,7 @@ def _learned(
 
 def _schema_of(source: TableSource, said: Options, options: ReadOptions) -> tuple[Schema, list[str]]:
     """By the first lines. Also gives the notices of what was recognised."""
-    with muted() as told:
+    with notices_withheld() as told:
         said, options = completed(source, said, options)
     profiling = Profiling(source.reopen(cells=_LEARNED_FROM_CELLS), options, **said)
     table = next(table for table, frame in profiling if frame.height or not table.whole)

@@ -14,7 +14,7 @@ from raresift.io.columns import KEY_ROLES, Column, ReadOptions, Schema, fold
 from raresift.io.schema.roles import check_counters, with_role
 from raresift.logs.terms import fields_of
 from raresift.logs.windows import WindowRows
-from raresift.messages import muted, notice, quoted, some
+from raresift.messages import notice, notices_withheld, quoted, some
 from raresift.policy.reading import PolicySource
 from raresift.project.tuning import weights
 from raresift.rows.counters import with_counters
@@ -93,7 +93,7 @@ class SettingChanges:
         wanted += [(name, "level", class_names(order)) for name, order in self.levels.items()]
         for name, role, levels in wanted:
             column = schema.find(name).name
-            with muted():
+            with notices_withheld():
                 stored = pl.DataFrame({column: rows.as_stored(column)})
                 schema = with_role(schema, stored, name, role, levels)
         check_counters(schema)

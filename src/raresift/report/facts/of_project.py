@@ -6,7 +6,7 @@ import numpy as np
 
 from raresift.core.novelty import threshold_bounds
 from raresift.disk import FilePath
-from raresift.messages import muted
+from raresift.messages import notices_withheld
 from raresift.project.fitting.fit import Fit
 from raresift.project.project import OpenProject
 from raresift.project.rules.fitted_rules import FittedRules
@@ -39,7 +39,7 @@ def write_report(
     fit = project.fit()
     findings = FindingsTally(fit)
     answers = None if truth is None else TruthTally(project, fit, truth)
-    with muted():  # the report says it all
+    with notices_withheld():  # the report says it all
         for part in fit.score_in_parts():
             findings.count(part)
             if answers:

@@ -10,7 +10,7 @@ import polars as pl
 
 from raresift.core.arrays import Ints, Mask, chunks
 from raresift.errors import InputError
-from raresift.messages import muted, quoted
+from raresift.messages import notices_withheld, quoted
 from raresift.project.fitting.fit import Fit
 from raresift.project.tags.tagging import position_of
 from raresift.review.explore.row_data import ALERTS, CONTEXT, DETECTORS, KEYS, RowData
@@ -84,7 +84,7 @@ class Explorer:
             is_notable = pl.col("label").ne_missing(model.classes[0]) | pl.col("ambiguous")
             return part.with_columns(pl.when(is_notable).then("reason")).cast({pl.String: texts})
 
-        with muted():
+        with notices_withheld():
             scored = pl.concat(map(packed, self.fit.score_in_parts()))
         if policy := self.fit.settings.policy:
             scored = scored.hstack([actions_on_rows(policy, self.fit.prepared).alias(POLICY)])
