@@ -109,11 +109,11 @@ def test_damaged_lines_are_skipped_and_counted_once(site, logs, ending, damage):
         with path.open("ab") as file:
             file.write(line + b"\n")
     append(path, lines[100 * len(damage) :])
-    (logs / "stats.log").write_text("uptime | 5 days\n" * 30)
+    (logs / "uptime.log").write_text("uptime | 5 days\n" * 30)
     skipped, unreadable = sorted(site.watch(logs, once=True), key=lambda record: record["problem"])
     assert (skipped["lines"], skipped["source"]) == (len(damage), str(path))
     assert f"line {101 + (ending == 'csv')}" in skipped["message"]
-    assert "stats.log is not JSON" in unreadable["message"]
+    assert "uptime.log is not JSON" in unreadable["message"]
     assert stored(site)[1000:].equals(lines) and site.watch(logs, once=True) == []
 
 

@@ -1,7 +1,5 @@
 """A watch on plain text logs. All lines are made up."""
 
-import json
-
 import pytest
 from watching import stored
 
@@ -90,20 +88,3 @@ def test_a_folder_s_logs_need_no_ending(create, logs):
     write(logs / "messages", app(4))
     assert not trouble(project.watch(logs, once=True))
     assert project.status()["lines"] == 5
-
-
-@pytest.mark.parametrize(
-    ("first", "source"), [("", "Suricata"), ("eve.json", "Suricata"), ("fast.log", "Snort or Suricata")]
-)
-def test_an_alert_in_both_of_suricata_s_logs_counts_once(create, logs, first, source):
-    def alert(minute):
-        record = {"timestamp": f"2026-03-04T05:0{minute}:07Z", "event_type": "alert", "src_ip": "10.0.0.1"}
-        write(logs / "eve.json", json.dumps(record | {"alert": {"signature": "scan", "severity": 2}}), "\n")
-        fast = "[**] [1:20:1] scan [**] [Priority: 2] {TCP} 10.0.0.1:4 -> 10.0.0.2:80"
-        write(logs / "fast.log", f"03/04/2026-05:0{minute}:07.000000  {fast}\n")
-
-    alert(0)
-    project = create(logs / first)
-    alert(1)
-    project.watch(logs, once=True)
-    assert project.status()["sources"] == {source: 2}

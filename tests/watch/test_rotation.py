@@ -114,7 +114,7 @@ def test_dated_folders_are_read_and_then_left_at_rest(site, logs, monkeypatch):
     for day, lines in enumerate(LINES[:400].iter_slices(100)):
         (folder := logs / f"2026/03/0{day}").mkdir(parents=True)
         append(folder / "eve.json", lines)
-        (folder / "stats.log").write_text("uptime | 5 days\n" * 30)
+        (folder / "uptime.log").write_text("uptime | 5 days\n" * 30)
     shutil.copytree(site.folder, logs / "a project")
     assert problems(site.watch(logs, once=True)) == ["unreadable"]
     assert site.status()["watch"]["problems"] == []

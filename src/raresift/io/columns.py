@@ -56,7 +56,12 @@ def split_names(given: Iterable[str], columns: Sequence[str]) -> list[str]:
     ]
 
 
-NEAREST_YEAR = -1  # as a `year`: the one that puts each time nearest to now
+@dataclass(frozen=True)
+class YearHint:
+    """Stands for a `year` that the user did not give."""
+
+    periods: tuple[tuple[int, int], ...] = ()  # that the project has rows of, in microseconds
+    is_live: bool = False  # a watch reads them, so even a table's times are likely to be near to now
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ class ReadOptions:
     decimal: str | None = None
     date_format: str | None = None
     timezone: str | None = None
-    year: int | None = None
+    year: int | YearHint | None = None
     missing: tuple[str, ...] = ()
     pattern: str | None = None
 
@@ -86,7 +91,7 @@ class ReadOptions:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes '.' or ',', not {quoted(self.decimal)}.")
         is_year = isinstance(self.year, int) and 1900 <= self.year < 9999
-        if not is_year and self.year not in (None, NEAREST_YEAR):
+        if not is_year and not isinstance(self.year, YearHint | None):
             raise InputError(f"--year takes a year such as 2026, not {quoted(self.year)}.")
         words: Any = self.missing
         words = [words] if isinstance(words, str | int | float) else words or ()

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from raresift.errors import InputError
-from raresift.io.columns import NEAREST_YEAR, Schema
+from raresift.io.columns import Schema, YearHint
 from raresift.io.formats.files import ending
-from raresift.io.formats.folders import EVE, FAST, is_bare_log
+from raresift.io.formats.folders import adds_no_alerts, is_bare_log
 from raresift.io.overlap import can_overlap
-from raresift.io.schema.known_logs import FAST_ALERTS, SURICATA
-from raresift.io.schema.sources import sources_of
+from raresift.io.schema.sources import has_only_fast_alerts
 from raresift.project.project import OpenProject
 from raresift.store.parts import FOLDER
 from raresift.store.watch_state import WatchState
@@ -38,10 +37,10 @@ class Gatherer:
         reading: dict[str, Any],
     ) -> None:
         self._project, self._state, self._health = project, state, health
-        # Times with no year are near to now, unless the user says otherwise.
-        self._sources, self._reading = sources, {"year": NEAREST_YEAR} | reading
+        self._sources = sources = _without_repeats(sources, project.contents().taken.schema)
+        self._reading = {"year": YearHint(is_live=True)} | reading
         self._streams = Streams(state)
-        self._taker = Taker(project, state, self._streams, health, self._reading)
+        self._taker = Taker(project, state, self._streams, health, reading)
         self._heard: set[Path] = set()
         for source in sources:
             if not health.has_heard_of(source) and not source.is_dir() and not source.is_file():
@@ -139,6 +138,16 @@ def _belongs(found: Found, schema: Schema) -> bool:
     """Of a folder's files. Suricata's alerts are taken from one of its two logs: the one the project has."""
     if not ending(found.log):
         return schema.log is not None and is_bare_log(found.path)
-    names = {source.name for source in sources_of(schema)} if schema.log else set()
-    kept, repeat = (FAST, EVE) if FAST_ALERTS in names and SURICATA not in names else (EVE, FAST)
-    return not (repeat.match(found.log.name) and any(map(kept.match, found.beside)))
+    return not adds_no_alerts(found.log.name, found.beside, has_only_fast_alerts(schema))
+
+
+def _without_repeats(named: Sequence[Path], schema: Schema) -> list[Path]:
+    """A shell's `*` names both of Suricata's logs."""
+    keeps_fast = has_only_fast_alerts(schema)
+    return [
+        path
+        for path in named
+        if not adds_no_alerts(
+            path.name, (other.name for other in named if other.parent == path.parent), keeps_fast
+        )
+    ]

@@ -18,7 +18,7 @@ from raresift.io.schema.sources import in_one_shape, read_by, with_sources
 from raresift.io.skips import Skip
 from raresift.logs.windows import kinds_of
 from raresift.messages import notices_withheld
-from raresift.project.adding.intake import Intake, earlier_exports
+from raresift.project.adding.intake import Intake, earlier_exports, with_year_hint
 from raresift.project.fitting.current_rows import Contents
 from raresift.project.project import OpenProject
 from raresift.rows.arrival import Arrival, stored_ranges
@@ -42,10 +42,14 @@ class Taker:
     def __init__(
         self, project: OpenProject, state: WatchState, streams: Streams, health: Health, reading: Options
     ) -> None:
-        self._reading = reading
+        self._given = reading
         self._project, self._state, self._streams, self._health = project, state, streams, health
         self.reader = SecondReader()
         self.continued: set[str] = set()  # logs that were seen to begin with lines that the project has
+
+    @property
+    def _reading(self) -> Options:
+        return with_year_hint(self._given, self._project.database, is_live=True)
 
     def take(self, chunk: Chunk, inputs: int) -> bool:
         """Whether it was a sign of life. Bytes that give no rows are none.

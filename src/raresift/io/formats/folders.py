@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from raresift.errors import InputError
@@ -11,12 +11,14 @@ from raresift.io.formats.packing import unpacking
 from raresift.io.formats.text_layout import layout_of
 from raresift.messages import notice, some
 
-# Suricata writes each alert to both.
-EVE, FAST = re.compile(r"eve([-.].*)?\.json"), re.compile(r"fast\.log")
+# Suricata writes each alert to the first two, and tells of itself in the others.
+_EVE, _FAST = re.compile(r"eve([-.].*)?\.json"), re.compile(r"fast\.log")
+_OF_SURICATA = re.compile(r"(stats|suricata(-start)?)\.log")
 _TOP_BYTES = 1 << 16
 
 
-def paths_of(source: object) -> list[Path]:
+def paths_of(source: object, keeps_fast: bool = False) -> list[Path]:
+    """`keeps_fast` is as in `adds_no_alerts`."""
     given = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(given, Sequence) or not all(isinstance(item, str | os.PathLike) for item in given):
         raise InputError(
@@ -25,7 +27,29 @@ def paths_of(source: object) -> list[Path]:
         )
     if not given:
         raise InputError("No data was given. Name a file or a folder, or - for standard input.")
-    return [path for item in given for path in _files(Path(item))]
+    return _alerts_once([path for item in given for path in _files(Path(item))], keeps_fast)
+
+
+def adds_no_alerts(name: str, beside: Iterable[str], keeps_fast: bool) -> bool:
+    """Suricata's alerts are taken from eve.json, or from fast.log by a project that has only that."""
+    kept, repeat = (_FAST, _EVE) if keeps_fast else (_EVE, _FAST)
+    if _OF_SURICATA.match(name):
+        return any(kept.match(other) or repeat.match(other) for other in beside)
+    return bool(repeat.match(name)) and any(map(kept.match, beside))
+
+
+def _alerts_once(paths: list[Path], keeps_fast: bool) -> list[Path]:
+    logs = dict[Path, list[str]]()
+    for path in paths:
+        if _EVE.match(path.name) or _FAST.match(path.name):
+            logs.setdefault(path.parent, []).append(path.name)
+    left = dict.fromkeys(p for p in paths if adds_no_alerts(p.name, logs.get(p.parent, ()), keeps_fast))
+    if left:
+        notice(
+            f"Skipped {some(map(str, left))}, as another of Suricata's logs has all its alerts. "
+            "Name a file alone to have it read."
+        )
+    return [path for path in paths if path not in left]
 
 
 def is_bare_log(path: Path) -> bool:
@@ -58,9 +82,4 @@ def _files(path: Path) -> list[Path]:
         )
     if skipped := [entry.name for entry in entries if entry not in tables]:
         notice(f"{path}: skipped {some(skipped)}. Name a file or folder itself to have it read.")
-    if any(EVE.match(entry.name) for entry in tables):
-        repeats = [entry.name for entry in tables if FAST.match(entry.name)]
-        tables = [entry for entry in tables if entry.name not in repeats]
-        if repeats:
-            notice(f"{path}: skipped {some(repeats)}, as eve.json has its alerts. Name it to have it read.")
     return [file for entry in tables for file in _files(entry)]

@@ -90,8 +90,14 @@ def opened(
 class Inputs:
     """Some files, or a frame. Each is opened only once, however it is read: a pipe gives its lines once."""
 
-    def __init__(self, source: Source, full_names: bool = False, layout: TextLayout | None = None) -> None:
-        """`layout` is that of the text log from which a chunk was cut."""
+    def __init__(
+        self,
+        source: Source,
+        full_names: bool = False,
+        layout: TextLayout | None = None,
+        keeps_fast: bool = False,
+    ) -> None:
+        """`layout` is that of the text log from which a chunk was cut. `keeps_fast` is for `paths_of`."""
         self._layout = layout
         self._frame: Table | None = None
         self._named: list[tuple[Path, str]] = []
@@ -101,7 +107,7 @@ class Inputs:
         elif hasattr(source, "iloc") and hasattr(source, "columns"):
             self._frame = read_pandas(source)
         else:
-            paths = paths_of(source)
+            paths = paths_of(source, keeps_fast)
             short = len({path.name for path in paths}) == len(paths) and not full_names
             names = ["standard input" if str(p) == "-" else p.name if short else str(p) for p in paths]
             self._named = list(zip(paths, names, strict=True))

@@ -14,7 +14,7 @@ from raresift.io.schema.intake import Profiling
 from raresift.io.schema.known_logs import Tool
 from raresift.io.schema.preview import completed
 from raresift.io.schema.roles import refine
-from raresift.io.schema.sources import sources_of
+from raresift.io.schema.sources import has_only_fast_alerts, sources_of
 from raresift.io.schema.tools import NoAlertsError, asks_for_a_table, naming_of, tool_of
 from raresift.io.table import Table, TableSource, TextLayout
 from raresift.messages import notice, notices_withheld
@@ -58,7 +58,7 @@ def later_sources(
     data: Source, schema: Schema, reading: Options, said: Options = NOTHING, layout: TextLayout | None = None
 ) -> list[TableSource]:
     """Of a project or model. `reading` holds for every file; `said` describes those of a new shape."""
-    inputs = Inputs(data, layout=layout)
+    inputs = Inputs(data, layout=layout, keeps_fast=has_only_fast_alerts(schema))
     if not schema.log:
         for option in said:
             raise InputError(

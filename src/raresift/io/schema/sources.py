@@ -12,6 +12,7 @@ import polars as pl
 from raresift.errors import InputError
 from raresift.io import limits
 from raresift.io.columns import AlertLog, Column, LogSource, ReadOptions, Schema, fold
+from raresift.io.schema.known_logs import FAST_ALERTS, SURICATA
 from raresift.io.schema.tools import KIND, tool_of
 from raresift.messages import notice, quoted
 
@@ -25,6 +26,11 @@ def sources_of(lines: Schema) -> tuple[LogSource, ...]:
         return lines.log.sources
     tool = None if lines.log.name else tool_of(column.name for column in lines.columns)
     return (LogSource(lines.log.name or (tool.name if tool else _UNNAMED), lines, is_first=True),)
+
+
+def has_only_fast_alerts(schema: Schema) -> bool:
+    names = {source.name for source in sources_of(schema)} if schema.log else set()
+    return FAST_ALERTS in names and SURICATA not in names
 
 
 def blank_log(sources: Sequence[LogSource]) -> Schema:

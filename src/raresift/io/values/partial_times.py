@@ -2,13 +2,14 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date
 from functools import partial
 from itertools import pairwise
 
 import polars as pl
 
-from raresift.io.columns import NEAREST_YEAR
+from raresift.io.columns import YearHint
 from raresift.io.table import Cells
 from raresift.io.values.texts import as_text
 from raresift.messages import quoted
@@ -32,6 +33,8 @@ _ZONES = {
 }
 _ZONE_NAME = r"(:\d\d(?:[.,]\d+)?(?: ?[AP]M)?) ([A-Z]{3,5})( \d{4})?$"
 _MONTH, _YEAR, _LEAP_DAY = 31, 366, 60  # in days
+_SLACK = 2  # days. They allow for a log's zone, and for days being counted as in a leap year
+_EPOCH, _DAY = date(1970, 1, 1).toordinal(), 86_400
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Snort's and syslog's, each with its pattern.
 _YEARLESS = {
@@ -57,7 +60,7 @@ def without_zone_names(
 
 
 def with_year(
-    cells: Cells, text: pl.Series, pattern: str | None, year: int | None
+    cells: Cells, text: pl.Series, pattern: str | None, year: int | YearHint | None
 ) -> tuple[pl.Series, str | None]:
     """`year` is that of the first line. A date over a month before the oldest is in the next year."""
     is_log = cells.table.is_text_log
@@ -71,32 +74,63 @@ def with_year(
         bare = pattern
     elif not (bare := next((p for shape, p in _YEARLESS.items() if re.match(shape, first)), "")):
         return text, pattern
-    is_guessed = year in (None, NEAREST_YEAR) and is_log
-    if year is None and not is_guessed:
+    given = year or YearHint()
+    if isinstance(given, YearHint) and not given.is_live and not is_log:
         cells.refuse(text.is_not_null(), "has no year. Give that of the first line with --year.")
         return text, pattern
     try:
         days = _days(text, bare)
     except pl.exceptions.PolarsError:
         return text, pattern  # It is refused when it is used.
-    now = time.gmtime(time.time())
-    if is_guessed or year is None:
-        # A log tells of the past. Two days allow for its zone, and for days being counted as in a leap year.
-        soon = time.gmtime(time.time() + 2 * 86_400)
+    now, start = time.gmtime(time.time()), cells.first("day", lambda: next(iter(days.drop_nulls()), 0))
+    if isinstance(given, YearHint) and (
+        own := cells.first("year", partial(_year_of_project, cells, bare, start, given.periods))
+    ):
+        given, told = own, f"has no year, so it is taken to be of {own}, like the project's rows."
+        cells.notice(is_bare.arg_true()[0], f"{quoted(first)} {told} --year gives the first line's.")
+    if isinstance(given, YearHint) and is_log:
+        soon = time.gmtime(time.time() + _SLACK * _DAY)  # A log tells of the past.
         years = soon.tm_year - (days > soon.tm_yday).fill_null(False).cast(pl.Int32)
         told = "has no year, so times are taken to be in the last 12 months. --year gives the first line's."
         cells.notice(is_bare.arg_true()[0], f"{quoted(first)} {told}")
-    elif year == NEAREST_YEAR:
+    elif isinstance(given, YearHint):
         years = now.tm_year - ((days - now.tm_yday) / 366).round().fill_null(0).cast(pl.Int32)
     else:
-        start = cells.first("day", lambda: next(iter(days.drop_nulls()), 0))
         if is_log and (cells.table.whole.files if cells.table.whole else len(cells.table.origins)) > 1:
             start += cells.of_whole("older files", partial(_back_to_oldest, bare, start))
         is_next, is_last = days < start - _MONTH, days >= start + _YEAR
-        years = (is_next.cast(pl.Int32) - is_last.cast(pl.Int32)).fill_null(0) + year
+        years = (is_next.cast(pl.Int32) - is_last.cast(pl.Int32)).fill_null(0) + given
     is_lacking = (days == _LEAP_DAY) & (years % 4 != 0)
     cells.refuse(is_lacking, "is in a leap year. Give the year of the first line with --year.")
     return (years.cast(pl.String) + " " + text).zip_with(is_bare, text), "%Y " + bare
+
+
+def _year_of_project(cells: Cells, bare: str, day: int, periods: Sequence[tuple[int, int]]) -> int | None:
+    """The latest year that puts this `day` within a month of the project's rows.
+
+    None where the clock is the better guide: the log may go on from the project after a pause, or ends today.
+    """
+    if not periods:
+        return None
+    today, spans = int(time.time()) // _DAY, [[end // 10**6 // _DAY for end in each] for each in periods]
+    now = time.gmtime(time.time())
+    dates = {date(y, 1, 1).toordinal() - _EPOCH + day - 1: y for y in range(now.tm_year + 1, 1899, -1)}
+    by_clock, *earlier = (at for at in dates if at <= today + _SLACK)
+
+    def is_near(at: int) -> bool:
+        return any(first - _MONTH <= at <= last + _MONTH for first, last in spans)
+
+    if is_near(by_clock) or 0 <= by_clock - max(last for _, last in spans) < _YEAR / 2:
+        return None
+    if (found := next(filter(is_near, earlier), None)) is None:
+        return None
+    days = cells.of_whole("days", partial(_all_days, bare))
+    ahead = [n for each in days if (n := (each - now.tm_yday + _SLACK) % _YEAR) < _MONTH]
+    return None if ahead and max(ahead) <= 2 * _SLACK else dates[found]
+
+
+def _all_days(bare: str, parts: Iterator[Cells]) -> set[int]:
+    return {day for part in parts for day in _days(as_text(part.values), bare).drop_nulls().unique()}
 
 
 def _days(text: pl.Series, bare: str) -> pl.Series:
@@ -110,8 +144,7 @@ def _back_to_oldest(bare: str, first: int, parts: Iterator[Cells]) -> int:
 
     Other files are older if they lead up to the first with no pause of over a month.
     """
-    days = {day for part in parts for day in _days(as_text(part.values), bare).drop_nulls().unique()}
-    back = sorted((first - day) % _YEAR for day in days)
+    back = sorted((first - day) % _YEAR for day in _all_days(bare, parts))
     pauses = (near for near, far in pairwise([*back, _YEAR]) if far - near > _MONTH)
     return -next(pauses, 0)
 

@@ -14,7 +14,7 @@ import polars as pl
 from raresift.disk import staged
 from raresift.errors import InputError
 from raresift.io import limits
-from raresift.io.columns import ReadOptions, Schema
+from raresift.io.columns import ReadOptions, Schema, YearHint
 from raresift.io.overlap import Export, can_overlap
 from raresift.io.repeats import Repeats
 from raresift.io.schema.facts import Facts
@@ -200,6 +200,12 @@ def earlier_exports(held: list[dict[str, Any]] | None, stored: Rows) -> list[Exp
     """None are held if the rows came in format 1, or under other roles."""
     spans = (Export("", "", part.rows, part.first, part.last) for part in stored.parts)
     return [Export(**export) for export in held] if held else [sum(spans, Export())]
+
+
+def with_year_hint(reading: Mapping[str, Any], database: Database, is_live: bool = False) -> dict[str, Any]:
+    """The options for later files. Unless they give a year, times with none go by the project's."""
+    spans = {(each["first"], each["last"]) for each in database.get("exports") or ()} - {(None, None)}
+    return {**reading, "year": reading.get("year") or YearHint(tuple(sorted(spans)), is_live)}
 
 
 def change_time(database: Database, rows: Rows, schema: Schema) -> None:

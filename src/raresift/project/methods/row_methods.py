@@ -83,13 +83,14 @@ class RowMethods(PolicyMethods):
         said: dict[str, Any] = {"time": time, "entity": entity, "detector": detector, "message": message}
         said |= {"severity": severity, "context": context, "ignore": ignore}
         schema = (self.line_rows or self.rows).schema
+        record = {"options": as_given(said | reading)}
+        reading = intake.with_year_hint(reading, self.database)
         options = schema.options.updated(**reading)
         sort = partial(
             later_sources, schema=schema, reading=reading, said={k: v for k, v in said.items() if v}
         )
         with connect(scheduler) if scheduler else nullcontext() as cluster:
             incoming = intake_of(data, options, sort, cluster, self.folder)
-            record = {"options": as_given(said | reading)}
             added = self.take_in(replace(incoming, followed=self._followed(data), record=record))
             if cluster:
                 self.fill_cache(cluster)
