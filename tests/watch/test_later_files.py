@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+from watching import stored
 
 
 @pytest.fixture(params=["add", "watch"])
@@ -66,3 +67,22 @@ def test_an_alert_in_both_of_suricata_s_logs_counts_once(create, logs, take, fir
     alert(1)
     take(project, sorted(logs.iterdir()) if is_glob else logs)
     assert project.status()["sources"] == {source: 2}
+
+
+def test_a_line_that_was_half_written_gives_way_to_the_whole(create, logs, take):
+    first, last = login("Mar  4"), login("Mar  5", "root")
+    write(path := logs / "auth.log", first, last[:-20])
+    project = create(path, year=2026)
+    write(path, last[-20:])
+    take(project, path)
+    messages = stored(project)["message"].to_list()
+    assert messages == [f"Accepted password for {user} from 10.0.0.1" for user in ("ann", "root")]
+    assert sum(part.read(project.folder)["count"].sum() for part in project.rows.parts) == 2
+
+
+def test_a_whole_line_is_not_replaced_by_a_longer_one(create, logs, take):
+    write(path := logs / "auth.log", login("Mar  4"), last := login("Mar  5"))
+    project = create(path, year=2026)
+    write(path, last.replace("\n", "7\n"))
+    take(project, path)
+    assert project.status()["lines"] == 3

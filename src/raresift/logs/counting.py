@@ -90,6 +90,11 @@ def count_lines(
     return WindowRows(rows.folder, schema, rows.parts, max(rows.last_line, last_line_of(lines)))
 
 
+def uncount_lines(rows: WindowRows, lines: Sequence[Part], source: Schema, writer: PartWriter) -> WindowRows:
+    keys = pl.concat(numbered_keys(rows, source, part) for part in lines)
+    return add_counts(rows, keys.with_columns(count=1).cast(COUNTS).with_columns(count=-1), writer)
+
+
 def add_counts(
     rows: WindowRows, counts: pl.DataFrame, writer: PartWriter, run: Runner = on_threads
 ) -> WindowRows:
@@ -117,8 +122,8 @@ def _count(folder: Path, source: Schema, lines: Part) -> pl.DataFrame:
 def _merged(writer: PartWriter, share: tuple[Part | None, pl.DataFrame]) -> list[Part]:
     part, more = share
     keys = ["start", "entity", "kind"]
-    both = pl.concat([part.read(writer.project), more]) if part else more
-    counts = both.group_by(keys).agg(pl.sum("count")).sort(keys).cast(COUNTS)
+    both = pl.concat([part.read(writer.project), more], how="vertical_relaxed") if part else more
+    counts = both.group_by(keys).agg(pl.sum("count")).filter(pl.col("count") > 0).sort(keys).cast(COUNTS)
     start = counts["start"].to_numpy()
     cuts = np.unique([*np.searchsorted(start, start[::CELLS_PER_PART]), len(start)]).tolist()
     return [

@@ -11,6 +11,7 @@ from raresift.io.columns import LogSource, Schema
 from raresift.io.overlap import Export, Mask, StoredRange, exports_of, joined_exports, new_rows, time_span
 from raresift.io.schema.intake import Converted
 from raresift.rows.stored import in_roles, stored_times
+from raresift.rows.unfinished import Finished, finished_in
 from raresift.runner import Runner, on_threads
 from raresift.store.parts import Part, PartWriter, Span
 
@@ -22,6 +23,7 @@ class Arrival:
     skipped: int = 0  # rows that were known
     times: frozenset[str | None] = frozenset()  # the columns taken for the time, while that was a guess
     goes_on: bool = False  # the first export began in an earlier arrival
+    finished: list[Finished] = field(default_factory=list)  # known once the overlap is left out
 
     def __add__(self, later: "Arrival") -> "Arrival":
         exports = joined_exports(self.exports, later.exports, later.goes_on)
@@ -70,12 +72,19 @@ class Arrival:
         own, known = (stored_ranges(writer.project, schema, parts) for parts in (self.parts, stored))
         masks = new_rows(schema, self.exports, own, earlier, known)
         cut = [(part, keep) for part, keep in zip(self.parts, masks, strict=True) if not keep.all()]
+        finished = [
+            each
+            for part, keep in cut
+            if schema.log and stored and keep.any()
+            for each in finished_in(writer.project, schema, stored, earlier, part.read(writer.project), keep)
+        ]
         rest = run(partial(_rewritten, writer, schema.time), cut, "Leaving out overlap")
         instead = dict(zip((part for part, _ in cut), rest, strict=True))
         for part in instead:
             writer.discard(part)
         parts = [kept for part in self.parts for kept in instead.get(part, [part])]
-        return replace(self, parts=parts, skipped=self.skipped + sum(int((~keep).sum()) for _, keep in cut))
+        skipped = self.skipped + sum(int((~keep).sum()) for _, keep in cut)
+        return replace(self, parts=parts, skipped=skipped, finished=finished)
 
 
 def stored_ranges(folder: Path, schema: Schema, parts: Sequence[Part]) -> list[StoredRange]:

@@ -23,6 +23,7 @@ from raresift.project.fitting.current_rows import Contents
 from raresift.project.project import OpenProject
 from raresift.rows.arrival import Arrival, stored_ranges
 from raresift.rows.stored import Rows
+from raresift.rows.unfinished import Finished, finished_in
 from raresift.store.watch_state import WatchState
 from raresift.watch.crowding import limits_passed
 from raresift.watch.following import Chunk, MovedError
@@ -74,6 +75,7 @@ class Taker:
             else:
                 schema = replace(stored.schema, options=options)
                 frame = self._rows_of(chunk, self._parsed(chunk, schema, now), schema, now)
+            finished: list[Finished] = []
             is_alive = bool(frame.height or chunk.taken_as)
             if chunk.taken_as:
                 self.continued.add(stream.family)
@@ -89,13 +91,14 @@ class Taker:
                     span, last = time_span(frame, schema.time), int(_times(frame, schema)[-1])
                     stream = replace(_allowing_for(stream, own, others, span[0] or 0), last=last)
                     if not schema.readings:  # whose steps are known to be new
-                        read, frame = frame.height, _unknown(frame, chunk, stream, schema, stored, source)
+                        read = frame.height
+                        frame, finished = _unknown(frame, chunk, stream, schema, stored, source, others)
                         self._count(chunk, Skip("known", read - frame.height))
                     watched[mark] = own + Export(WATCHED, "", frame.height, *span)
                 held["exports"] = [asdict(export) for export in (*watched.values(), *others)]
             parts = writer.write(frame, partial(time_span, time=schema.time)) if frame.height else []
-            documents = parts and Intake([], options, may_refuse=False).documents(
-                stored, now.rows, Arrival(parts), held, writer
+            documents = (parts or finished) and Intake([], options, may_refuse=False).documents(
+                stored, now.rows, Arrival(parts, finished=finished), held, writer
             )
             for each in filter(None, (chunk.ended, stream)):
                 self._streams.put(each)
@@ -224,11 +227,17 @@ def _allowing_for(stream: Stream, own: Export, others: Sequence[Export], first: 
 
 
 def _unknown(
-    frame: pl.DataFrame, chunk: Chunk, stream: Stream, schema: Schema, stored: Rows, source: LogSource | None
-) -> pl.DataFrame:
+    frame: pl.DataFrame,
+    chunk: Chunk,
+    stream: Stream,
+    schema: Schema,
+    stored: Rows,
+    source: LogSource | None,
+    exports: Sequence[Export],
+) -> tuple[pl.DataFrame, list[Finished]]:
     """Repeats within a file are real, so the lines before the chunk are counted along with it."""
     if stream.shared_until is None or _times(frame, schema).min() > stream.shared_until:
-        return frame
+        return frame, []
     context = parse(
         stream.shape, chunk.context, 1, read_by(source, schema) if source else schema, stored
     ).frames
@@ -246,4 +255,5 @@ def _unknown(
         [earlier],
         stored_ranges(stored.folder, schema, stored.parts),
     )
-    return frame.filter(is_new[both.height - frame.height :])
+    finished = list(finished_in(stored.folder, schema, stored.parts, exports, both, is_new)) if source else []
+    return frame.filter(is_new[both.height - frame.height :]), finished

@@ -25,13 +25,14 @@ from raresift.io.schema.roles import no_time, provisional, refine
 from raresift.io.schema.sources import blank_log, sources_of, with_sources
 from raresift.io.table import Table, TableSource
 from raresift.logs import counters as line_counters
-from raresift.logs.counting import count_lines, no_rows
+from raresift.logs.counting import count_lines, no_rows, uncount_lines
 from raresift.logs.windows import WindowRows
 from raresift.messages import notice, plural
 from raresift.project.fitting.current_rows import Contents
 from raresift.rows.arrival import Arrival, with_spans, without_spans
 from raresift.rows.counters import with_counters
 from raresift.rows.stored import Rows, in_roles
+from raresift.rows.unfinished import FINISHED, with_finished
 from raresift.runner import Runner, on_threads
 from raresift.store.database import Database
 from raresift.store.parts import FOLDER, Part, PartWriter, sole_writer
@@ -126,14 +127,16 @@ class Intake:
             skipped = plural(arrival.skipped, "line" if schema.log else "row")
             older = "" if cut is None else ", or no longer keeps"
             notice(f"Skipped {skipped} that the project already has{older}.")
-        return self.documents(stored, now.rows, arrival, held, writer) if arrival.parts else {}
+        is_changed = arrival.parts or arrival.finished
+        return self.documents(stored, now.rows, arrival, held, writer) if is_changed else {}
 
     def documents(
         self, stored: Rows, rows: Rows | None, arrival: Arrival, held: Documents, writer: PartWriter
     ) -> Documents:
         """`stored` are the lines of a log, or else the `rows`. A new project has no rows yet."""
         schema = stored.schema
-        grown = Rows(stored.folder, schema, [*stored.parts, *arrival.parts])
+        parts, went, came = with_finished(stored.parts, arrival.finished, writer)
+        grown = Rows(stored.folder, schema, [*parts, *arrival.parts])
         exports = [replace(export, name=Path(export.name).name) for export in arrival.exports if export.rows]
         files = dict.fromkeys((e.name, e.sha256) for e in exports if e.sha256)
         documents: Documents = {
@@ -148,7 +151,9 @@ class Intake:
             ]
         if schema.log:
             before = rows if isinstance(rows, WindowRows) else no_rows(stored.folder, schema)
-            counted = count_lines(before, arrival.parts, schema, writer, self.run, self.may_refuse)
+            counted = count_lines(before, [*came, *arrival.parts], schema, writer, self.run, self.may_refuse)
+            if went:
+                counted, documents[FINISHED] = uncount_lines(counted, went, schema, writer), came[-1].sha256
             self._check_rows(schema, len(counted))
             names = (name for part in arrival.parts for name in part.types(stored.folder))
             wider = schema if rows is None else schema.with_fields(names)

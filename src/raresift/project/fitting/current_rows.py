@@ -21,6 +21,7 @@ class Contents:
     first: FirstRows
     dropped: RetentionSummary | None  # what old rows left, if any have been dropped
     edition: int  # grows when a person adds rows or changes roles, and not as a watch goes along
+    finished: str  # changes when a half-written line gives way to the whole, which no count shows
 
     @property
     def taken(self) -> Rows:

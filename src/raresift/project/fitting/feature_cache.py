@@ -151,7 +151,11 @@ class FeatureCache:
         if contents.total * self._width < 2 * TAIL_CELLS:
             return None
         name = cache.digest(
-            contents.roles, settings.method, settings.weighing.muting, self._rulebook.never_lines
+            contents.roles,
+            contents.finished,
+            settings.method,
+            settings.weighing.muting,
+            self._rulebook.never_lines,
         )
         with suppress(StorageError):
             folder = cache.folder_for(contents.rows.folder, "features", name)

@@ -55,6 +55,7 @@ class PreparedRows:
             settings.weighing.muting,
             rulebook.never_lines,
             contents.total,
+            contents.finished,
             contents.roles,
         )
         passes = Passes(rows, AlertEncoder.cells_per_row if log else len(detectors), features, run)

@@ -25,6 +25,7 @@ from raresift.project.tags import stored_incidents
 from raresift.project.tags.audit import SUBJECTS, Audit, Subject
 from raresift.project.tags.outgrown_tags import OutdatedRows
 from raresift.rows.stored import Rows
+from raresift.rows.unfinished import FINISHED
 from raresift.runner import Runner, on_threads
 from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.retention import RetentionSummary
@@ -113,7 +114,8 @@ class OpenFolder:
         with self.database.reading():
             rows, database = self.rows, self.database
             first, dropped = FirstRows.of(database, rows), RetentionSummary.load(database)
-            return Contents(rows, self.line_rows, first, dropped, database.get(EDITION) or 0)
+            edition, finished = database.get(EDITION) or 0, database.get(FINISHED) or ""
+            return Contents(rows, self.line_rows, first, dropped, edition, finished)
 
     def verdicts(self) -> tuple[int, dict[str, Verdict]]:
         """The journal's length, and the verdicts by row id. Those that a row has outgrown are `outdated`."""
