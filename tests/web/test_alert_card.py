@@ -219,8 +219,8 @@ def test_pages_have_every_kind_and_together_every_line(small_parts, project, log
     assert sorted(serials) == sorted(line["serial"] for line in own)
     assert "command" in pages[0]["columns"] and "command" not in pages[1]["columns"]
 
-    opened, types = set(), Part.types
-    monkeypatch.setattr(Part, "types", lambda part, folder: opened.add(part) or types(part, folder))
+    opened, columns = set(), Part.columns
+    monkeypatch.setattr(Part, "columns", lambda part, *asked: opened.add(part) or columns(part, *asked))
     assert project.lines(ATTACK, find="WWW-")["alert"].to_list() == ["Sudo to root"]
     assert opened and all(p.first < (BURST + WINDOW) * 10**6 and p.last >= BURST * 10**6 for p in opened)
 
