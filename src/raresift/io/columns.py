@@ -302,6 +302,10 @@ class Schema:
         columns = (replace(c, role="measure") if c.role == "counter" else c for c in self.columns)
         return replace(self, columns=tuple(columns))
 
+    def made_of(self, name: str) -> tuple[str, ...]:
+        """The columns of a file from which this one is built, or else itself."""
+        return next((built.sources for built in self.built if built.name == name), (name,))
+
     def find(self, name: str) -> Column:
         names = [column.name for column in self.columns]
         return self.columns[names.index(find_name(self.renamed.get(name, name), names))]

@@ -27,7 +27,7 @@ def guess(name: str, seen: Profile, rows: int = 0, *, detector: bool = False) ->
     return column
 
 
-def fitted(column: Column, seen: Profile, rows: int) -> Column:
+def with_reading_rules(column: Column, seen: Profile, rows: int) -> Column:
     """With what its role's converter needs to know of the values."""
     if column.role == "category":
         return replace(column, blank=_is_mostly_blank(seen, rows))

@@ -126,7 +126,7 @@ class _File:
         names, own = self.names(source.schema.options), _tool_of(source)
         if (tool := tool_of(names)) and (own or self._known_and_new(source)[1]):
             return tool == own
-        entity = _made_of(source.schema.entity, source.schema) if source.schema.entity else names
+        entity = source.schema.made_of(source.schema.entity) if source.schema.entity else names
         return _has_time(names, source) and all(names & set(map(fold, n)) for n in (_naming(source), entity))
 
     def _known_and_new(self, source: LogSource) -> tuple[int, int]:
@@ -156,15 +156,11 @@ def _tool_of(source: LogSource) -> Tool | None:
 
 
 def _naming(source: LogSource) -> tuple[str, ...]:
-    return _made_of(source.log.detector, source.schema)
-
-
-def _made_of(name: str, schema: Schema) -> tuple[str, ...]:
-    return next((built.sources for built in schema.built if built.name == name), (name,))
+    return source.schema.made_of(source.log.detector)
 
 
 def _has_time(names: set[str], source: LogSource) -> bool:
-    return names.issuperset(map(fold, _made_of(source.schema.time or "", source.schema)))
+    return names.issuperset(map(fold, source.schema.made_of(source.schema.time or "")))
 
 
 def _by_shape(files: Sequence[_File], said: Options) -> tuple[list[list[_File]], list[_File]]:
@@ -270,8 +266,8 @@ def _check_repeated(said: Options, sources: Sequence[LogSource]) -> None:
         schema = source.schema
         held = {
             **dict.fromkeys(_NAMING, _naming(source)),
-            "time": _made_of(schema.time or "", schema),
-            "entity": _made_of(schema.entity or "", schema),
+            "time": schema.made_of(schema.time or ""),
+            "entity": schema.made_of(schema.entity or ""),
             "severity": tuple(severity.column for severity in source.log.severities),
             "context": schema.context,
             "ignore": tuple(column.name for column in schema.columns if column.role == "ignore"),
@@ -308,7 +304,7 @@ def _other_shape(top: Table, source: LogSource, said: Options) -> OtherShapeErro
     try:
         for name in (
             naming,
-            *_made_of(source.schema.time or "", source.schema),
+            *source.schema.made_of(source.schema.time or ""),
             *filter(None, [source.schema.entity]),
         ):
             find_name(name, top.frame.columns, top.name)

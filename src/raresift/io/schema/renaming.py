@@ -26,8 +26,7 @@ class AlertSigns:
     @classmethod
     def of(cls, lines: Schema, kinds: frozenset[str]) -> "AlertSigns":
         assert lines.log
-        detector = lines.log.detector
-        naming = next((built.sources for built in lines.built if built.name == detector), (detector,))
+        naming = lines.made_of(lines.log.detector)
         return cls(kinds, frozenset(fold(column.name) for column in lines.columns), naming, lines.log.title)
 
     def field_in(self, record: Mapping[str, Any]) -> str:

@@ -17,7 +17,7 @@ from raresift.io.columns import (
 )
 from raresift.io.schema.convert import conform
 from raresift.io.schema.facts import Facts
-from raresift.io.schema.guess import fitted, guess
+from raresift.io.schema.guess import guess, with_reading_rules
 from raresift.io.schema.instructions import check_log_roles, said_columns
 from raresift.io.schema.profile import Profile
 from raresift.io.table import Table
@@ -46,7 +46,7 @@ def provisional(schema: Schema, facts: Facts) -> Schema:
         else:
             columns[name] = said[name]
         if not schema.log:
-            columns[name] = fitted(columns[name], seen, facts.rows)
+            columns[name] = with_reading_rules(columns[name], seen, facts.rows)
     for graded in schema.log.severities[:-1] if schema.log else ():  # Only a later file may have these.
         columns.setdefault(graded.column, Column(graded.column, "context", "shown with the alert"))
     taken = {column.role for column in said.values()}
@@ -73,7 +73,7 @@ def refine(schema: Schema, facts: Facts) -> Schema:
     """The final schema for parts that `Profiling` made, with the refusals and notices of the whole."""
     if not facts.rows and not schema.log:
         raise no_rows(facts.name)
-    schema = _checked(schema, facts)
+    schema = _final(schema, facts)
     remarks = NumberNotices()
     for column in (column for column in schema.columns if column.role in NUMBER_ROLES):
         seen = facts.columns[column.name]
@@ -144,6 +144,7 @@ def with_role(
     table = Table.of(frame.get_column(alone.columns[0].name).to_frame(), table.name)
     facts = Facts.of(table, alone)
     (new,) = provisional(alone, facts).columns
+    # A kind of alert stays the same kind.
     new = replace(new, severity=old.severity, weight=old.weight, key=old.key)
     new = replace(new, templates=old.templates, former=old.former)
     new = replace(new, source=old.source, own_name=old.own_name)
@@ -158,7 +159,7 @@ def with_role(
     )
     if schema.log:
         check_log_roles(changed.columns, schema.log)
-    _check(changed, facts)
+    _check_usable(changed, facts)
     conform(table, replace(changed, columns=(new,)))
     return changed
 
@@ -171,7 +172,7 @@ def _time_candidates(schema: Schema, facts: Facts) -> list[Column]:
     return [column for chooser in ("times", "steps") for column in guesses if column.chosen_by == chooser]
 
 
-def _checked(schema: Schema, facts: Facts) -> Schema:
+def _final(schema: Schema, facts: Facts) -> Schema:
     schema = provisional(schema, facts)
     if schema.log and not facts.columns.get(schema.log.detector, Profile()).texts:
         raise no_alerts(facts.name, schema.log.detector)
@@ -182,7 +183,7 @@ def _checked(schema: Schema, facts: Facts) -> Schema:
         if schema.log:
             raise InputError(facts.columns[name].not_times)
         notice(f"{quoted(name)} is kept as context, not as the time. {facts.columns[name].not_times}")
-    _check(schema, facts)
+    _check_usable(schema, facts)
     check_counters(schema)
     if schema.time and schema.options.date_format is None:
         # One part, or tomorrow's file, may be too short to prove how its times are written.
@@ -202,7 +203,7 @@ def check_counters(schema: Schema) -> None:
             )
 
 
-def _check(schema: Schema, facts: Facts) -> None:
+def _check_usable(schema: Schema, facts: Facts) -> None:
     if schema.log and schema.time is None:
         raise no_time(facts.name)
     if not schema.detectors:
