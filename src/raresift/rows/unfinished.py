@@ -69,9 +69,9 @@ def with_finished(
     for each in {(each.part, each.row): each for each in finished}.values():
         frame, span = parts[each.part].read(writer.project), (each.part.first, each.part.last)
         pieces = [frame[: each.row], each.line, frame[each.row + 1 :]]
-        parts[each.part] = writer.write_whole(pl.concat(pieces, how="diagonal_relaxed"), span)
-        went.append(writer.write_whole(frame[each.row : each.row + 1], span))
-        came.append(writer.write_whole(each.line, span))
+        parts[each.part] = writer.write_one(pl.concat(pieces, how="diagonal_relaxed"), span)
+        went.append(writer.write_one(frame[each.row : each.row + 1], span))
+        came.append(writer.write_one(each.line, span))
     return list(parts.values()), went, came
 
 
