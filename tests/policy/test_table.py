@@ -186,7 +186,7 @@ def test_status_lines_and_the_report_say_what_it_decided(cli, project, sheet):
     cli("report", project.folder, "--out", "report.html")
     page = " ".join(Path("report.html").read_text().split())
     assert "make 1 untagged row an event" in page and "1 by the policy" in page
-    assert "cover 9 alerts" in page and "policy line 2" in page and "tune --policy" in page
+    assert "cover 9 alerts" in page and "policy line 2" in page and "--policy policy.csv" in page
 
 
 def test_a_long_list_is_shown_briefly_and_each_part_is_matched_once(cli, project, monkeypatch):

@@ -30,6 +30,7 @@ class PolicyCounts:
     hits: Ints  # by line
     never: int  # that a `never` line decides
     always: int
+    total: int
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def count(policy: Policy, contents: Contents, kind: str = "policy") -> PolicyCou
     """Each part is matched once: its counts stay in the cache, under `kind`."""
     taken, hits = contents.taken, np.zeros(len(policy), int)
     if not policy:
-        return PolicyCounts(hits, 0, 0)
+        return PolicyCounts(hits, 0, 0, len(taken))
     named = set(policy.frame["kind"].unique()) - {""}
     kinds = (
         [k.name for k in kinds_of(contents.rows.schema) if k.former or k.name in named]
@@ -91,7 +92,7 @@ def count(policy: Policy, contents: Contents, kind: str = "policy") -> PolicyCou
     for lines, counts, _, _ in known.values():
         hits[lines] += np.array(counts, int)
     never, always = (sum(each[at] for each in known.values()) for at in (2, 3))
-    return PolicyCounts(hits, never, always)
+    return PolicyCounts(hits, never, always, len(taken))
 
 
 def cautions(policy: Policy, contents: Contents, hits: Ints, hidden: Ints) -> list[Caution]:
