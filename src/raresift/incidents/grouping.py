@@ -104,6 +104,8 @@ def _kept_or_own(brought: pl.Expr, own: pl.Expr) -> pl.Expr:
 
 def _links(rows: pl.DataFrame, grouping: Grouping) -> pl.DataFrame:
     """Of the rows that share a key, each is linked to the one before it. So links grow only as rows do."""
+    if rows["number"].n_unique() < 2:
+        return LINKS.to_frame().cast({"episode": pl.Int64, "to": pl.Int64})
     found = []
     for by, column in _LINKED_BY.items():
         is_sensor = by == "kind" and grouping.lasting

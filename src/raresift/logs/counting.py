@@ -42,7 +42,8 @@ def window_keys(folder: Path, source: Schema, lines: Part) -> pl.DataFrame:
     """Each line's `start`, `entity` and `kind`. `kind_numbers` says which column a kind is."""
     assert source.log and source.time
     names = source.time, source.entity or "", source.log.detector
-    time, entity, kind = (lines.column(folder, name, verify=False) for name in names)
+    read = lines.columns(folder, names)
+    time, entity, kind = (lines.column_of(read, name) for name in names)
     return pl.DataFrame(
         {
             "start": time.cast(pl.Int64) // source.log.window * source.log.window,

@@ -25,9 +25,16 @@ def mixed(*parts: NDArray[Any] | int) -> Keys:
 def text_keys(texts: pl.Series | Iterable[str]) -> Keys:
     from raresift.logs.loops import hash_texts
 
-    texts = texts if isinstance(texts, pl.Series) else pl.Series(list(texts), dtype=pl.String)
-    data = np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8)
-    return hash_texts(data, np.cumsum(texts.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64))
+    lengths: Ints | list[int]
+    if isinstance(texts, pl.Series):
+        data, lengths = (
+            texts.str.join("").cast(pl.Binary).item(),
+            texts.str.len_bytes().fill_null(0).to_numpy(),
+        )
+    else:  # a few names, for which Polars is slower
+        encoded = [text.encode() for text in texts]
+        data, lengths = b"".join(encoded), [len(text) for text in encoded]
+    return hash_texts(np.frombuffer(data, np.uint8), np.cumsum(lengths, dtype=np.int64))
 
 
 class KeyIndex:

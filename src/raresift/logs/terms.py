@@ -109,6 +109,9 @@ def _with_keys(found: pl.DataFrame) -> pl.DataFrame:
 
 def _for_each_text(values: pl.DataFrame, work: Callable[[pl.DataFrame], list[pl.DataFrame]]) -> pl.DataFrame:
     """Most texts repeat, so `work` gets each only once, under a `number`."""
+    if values.is_empty():  # even then, the work's patterns would take some milliseconds
+        nothing = pl.Schema({"text": pl.String, "form": pl.UInt8, "hash": pl.UInt64}).to_frame()
+        return values.drop("text").hstack(nothing)
     numbered = values.with_columns(number=_TEXT.hash())
     distinct = numbered.select("number", "text")[numbered["number"].arg_unique()]
     found = pl.concat(work(distinct)).drop_nulls("text")

@@ -47,9 +47,11 @@ class Part:
         return pl.read_parquet(content)
 
     def column(self, project: Path, name: str, verify: bool) -> pl.Series:
-        """Empty if the column came only with later parts."""
-        frame = self.read(project) if verify else self.columns(project, [name])
-        found = frame.get_column(name, default=None)
+        return self.column_of(self.read(project) if verify else self.columns(project, [name]), name)
+
+    def column_of(self, read: pl.DataFrame, name: str) -> pl.Series:
+        """Among the columns that were `read` of this part. Empty if it came only with later parts."""
+        found = read.get_column(name, default=None)
         return pl.repeat(None, self.rows, dtype=pl.String, eager=True) if found is None else found
 
     def columns(self, project: Path, names: Collection[str]) -> pl.DataFrame:

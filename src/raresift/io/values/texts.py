@@ -78,7 +78,8 @@ def to_names(values: pl.Series) -> pl.Series:
     """Text without outer spaces; empty is missing."""
     text = as_text(values)
     distinct = text.drop_nulls().unique()
-    distinct = distinct.filter(distinct.str.contains(_MAY_CHANGE))
+    if (distinct := distinct.filter(distinct.str.contains(_MAY_CHANGE))).is_empty():
+        return text
     return _respelled(text, distinct, distinct.str.replace_many(_ODD_SPACES).str.strip_chars())
 
 
@@ -90,7 +91,8 @@ def to_categories(values: pl.Series) -> pl.Series:
     """
     text = as_text(values)
     distinct = text.drop_nulls().unique()
-    distinct = distinct.filter(distinct.str.contains(_MAY_CHANGE))
+    if (distinct := distinct.filter(distinct.str.contains(_MAY_CHANGE))).is_empty():
+        return text
     spelled = distinct.str.replace_many(_ODD_SPACES).str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "${1}")
     spelled = spelled.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
     return _respelled(text, distinct, spelled.str.normalize("NFC"))
