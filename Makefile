@@ -7,8 +7,10 @@ MAIN_FLOWS := page focus time incidents_view explore policy rules_view layout
 demo: .venv/ready
 	$(BIN)/raresift demo
 
+# Without stored bytecode, every process that a test starts would compile the source again.
+# BLAS threads would only spin on the core that the other worker needs.
 test: .venv/ready chromium
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,5 +1,8 @@
+import gc
 import itertools
 import os
+import shutil
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +12,21 @@ import samples
 from raresift import Project
 from raresift.cli import main
 from raresift.core.active_learner import METHODS
+
+MEMORY = "/dev/shm"
+
+
+def pytest_configure():
+    # A shell's background job starts deaf to Ctrl-C, which some tests send.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.set_threshold(50_000)
+    # A project flushes every write to the disk, which in memory takes no time.
+    if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 4 * 2**30:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage goes through all that was imported
 
 
 @pytest.fixture(params=METHODS)

@@ -7,17 +7,18 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-import distributed
 import numpy as np
 import polars as pl
 import pytest
 import samples
 from polars.testing import assert_frame_equal
+from processes import dask_client
 from quiet_site import DAY, START, quiet_days
 
 from raresift import Model, Project
 from raresift.cluster import connection
 from raresift.core import constants
+from raresift.project.fitting import feature_cache
 from raresift.simulation.demo_data import demo_alerts
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -25,17 +26,27 @@ pytestmark = pytest.mark.xdist_group("cluster")
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with (
-        distributed.LocalCluster(**options, silence_logs=50) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
+    with dask_client(set_as_default=False) as client:
         yield client
 
 
 @pytest.fixture
 def on(client):
     return "--scheduler", client.scheduler.address
+
+
+@pytest.fixture
+def low_limits(client):
+    """A hundredth of the rows make a project large, here and on the workers."""
+
+    def set_limits(*limits):
+        constants.WHOLE_UP_TO, constants.SAMPLED_ROWS, feature_cache.TAIL_CELLS = limits
+
+    usual = constants.WHOLE_UP_TO, constants.SAMPLED_ROWS, feature_cache.TAIL_CELLS
+    low = [limit // 100 for limit in usual]
+    set_limits(*low), client.run(set_limits, *low)
+    yield
+    set_limits(*usual), client.run(set_limits, *usual)
 
 
 def folder_of(table, name, files=4):
@@ -121,16 +132,16 @@ def test_the_workers_store_several_sources(cli, on):
         assert_frame_equal(there.score(), here.score())
 
 
-def test_a_large_alert_log_gets_the_same_labels(cli, on):
-    rng, lines = np.random.default_rng(0), constants.WHOLE_UP_TO + 60_000
+def test_a_large_alert_log_gets_the_same_labels(cli, on, low_limits):
+    rng, lines = np.random.default_rng(0), constants.WHOLE_UP_TO + 3000
     log = pl.DataFrame(
         {
-            "time": 1_770_000_000 + np.sort(rng.choice(10**6, lines, replace=False)),
-            "host": pl.Series(rng.integers(0, 900, lines)).cast(pl.String),
-            "alert": rng.choice(["dns", "scan", "root"], lines, p=[0.9, 0.099, 0.001]),
+            "time": 1_770_000_000 + np.sort(rng.choice(10**5, lines, replace=False)),
+            "host": pl.Series(rng.integers(0, 90, lines)).cast(pl.String),
+            "alert": rng.choice(["dns", "scan", "root"], lines, p=[0.9, 0.095, 0.005]),
         }
     )
-    first = folder_of(log.head(lines - 20_000), "first")
+    first = folder_of(log.head(lines - 1000), "first")
     for name, how in (("here", ()), ("there", on)):
         cli("init", name, first, "--detector", "alert", "--time", "time", "--entity", "host", *how)
     assert {path.name.split("-")[0] for path in Path("there/cache").iterdir()} == {
@@ -147,7 +158,7 @@ def test_a_large_alert_log_gets_the_same_labels(cli, on):
             here.tag(f"{host}@{start:%Y-%m-%dT%H:%M:%SZ}", "interesting")
         assert there.import_tags(here.tags()) == here.tags().height and here.status()["events"]
     same_labels(cli, on)
-    same_labels(cli, on, folder_of(log.tail(20_000), "later"), "--events")
+    same_labels(cli, on, folder_of(log.tail(1000), "later"), "--events")
 
 
 def test_a_value_that_tags_taught_gives_the_same_labels_everywhere(cli, on):
@@ -193,8 +204,8 @@ def test_a_value_that_tags_taught_gives_the_same_labels_everywhere(cli, on):
         assert_frame_equal(added.select("id", "label", "novel"), scored.select("id", "label", "novel"))
 
 
-def test_a_table_too_large_to_be_the_pool_gets_the_same_labels(cli, on):
-    twin_projects(cli, on, samples.alerts(constants.WHOLE_UP_TO + 10_000).drop("row"))
+def test_a_table_too_large_to_be_the_pool_gets_the_same_labels(cli, on, low_limits):
+    twin_projects(cli, on, samples.alerts(constants.WHOLE_UP_TO + 1000).drop("row"))
     same_labels(cli, on)
 
 
@@ -228,7 +239,7 @@ def test_faults_get_a_message_and_leave_nothing(cli, on, alerts, monkeypatch):
     assert "3.parquet, row 148, column 'row': the id 'r0' is repeated from 0.parquet, row 1" in refusal
     assert "Parquet" in cli("init", "p", "alerts.csv", *on, code=2).err
 
-    monkeypatch.setattr(connection, "WAIT_SECONDS", 1)
+    monkeypatch.setattr(connection, "WAIT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -5,7 +5,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client
+from processes import dask_client
 from scipy import sparse
 
 from raresift import TANClassifier
@@ -68,7 +68,7 @@ def test_predicting_computes_nothing(table):
 def test_rows_stay_on_the_workers_of_a_cluster(table):
     X, y = table
     lazy, received = da.from_array(X, (7000, 4)), []
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with dask_client() as client:
 
         def watched(*args, **options):
             received.extend(results := client.get(*args, **options))

@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 from raresift import EventDetector, NoveltyFilter, TANClassifier
+from raresift.core import arrays, constants
 
 LAYOUTS = {
     "by row": np.ascontiguousarray,
@@ -55,7 +56,11 @@ def test_weights_on_a_sparse_table_invent_no_zero():
 @pytest.mark.parametrize("estimator", [NoveltyFilter(), TANClassifier(), EventDetector()], ids=repr)
 def test_sparse_input_is_never_dense_as_a_whole(estimator, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")  # each thread holds a chunk
-    rows, columns = 1_000_000, 400
+    rows, columns = 100_000, 400
+    # As a million rows are under the usual limits.
+    monkeypatch.setattr(arrays.chunks, "__defaults__", (arrays.CELLS_PER_CHUNK // 10,))
+    for name in ("WHOLE_UP_TO", "WHOLE_CELLS_UP_TO", "SAMPLED_ROWS", "SAMPLED_CELLS"):
+        monkeypatch.setattr(constants, name, getattr(constants, name) // 10)
     rng = np.random.default_rng(0)
     X = sparse.random_array((rows, columns), density=5e-5, format="csr", rng=rng).sign()
     y = np.arange(rows) % 2

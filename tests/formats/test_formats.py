@@ -3,14 +3,13 @@
 import json
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from processes import exit_code, started
 
 from raresift import Model, Project
 from raresift.model import model_file
@@ -87,13 +86,11 @@ def test_a_project_opens_whole_and_can_be_worked_on(stored):
 def test_a_migration_that_is_killed_loses_nothing(tmp_path):
     stored = shutil.copytree(HERE / "version1/paper_log", tmp_path / "stored")
     killed_before_the_commit = (
-        "import os, sys, raresift.store.database as d; from raresift import Project; "
+        "import os, raresift.store.database as d; from raresift import Project; "
         "put = d.Database.put_all; d.Database.put_all = lambda *given: (put(*given), os._exit(9)); "
-        "Project.open(sys.argv[1])"
+        "Project.open(folder)"
     )
-    assert (
-        subprocess.run([sys.executable, "-c", killed_before_the_commit, stored / "project"]).returncode == 9
-    )
+    assert exit_code(started(killed_before_the_commit, folder=stored / "project")) == 9
     with closing(database.Database(stored / "project")) as left:
         assert left.version == 1
     test_a_project_opens_whole_and_can_be_worked_on(stored)

@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from processes import exit_code, started
 from quiet_site import DAY, alerts_at
 from watching import append, of_type, pumps
 
@@ -15,8 +14,8 @@ from raresift import Project
 from raresift.store.database import Database
 
 KILLED_BEFORE_THE_COMMIT = (
-    "import os, sys; from raresift import Project; from raresift.project import migration; "
-    "migration.STEPS_TO_FORMAT_3.append(lambda database: os._exit(9)); Project.open(sys.argv[1])"
+    "import os; from raresift import Project; from raresift.project import migration; "
+    "migration.STEPS_TO_FORMAT_3.append(lambda database: os._exit(9)); Project.open(folder)"
 )
 # The incident whose record waited, the rows that go on with it, and why it is then sent again.
 # Format 2 did not note which sensors were off, so they count as further kinds once.
@@ -30,9 +29,9 @@ GOING_ON = {
 def test_a_watch_goes_on_after_a_migration_that_was_killed_once(tmp_path, kind):
     stored = shutil.copytree(Path(__file__).parent / "watched2" / kind, tmp_path / "stored")
     sent, logs = json.loads((stored / "sent.json").read_text()), stored / "logs"
-    killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE_THE_COMMIT, stored / "project"])
+    killed = exit_code(started(KILLED_BEFORE_THE_COMMIT, folder=stored / "project"))
     with closing(Database(stored / "project")) as left:
-        assert (killed.returncode, left.version) == (9, 2)
+        assert (killed, left.version) == (9, 2)
     with Project.open(stored / "project") as project:
         total, (id, more, changes) = project.contents().total, GOING_ON[kind]
         (waiting,) = project.watch(logs, once=True, out=tmp_path / "out.jsonl", keep="3d")

@@ -1,56 +1,64 @@
 """Killed processes, full disks, damaged files and crowds of writers."""
 
+import multiprocessing
 import random
 import resource
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
 import pytest
 import samples
+from processes import exit_code, started
 
 from raresift import Project, disk
 
 # Repeats one command with a counter in its arguments, and says so each time that it has succeeded.
 REPEAT = """
-import itertools, sys
+import itertools
 from raresift.cli import main
-for n in itertools.count(int(sys.argv[1])):
+for n in itertools.count(first):
     try:
-        main([argument.format(n=n) for argument in sys.argv[2:]])
+        main([argument.format(n=n) for argument in command])
     except SystemExit as ending:
         assert not ending.code
-    print("acknowledged", n, flush=True)
+    pipe.send(n)
 """
 
 
 def killed(seed, first, *command):
     """The numbers that were acknowledged before the process was killed at a random moment."""
-    process = subprocess.Popen(
-        [sys.executable, "-c", REPEAT, str(first), *command], stdout=subprocess.PIPE, text=True
-    )
-    with process:
-        lines = [next(line for line in process.stdout if line.startswith("acknowledged"))]
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    with theirs:
+        process = started(REPEAT, first=first, command=command, pipe=theirs)
+    with ours, suppress(EOFError):
+        numbers = [ours.recv()]
         time.sleep(random.Random(seed).uniform(0, 0.25))
-        assert process.poll() is None
         process.kill()
-        lines += process.stdout
-    return [int(line.split()[1]) for line in lines if line.startswith("acknowledged") and line.endswith("\n")]
+        while True:
+            numbers.append(ours.recv())
+    assert exit_code(process) == -signal.SIGKILL
+    return numbers
+
+
+def write_batches(numbers):
+    rows = samples.alerts().head(50)
+    for n in numbers:
+        rows.with_columns(row=f"batch{n}" + pl.col("row")).write_csv(f"rows{n}.csv")
+        pl.DataFrame({"id": [f"r{5 * n + i}" for i in range(5)], "tag": "interesting"}).write_csv(
+            f"tags{n}.csv"
+        )
 
 
 @pytest.fixture
 def project(cli, alerts):
     alerts.write_csv("alerts.csv")
     cli("init", "p", "alerts.csv", "--id", "row", "--ignore", "truth")
-    for n in range(100):
-        alerts.head(50).with_columns(row=f"batch{n}" + pl.col("row")).write_csv(f"rows{n}.csv")
-        pl.DataFrame({"id": [f"r{5 * n + i}" for i in range(5)], "tag": "interesting"}).write_csv(
-            f"tags{n}.csv"
-        )
+    write_batches([1])
     with Project.open("p") as opened:
         opened.tag("r599", "interesting")
         yield opened
@@ -71,6 +79,7 @@ def test_a_killed_init_leaves_a_whole_project_or_none(project):
 def test_a_killed_write_keeps_all_that_was_acknowledged_and_no_part_of_the_rest(
     project, command, file, count, each
 ):
+    write_batches(range(100))
     for seed in range(3):
         before = project.status()[count]
         acknowledged = killed(seed, 30 * seed, command, "p", file + "{n}.csv")
@@ -158,8 +167,7 @@ def test_a_damaged_model_is_named(cli, project, how):
 
 
 WRITER = """
-import sys, raresift
-name = sys.argv[1]
+import raresift
 with raresift.Project.open("p") as project:
     for n in range(25):
         project.tag(f"r{n}", "interesting", reviewer=name)
@@ -171,8 +179,9 @@ with raresift.Project.open("p") as project:
 
 
 def test_four_writers_at_once_lose_nothing(project):
-    writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(number)]) for number in range(4)]
-    assert [writer.wait() for writer in writers] == [0] * 4
+    write_batches(range(34))
+    writers = [started(WRITER, name=str(number)) for number in range(4)]
+    assert [exit_code(writer) for writer in writers] == [0] * 4
     assert project.tags().height == 1 + 4 * 25 and project.score().height == 600 + 16 * 50
     assert list(project.settings.weights.values()) == [26] * 4
 

@@ -1,10 +1,9 @@
 import sqlite3
-import subprocess
-import sys
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from processes import exit_code, started
 from samples import result
 
 from raresift import Project, RaresiftError
@@ -160,12 +159,12 @@ def test_a_tag_does_not_pass_to_a_new_row_with_its_id(project, alerts):
 
 def test_processes_tagging_at_once_lose_nothing(project):
     script = (
-        "import sys, raresift\n"
-        "with raresift.Project.open(sys.argv[1]) as project:\n"
-        "    for i in range(50): project.tag(f'r{i}', 'interesting', reviewer=sys.argv[2])"
+        "import raresift\n"
+        "with raresift.Project.open(folder) as project:\n"
+        "    for i in range(50): project.tag(f'r{i}', 'interesting', reviewer=name)"
     )
-    writers = [subprocess.Popen([sys.executable, "-c", script, project.folder, name]) for name in "ab"]
-    assert [writer.wait() for writer in writers] == [0, 0]
+    writers = [started(script, folder=project.folder, name=name) for name in "ab"]
+    assert [exit_code(writer) for writer in writers] == [0, 0]
     assert project.tags().height == 100
 
 
