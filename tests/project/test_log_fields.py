@@ -66,17 +66,18 @@ def test_an_unusual_value_makes_its_row_novel_and_is_named(create, log):
     assert found.ambiguous and not blind.ambiguous and "mallory" not in blind.reason
 
 
-def test_a_filler_word_gives_way_to_its_value():
-    value = "Executable code was detected"
-    texts = pl.DataFrame(
-        {"field": "class", "text": ["was", "executable", "was"], "written": [value, value, "was"]}
-    )
-    told = as_told(texts, np.array([Form.WORD, Form.WORD, Form.VALUE]))
-    assert [value_in_words(*each) for each in told.rows()] == [
-        f"the wording of class “{value}”",
-        "class has “executable”",
-        "class is “was”",
-    ]
+@pytest.mark.parametrize(
+    ("word", "value", "said"),
+    [
+        ("was", "job 12 was killed", "the wording of text “job 12 was killed”"),
+        ("detected", "Executable code was detected", "the wording of text “Executable code was detected”"),
+        ("mimikatz", "run /tmp/mimikatz -v", "text has “mimikatz”"),
+    ],
+)
+def test_a_word_that_tells_little_gives_way_to_its_value(word, value, said):
+    texts = pl.DataFrame({"field": "text", "text": [word, value], "written": value})
+    told = as_told(texts, np.array([Form.WORD, Form.VALUE]))
+    assert [value_in_words(*each) for each in told.rows()] == [said, f"text is “{value}”"]
 
 
 def test_only_fields_that_the_user_left_open_are_read(create, log):

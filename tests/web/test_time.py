@@ -175,3 +175,8 @@ def test_a_card_shows_its_reading_in_the_expected_band(create, serve, visit):
     expect(page.locator(".card h1")).to_have_text(re.compile(r"^\w+, \d\d:\d\d UTC, \w{3} \d{4}-\d\d-\d\d$"))
     for mark in ("expected", "reading", "outside"):
         assert page.locator(f".lane .{mark}").first.get_attribute("d").startswith("M")
+    page.get_by_role("navigation").get_by_role("link", name="Audit").click()
+    page.locator('.audit [data-key="c"]').click()
+    audited = page.locator(".audit .card")
+    expect(audited).to_contain_text("Expected")
+    expect(audited).not_to_contain_text(re.compile("Unusual|Within their|Novelty"))

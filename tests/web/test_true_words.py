@@ -107,7 +107,9 @@ def test_known_incidents_are_not_read_or_found(log, serve, visit, tmp_path):
     known = {"entity": ["web"], "start": "2026-03-02 20:00", "end": "2026-03-02 20:39", "tag": "interesting"}
     log.import_tags(pl.DataFrame(known))
     page = visit(serve(log).url).page
-    expect(page.get_by_label("Progress")).to_contain_text("0 events found0 cards read8 more rows from known")
+    expect(page.get_by_label("Progress")).to_contain_text(
+        "0 events found0 cards read8 more rows from your list of known"
+    )
     log.report(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#event-rows")).to_contain_text(": 8 from your list of known incidents.")

@@ -26,7 +26,7 @@ def audit(
     out: Out = None,
     force: Force = False,
 ) -> None:
-    """Check dismissed rows at random, to bound how many events were missed.
+    """Check dismissed rows at random, to learn how many events were missed at most.
 
     Tag every card and read the sheet in with `tag`. Then run this again, for the bound and further cards.
     """

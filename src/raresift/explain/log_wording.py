@@ -23,16 +23,21 @@ _FILLERS = (
     "these they this those through too under until upon very via was were what when where which while who "
     "why will with within without would you your"
 )
+_PHRASE = r"^[\pL ]{1,60}$"
 _SAID = ("name", "value", "usual", "new", "family", "hours", "field", "text", "form", "events")
 
 
 def as_told(texts: pl.DataFrame, forms: Ints) -> pl.DataFrame:
-    """The `field`, `text` and `form` of what `texts_at` gives. A filler word gives way to its value."""
-    is_filler = (pl.col("form") == Form.WORD) & pl.col("text").is_in(_FILLERS.split())
+    """The `field`, `text` and `form` of what `texts_at` gives.
+
+    A word gives way to its value if it is a filler, or if the value is a short phrase and so says it all.
+    """
+    tells_less = pl.col("text").is_in(_FILLERS.split()) | pl.col("written").str.contains(_PHRASE)
+    gives_way = (pl.col("form") == Form.WORD) & tells_less
     return texts.with_columns(form=pl.Series(forms, dtype=pl.UInt8)).select(
         "field",
-        text=pl.when(is_filler).then("written").otherwise("text"),
-        form=pl.when(is_filler).then(WORDING).otherwise("form"),
+        text=pl.when(gives_way).then("written").otherwise("text"),
+        form=pl.when(gives_way).then(WORDING).otherwise("form"),
     )
 
 

@@ -57,5 +57,6 @@ def findings_by_detector(card: Card, model: Model) -> dict[str, list[dict[str, A
 
 def value_line(card: Card, wording: Wording) -> dict[str, Any]:
     name = wording.detector.name
-    usual = card.expected[name].band if name in card.expected else wording.usual
-    return {"detector": name, "value": wording.value(card.values[name]), "usual": usual}
+    value, expected = wording.value(card.values[name]), card.expected.get(name)
+    usual = expected.band if expected else wording.usual
+    return {"detector": name, "value": value, "usual": usual, "has_band": bool(expected)}

@@ -27,7 +27,7 @@ def advice(step: NextStep, project: str = "PROJECT", unjudged: Sequence[str] = (
         "Until then they train nothing.",
         "results": f"No cards are left. {results}.",
         "lower_threshold": f"No cards are left. {results}, or lower the threshold with `raresift tune`.",
-        "audit": f"{dry}, and bound what was missed with `raresift audit {project}`.",
+        "audit": f"{dry}, and check what was missed with `raresift audit {project}`.",
         "report": f"{dry}, and hand them on with `raresift report {project} --out report.html`.",
         "find_event": f"Tag cards until you find an event: {tag_more}.",
         "keep_tagging": f"Keep tagging while events turn up: {tag_more}. {results}.",

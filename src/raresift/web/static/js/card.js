@@ -146,7 +146,8 @@ function heading(card, corner) {
       title ? h("h1", title) : rowName("h1", id),
       title && card.within?.entity ? lineButton(card.within, card.subjects[0].words) : null,
       why && h("span.chip.why", { title: WHYS[why] }, why),
-      title ? rowName("span.soft.small", id) : why && clipped("span.soft", WHYS[why] ?? ""),
+      title ? rowName("span.soft.small", id) : null,
+      !card.kinds && why && clipped("span.soft", WHYS[why] ?? ""),
       twins > 0 &&
         h(`span.twin-count.${why ? "push" : "soft"}`, `Your verdict also covers ${plural(twins, "row")} with the same values`),
       corner,

@@ -15,16 +15,19 @@ const VALUES_SHOWN = 300;
 
 const isSeries = () => detectorNoun() === "sensor";
 
+// Whether a reading left its band is the model's own judgement, so an audit's card leaves that to its reader.
+const hidesFiring = (card) => card.blind && isSeries();
+
+function firstPanelName(card) {
+  if (hidesFiring(card)) return "Readings";
+  const listed = card.kinds ?? card.findings.filter(({ fired }) => fired);
+  return `${isSeries() ? "Unusual" : "Fired"} (${count(listed.length)})`;
+}
+
 /** Each has a `key`, a `name` and `draw(card, open)`, which may be async. */
 export function panelsOf(card) {
   return [
-    card.kinds
-      ? { key: "f", name: `Fired (${count(card.kinds.length)})`, draw: firedKinds }
-      : {
-          key: "f",
-          name: `${isSeries() ? "Unusual" : "Fired"} (${count(card.findings.filter(({ fired }) => fired).length)})`,
-          draw: fired,
-        },
+    { key: "f", name: firstPanelName(card), draw: card.kinds ? firedKinds : fired },
     { key: "d", name: `All ${detectorNoun()}s`, draw: allDetectors },
     card.twins > 0 && { key: "t", name: `Same values (${count(card.twins)})`, draw: twins },
     session.has_lines && { key: "l", name: "Alert lines", draw: alertLines },
@@ -38,12 +41,12 @@ function findingsTable(card, findings, largest, brief = false) {
   const rated = findings.some(({ rarity }) => rarity);
   const weight = (novelty) =>
     h("span.weight", { title: score(novelty), style: { width: `${(100 * novelty) / largest}%` } });
-  const rows = findings.map(({ detector, value, usual, fired, changes = [], rarity, brief_rarity, novelty }) =>
+  const rows = findings.map(({ detector, value, usual, has_band, fired, changes = [], rarity, brief_rarity, novelty }) =>
     h(
-      fired ? "tr.fired" : "tr",
+      fired || hidesFiring(card) ? "tr.fired" : "tr",
       h("td.name", expandable(detector), columnButton(card, detector)),
       h("td.value", expandable(value)),
-      h("td.usual.soft", { title: usual }, usual),
+      h("td.usual.soft", { title: usual }, usual, isSeries() && !has_band && " in all rows"),
       changed && h("td.change", { title: changes.join("; ") }, brief ? changes[0] : changes.join("; ")),
       rated && h("td.rarity.soft", { title: rarity }, brief ? brief_rarity : rarity),
       largest > 0 && h("td.novelty", novelty > 0 && weight(novelty)),
@@ -58,8 +61,8 @@ function findingsTable(card, findings, largest, brief = false) {
     largest > 0 && "Novelty",
   ];
   const firstChange = findings.findIndex(({ fired }) => fired === false);
-  if (brief && firstChange >= 0)
-    rows.splice(firstChange, 0, h("tr", h("th", { colspan: 6 }, "As expected, the furthest off first")));
+  if (brief && firstChange >= 0 && !hidesFiring(card))
+    rows.splice(firstChange, 0, h("tr", h("th", { colspan: 6 }, "Within their ranges")));
   return table(`table.findings.${brief ? "brief" : ""}`, headings.filter(Boolean), rows);
 }
 
@@ -74,7 +77,7 @@ function fired(card) {
       ? findingsTable(card, findings.slice(0, FINDINGS_SHOWN), largestNovelty(findings), true)
       : h("div.stack", h("p.soft", "No value in this row is unusual.")),
     more > 0 && h("p.soft.small.after", `And ${count(more)} more, under All ${detectorNoun()}s.`),
-    together.length > 0 && h("p.soft.small.after", `Over the last few rows: ${together.join("; ")}.`),
+    together.length > 0 && !card.blind && h("p.soft.small.after", `Over the last few rows: ${together.join("; ")}.`),
   ];
 }
 
