@@ -133,3 +133,17 @@ def test_a_file_is_forgotten_after_runs_on_many_days(site, logs, monkeypatch):
         site.watch(logs, once=True)
         known.append(len(WatchState(site.database).all(streams.PREFIX)))
     assert known == [1, 1, 1, 0]
+
+
+def test_the_hour_that_repeats_in_autumn_loses_no_line(create, logs, monkeypatch):
+    path = logs / "alerts.csv"
+    path.write_text(
+        "at,host,rule\n" + "".join(f"2026-10-24 {hour:02}:30:00,web,login\n" for hour in range(24))
+    )
+    project = create(path, detector="rule", time="at", entity="host", timezone="Europe/Berlin")
+    for hour in (0, 1):
+        monkeypatch.setattr(time, "time", datetime(2026, 10, 25, hour, 35, tzinfo=UTC).timestamp)
+        with path.open("a") as file:
+            file.write("2026-10-25 02:30:00,web,login\n")
+        assert not [record for record in project.watch(path, once=True) if record.get("problem") == "skipped"]
+    assert project.score()["id"].to_list()[-2:] == ["web@2026-10-25T00:30:00Z", "web@2026-10-25T01:30:00Z"]

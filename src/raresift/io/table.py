@@ -56,6 +56,7 @@ class Request:
     is_glance: bool = False
     is_exact: bool = False  # of a sheet that people wrote in: no line is a mere footer or banner
     lookout: Lookout | None = None
+    is_chunk: bool = False  # a few lines of a file that is still being written
     layout: TextLayout | None = None  # of a chunk, as the first lines of its file showed it
 
     @property
@@ -113,6 +114,7 @@ class TableSource:
     files: int = 1
     columns: Sequence[str] = ()  # of all sources, if this is one of several
     lookout: Lookout | None = None  # that of the `Request`
+    is_chunk: bool = False  # likewise
     origin: LogSource | None = None  # of a log's files, once they are recognised
 
     @contextmanager
@@ -139,6 +141,7 @@ class Table:
     decimal_point: Literal["certain", "likely", "doubtful"] = "likely"
     whole: TableSource | None = None  # None if these are all the rows
     start: int = 0  # the rows of the whole above these
+    is_chunk: bool = False  # as in the `Request`
     known: dict[Hashable, Any] = field(default_factory=dict, init=False)  # conversions already made
 
     @classmethod
@@ -148,6 +151,11 @@ class Table:
     @property
     def is_text_log(self) -> bool:
         return any(origin.text_format for origin in self.origins)
+
+    @property
+    def is_as_written(self) -> bool:
+        """Whether the rows come in the order in which a program logged them, and may end anywhere."""
+        return self.is_text_log or self.is_chunk
 
     def where(self, row_index: int) -> str:
         for origin in self.origins:

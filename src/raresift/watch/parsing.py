@@ -86,7 +86,7 @@ def _parsed(
     if not data.strip():
         return parsed
     with as_file(shape, data) as path, notices_withheld() as notices:
-        source = opened(path, schema.options).reopen(lookout=lookout, layout=shape.layout)
+        source = opened(path, schema.options).reopen(lookout=lookout, is_chunk=True, layout=shape.layout)
         try:
             for table, frame in converted(source, schema):
                 new = frame.filter(has_new_id(table, frame, stored)) if schema.id else frame

@@ -138,7 +138,12 @@ def _whole(
     request = replace(request, **changes)
     reopen = partial(_whole, pieces, name, files, columns, request)
     bare = TableSource(
-        partial(pieces, request), reopen, files=files, columns=columns, lookout=request.lookout
+        partial(pieces, request),
+        reopen,
+        files=files,
+        columns=columns,
+        lookout=request.lookout,
+        is_chunk=request.is_chunk,
     )
     return replace(bare, read=partial(_parts, bare, request.cells, name))
 
@@ -147,7 +152,9 @@ def _parts(bare: TableSource, cells: int, name: str) -> Iterator[Table]:
     """`bare` reads pieces of any size."""
     whole, start = replace(bare, read=partial(_parts, bare, cells, name)), 0
     for table, last in _gathered(bare.read(), cells):
-        yield replace(table, name=name, whole=None if last and not start else whole, start=start)
+        yield replace(
+            table, name=name, whole=None if last and not start else whole, start=start, is_chunk=bare.is_chunk
+        )
         start += table.frame.height
 
 

@@ -60,7 +60,7 @@ def in_zone(cells: Cells, wall_clock: pl.Series, options: ReadOptions, clock_of:
         mine = hours.filter(pl.col("row") >= cells.table.start).head(len(rows))
         unsettled, second = (twice.clone().scatter(rows, mine[name]) for name in ("unsettled", "second"))
         problem = f"happened twice in {zone}, and the order of the rows does not say which."
-        if not cells.table.is_text_log:
+        if not cells.table.is_as_written:
             cells.refuse(unsettled, f"{problem} {fix}")
         elif unsettled.any():  # A watch sees only a few lines at a time, and must not lose the hour.
             second = (late.dt.epoch("s") <= time.time() + _DISORDER).zip_with(unsettled, second)
@@ -94,9 +94,9 @@ def _repeated_hours(parts: Iterator[Cells], zone: str | None, clock_of: ClockOf)
         early, late = _both_ways(clock, zone)
         rows = pl.DataFrame({"clock": clock, "twice": early != late})
         rows = rows.with_row_index("row", part.table.start).drop_nulls()
-        # A text log is in the order of writing, though senders lag and rotated files come newest first.
+        # A log is in the order of writing, though senders lag and rotated files come newest first.
         step = pl.col("clock").shift(fill_value=before) - pl.col("clock")
-        is_log = part.table.is_text_log
+        is_log = part.table.is_as_written
         is_back = step.dt.total_seconds().is_between(_DISORDER, 3_600) if is_log else step > timedelta(0)
         rows = rows.with_columns(back=is_back)
         in_order = in_order and (is_log or not (rows["back"] & ~rows["twice"]).any())
