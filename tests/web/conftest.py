@@ -15,6 +15,18 @@ from raresift.web.server import page_server
 PATIENCE_MS = 30_000  # only a failing test waits this long
 # The headless shell opens a page for a third of the work.
 CHROMIUMS = ("chromium-headless-shell", "chromium", "google-chrome")
+# Playwright's own wait soon looks only twice a second.
+AWAIT_VERDICT = """async ([within, patience]) => {
+    const open = `${within} .verdict[aria-disabled="false"]`;
+    const isOpen = () => document.querySelector(open)?.checkVisibility();
+    for (const end = Date.now() + patience; !isOpen(); await new Promise((wake) => setTimeout(wake, 20)))
+        if (Date.now() > end) throw new Error(`${within} takes no verdict`);
+}"""
+# The page waits a second between polls, and between tries of a change.
+HURRY_POLLS = """{
+    const later = setTimeout;
+    window.setTimeout = (work, delay) => later(work, delay === 1000 ? 150 : delay);
+}"""
 OFFLINE_FIREFOX = {
     "network.dns.disabled": True,  # the page is at 127.0.0.1, and no name resolves
     "network.trr.mode": 5,
@@ -103,9 +115,13 @@ class Reviewer:
         self.page, self.downloads = page, downloads
         self.press = page.keyboard.press
 
+    def await_verdict(self, within):
+        """Wait until the card or incident in this part of the page takes a verdict."""
+        self.page.evaluate(AWAIT_VERDICT, [within, PATIENCE_MS])
+
     def card(self, marker="data-card-id"):
         """The id of the card, once it takes a verdict."""
-        self.page.wait_for_selector(f'[{marker}] .verdict[aria-disabled="false"]')
+        self.await_verdict(f"[{marker}]")
         return self.page.get_attribute(f"[{marker}]", marker)
 
     def tag(self, key, marker="data-card-id"):
@@ -115,9 +131,14 @@ class Reviewer:
         return id
 
     def tag_in_dialog(self, key):
-        self.page.wait_for_selector('dialog .verdict[aria-disabled="false"]')
+        self.await_verdict("dialog")
         self.press(key)
         expect(self.page.locator("dialog")).to_have_count(0)
+
+    def judge_incident(self, key):
+        self.await_verdict(".incident-view")
+        with self.page.expect_response("**/api/incident-verdict"):
+            self.press(key)
 
     def note(self, text):
         """Type a note on the card, and stay in the field."""
@@ -167,19 +188,21 @@ class Reviewer:
 
 @pytest.fixture
 def visit(browser, serve, downloads):
-    """Open pages, as tabs of one browser for each `person`.
+    """Open pages, as tabs of one browser for each `person`. A `hurried` page polls more often.
 
     An uncaught error, an unhandled rejection, or anything that the security policy blocks, fails the test.
     """
     faults, contexts = [], {}
 
-    def visit(url, person="kim"):
+    def visit(url, person="kim", hurried=False):
         if person not in contexts:
             context = contexts[person] = browser.new_context(viewport={"width": 1366, "height": 768})
             context.set_default_timeout(PATIENCE_MS)
             context.on("weberror", lambda error: faults.append(error.error.message))
             context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page = contexts[person].new_page()
+        if hurried:
+            page.add_init_script(HURRY_POLLS)
         page.goto(url)
         return Reviewer(page, downloads)
 

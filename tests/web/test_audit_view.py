@@ -70,7 +70,7 @@ def test_the_plan_counts_the_answers_and_a_replaced_audit_leaves_the_screen(proj
     for card, tag in zip(project.audit(3), ("unsure", "unsure", "uninteresting"), strict=True):
         project.tag(card.id, tag)
     url = serve(project).url
-    kim, lee = visit(url), visit(url, "lee")
+    kim, lee = visit(url, hurried=True), visit(url, "lee", hurried=True)
     for reviewer in (kim, lee):
         reviewer.go("Audit")
         expect(reviewer.page.get_by_label("What was missed?")).to_contain_text("3 of")
@@ -92,7 +92,7 @@ def test_a_census_is_no_interval_and_only_a_large_change_outdates_it(project, al
     events = alerts.filter(pl.col("row").is_in(flagged))
     project.tune(level=0.999)  # so that only twins of tagged events are flagged
     project.add(events.head(2).with_columns(row="few" + pl.col("row")))
-    kim = visit(serve(project).url)
+    kim = visit(serve(project).url, hurried=True)
     kim.go("Audit")
     check = kim.page.get_by_label("How many flagged")
     expect(check).to_contain_text(f"{len(flagged)} of {len(flagged)} (100%) are real events")

@@ -61,9 +61,7 @@ def judge(kim, key, note=""):
     if note:
         kim.page.locator(".incident-view").get_by_label("Note", exact=True).fill(note)
         kim.press("Escape")
-    kim.page.wait_for_selector('.incident-view .verdict[aria-disabled="false"]')
-    with kim.page.expect_response("**/api/incident-verdict"):
-        kim.press(key)
+    kim.judge_incident(key)
 
 
 @pytest.mark.parametrize(
@@ -210,7 +208,7 @@ def test_the_keys_go_to_the_search_of_the_lines_and_come_back(clients, serve, vi
 
 def test_an_open_list_shows_what_a_watch_brings_and_moves_nothing(create, serve, visit, tmp_path):
     project = create(intrusion_log(), **LOG)
-    kim = visit(serve(project).url + "#results")
+    kim = visit(serve(project).url + "#results", hurried=True)
     page, items = kim.page, kim.page.locator(".incident-item")
     expect(page.locator(".incident-view")).to_have_attribute("data-incident-id", FIRST)
     before = items.count()
@@ -234,7 +232,7 @@ def test_what_a_watch_brings_does_not_push_the_list_along(create, serve, visit, 
         return [alerts_at(day * DAY + 7200 * n, f"h{n}", *[f"{k} {n}" for k in kinds]) for n in hosts]
 
     project = create(pl.concat([quiet_days(0, 4), *storm(2, range(14), ["odd"])]).sort("time"), **LOG)
-    page = visit(serve(project).url + "#results").page
+    page = visit(serve(project).url + "#results", hurried=True).page
     items = page.locator(".incident-item")
     expect(page.locator(".incident-view")).to_be_visible()
     before, id = items.count(), items.nth(9).get_attribute("data-stop")
@@ -292,7 +290,7 @@ def test_an_episode_in_rows_leads_to_its_plots(create, serve, visit):
 def test_a_tag_shows_at_once_in_a_rules_rows(create, alerts, serve, visit):
     project = create(alerts)
     samples.answer(project, alerts, 40, batch=10)
-    kim = visit(serve(project).url + "#rules")
+    kim = visit(serve(project).url + "#rules", hurried=True)
     kim.page.locator(".rules .rule").first.click()
     (row := kim.page.locator(".behind tr.opens").first).click()
     kim.tag_in_dialog("1")

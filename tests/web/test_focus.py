@@ -26,12 +26,6 @@ def said(project):
     return project.tags().select("id", "tag", "note").rows()
 
 
-def judge(kim, key):
-    kim.page.wait_for_selector('.incident-view .verdict[aria-disabled="false"]')
-    with kim.page.expect_response("**/api/incident-verdict"):
-        kim.press(key)
-
-
 def change_elsewhere(kim, change):
     """Returns once the page has drawn the state that follows."""
     state = "async () => (await import('/static/js/session.js')).session.state.edition"
@@ -42,7 +36,7 @@ def change_elsewhere(kim, change):
 
 
 def test_add_and_tune_leave_the_cursor_in_the_note(log, serve, visit):
-    kim = visit(serve(log).url)
+    kim = visit(serve(log).url, hurried=True)
     first, second = kim.tag("2"), kim.note("")
     change_elsewhere(kim, lambda: log.tune(level=0.8))
     kim.page.keyboard.type("dup ")
@@ -54,7 +48,7 @@ def test_add_and_tune_leave_the_cursor_in_the_note(log, serve, visit):
 
 
 def test_an_incidents_note_and_the_audits_planner_keep_the_cursor(log, serve, visit):
-    kim = visit(serve(log).url + "#results")
+    kim = visit(serve(log).url + "#results", hurried=True)
     kim.page.wait_for_selector(".incident-view")
     kim.press("ArrowRight")
     kim.press("n")
@@ -74,7 +68,7 @@ def test_an_incidents_note_and_the_audits_planner_keep_the_cursor(log, serve, vi
 def test_a_dialog_takes_no_verdict_on_alerts_that_it_did_not_show(log, serve, visit):
     kim = visit(serve(log).url + "#results")
     kim.page.get_by_label(f"Open row {SCAN}").click()
-    kim.page.wait_for_selector('dialog .verdict[aria-disabled="false"]')
+    kim.await_verdict("dialog")
     log.add(alerts_at(2 * DAY + 610, "web", "shell opened").with_columns(src_ip=pl.lit("10.0.0.1")))
     kim.press("1")
     expect(kim.page.get_by_role("status")).to_contain_text("Not saved")
@@ -134,7 +128,7 @@ def test_dismissing_an_episode_leads_to_the_next_one_and_undo_back(log, serve, v
     expect(story).to_have_attribute("data-incident-id", FIRST)
     kim.press("ArrowRight")
     kim.press("ArrowRight")
-    judge(kim, "1")
+    kim.judge_incident("1")
     expect(story.locator(".account .chosen")).to_contain_text("sudo to root")
     kim.press("u")
     expect(story).to_have_attribute("data-incident-id", FIRST)
@@ -153,7 +147,7 @@ def test_no_other_incident_takes_the_place_of_one_that_an_episode_held_up(create
     expect(story).to_contain_text("Choose an episode")
     kim.press("ArrowRight")
     project.tag("db@2026-03-03T00:10:00Z", "uninteresting", reviewer="lee")
-    judge(kim, "1")
+    kim.judge_incident("1")
     expect(kim.page.locator(".incident-detail")).to_contain_text("has left the list")
     kim.press("j")
     expect(story).to_contain_text("odd")
@@ -168,7 +162,7 @@ def test_an_incident_takes_no_verdict_on_alerts_that_it_did_not_show(log, serve,
         route.continue_()
 
     kim.page.route("**/api/incident-verdict", add_first, times=1)
-    judge(kim, "1")
+    kim.judge_incident("1")
     expect(kim.page.get_by_role("status")).to_contain_text("Not saved")
     expect(kim.page.locator(".incident-view")).to_contain_text("shell opened")
     assert not said(log)
@@ -239,7 +233,7 @@ def test_the_list_of_incidents_keeps_its_place_and_its_menu_leaves_the_keys(crea
     story, menu = kim.page.locator(".incident-view"), kim.page.get_by_label("Incidents to show")
     kim.page.locator(".incident-item").nth(1).click()
     expect(story).to_have_attribute("data-incident-id", ids[1])
-    judge(kim, "1")
+    kim.judge_incident("1")
     expect(story).to_have_attribute("data-incident-id", ids[2])
     kim.press("j")
     expect(story).to_have_attribute("data-incident-id", ids[3])

@@ -6,12 +6,6 @@ from playwright.sync_api import expect
 from quiet_site import LOG
 
 
-def judge(kim, key):
-    kim.page.wait_for_selector('.incident-view .verdict[aria-disabled="false"]')
-    with kim.page.expect_response("**/api/incident-verdict"):
-        kim.press(key)
-
-
 def test_a_logs_incident_is_drawn_judged_and_taken_back(create, serve, visit):
     project = create(intrusion_log(), **LOG)
     kim, story = visit(serve(project).url + "#results"), project.explain(FIRST)
@@ -27,7 +21,7 @@ def test_a_logs_incident_is_drawn_judged_and_taken_back(create, serve, visit):
     expect(page.locator("dialog")).to_contain_text("sudo to root")
     kim.press("Escape")
 
-    judge(kim, "1")
+    kim.judge_incident("1")
     expect(shown).to_contain_text(MARKUP)
     assert project.tags().height == 4 and not page.locator("#bad").count()
     expect(page.locator(".incident-item")).to_have_count(1)
@@ -37,14 +31,14 @@ def test_a_logs_incident_is_drawn_judged_and_taken_back(create, serve, visit):
 
     kim.press("ArrowLeft")
     expect(shown).to_contain_text("covers only episode 4: 1 row")
-    judge(kim, "2")
+    kim.judge_incident("2")
     expect(shown.locator("header")).to_contain_text("confirmed")
     assert project.tags().select("id", "tag").rows() == [(story.row_ids[3], "interesting")]
 
     expect(shown).to_contain_text("covers only episode 3")
     page.get_by_label("Choose episode 3").first.click()
     project.tag(story.row_ids[0], "uninteresting", reviewer="lee")  # it is no longer what kim sees
-    judge(kim, "2")
+    kim.judge_incident("2")
     expect(page.get_by_role("status")).to_contain_text("Not saved")
     assert project.tags().height == 2
     kim.press("o")

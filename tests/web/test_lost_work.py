@@ -31,7 +31,7 @@ def test_undo_after_giving_a_row_the_tag_it_has_spares_other_rows(project, serve
 
 
 def test_a_tag_and_an_undo_whose_replies_are_lost_happen_once(project, serve, visit):
-    kim = visit(serve(project).url)
+    kim = visit(serve(project).url, hurried=True)
     banner, toast = kim.page.get_by_role("alert"), kim.page.get_by_role("status")
     first, second = kim.tag("1"), kim.card()
     mend = kim.lose_replies("tag")
@@ -90,7 +90,7 @@ def test_an_open_dialog_does_not_overwrite_a_newer_settlement(project, serve, vi
     assert ("r2", "interesting", "lee: a scan", "kim") in said(project)
 
     kim.page.get_by_role("button", name="r1", exact=True).click()
-    kim.page.wait_for_selector('dialog .verdict[aria-disabled="false"]')
+    kim.await_verdict("dialog")
     project.tag("r1", "interesting", reviewer="max", settle=True)
     kim.press("1")
     expect(kim.page.get_by_role("status")).to_contain_text("changed since you opened it")
@@ -146,7 +146,7 @@ def test_an_unsaved_note_outlasts_undo_a_reload_and_a_change_of_name(project, se
 
 
 def test_a_colleagues_tag_shows_while_a_note_is_typed(project, serve, visit):
-    kim = visit(serve(project).url)
+    kim = visit(serve(project).url, hurried=True)
     card = kim.note("seen on ")
     project.tag(card, "uninteresting", "a backup", "lee")
     expect(kim.page.locator(".card")).to_contain_text("lee tagged it uninteresting a backup")

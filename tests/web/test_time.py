@@ -98,7 +98,7 @@ def test_a_stretch_is_dragged_and_shows_up_as_an_episode(project, serve, visit):
 
 
 def test_a_recent_stretch_is_changed_as_a_whole(project, serve, visit):
-    kim = visit(serve(project).url)
+    kim = visit(serve(project).url, hurried=True)
     card = kim.note("one burst")
     kim.press("Enter")
     expect(kim.page.get_by_label("Timeline")).to_contain_text(MARKUP)
