@@ -27,3 +27,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_source_files_that_the_manual_names_exist():
+    files = [
+        path.as_posix() for folder in ("src", "tests", "benchmarks") for path in (ROOT / folder).rglob("*")
+    ]
+    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    names = re.findall(r"`([\w/]+\.(?:py|js))`", text)
+    assert names and [name for name in names if not any(file.endswith(f"/{name}") for file in files)] == []
