@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -55,12 +56,24 @@ def alerts():
     return samples.alerts()
 
 
+@pytest.fixture(scope="session")
+def trained_folder(tmp_path_factory):
+    @cache
+    def folder(method):
+        path, table = tmp_path_factory.mktemp("trained") / "project", samples.alerts()
+        with Project.create(path, table, id="row", ignore="truth", method=method) as project:
+            samples.answer(project, table, 40)
+            assert project.status()["events"] > 1
+        return path
+
+    return folder
+
+
 @pytest.fixture
-def trained(create, alerts, method):
-    project = create(alerts, method=method)
-    samples.answer(project, alerts, 40)
-    assert project.status()["events"] > 1
-    return project
+def trained(trained_folder, method, tmp_path):
+    """The test's own copy of a project with 40 answers."""
+    with Project.open(shutil.copytree(trained_folder(method), tmp_path / "trained")) as project:
+        yield project
 
 
 @dataclass

@@ -5,8 +5,6 @@ import polars as pl
 import pyagrum
 import pytest
 import samples
-from pgmpy.inference import VariableElimination
-from pgmpy.readwrite import XMLBIFReader
 
 from raresift import RaresiftError
 from raresift.simulation.demo_data import demo_alerts
@@ -37,7 +35,11 @@ def state_named(value, names):
     raise AssertionError(f"{value} is in none of {names}")
 
 
+@pytest.mark.xdist_group("pgmpy")
 def test_pyagrum_and_pgmpy_give_our_probabilities(create, alerts, method, tmp_path):
+    from pgmpy.inference import VariableElimination  # slow, and only one worker needs it
+    from pgmpy.readwrite import XMLBIFReader
+
     table = alerts.with_columns(truth=pl.col("truth") * (1 + pl.col("port_scan")), never=0).rename(NAMES)
     project = create(table, method=method, classes=CLASSES)
     samples.answer(project, table, 50)

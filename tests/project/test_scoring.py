@@ -82,7 +82,10 @@ def test_column_order_and_letter_case_do_not_matter(create, trained, alerts, met
     assert [card.id for card in other.queue(10)] == [card.id for card in trained.queue(10)]
 
 
-def test_reopening_changes_nothing(trained):
+def test_reopening_changes_nothing(create, alerts, method):
+    trained = create(alerts, method=method)
+    samples.answer(trained, alerts, 40)
+    assert trained.status()["events"] > 1
     with Project.open(trained.folder) as again:
         assert_frame_equal(again.score(), trained.score(), check_exact=True)
         assert again.queue(10) == trained.queue(10)
