@@ -80,21 +80,26 @@ def by_confidence(truth: Mask, flagged: Mask, probability: Floats) -> dict[str, 
     }
 
 
-def sweep(truth: Mask, score: Floats) -> tuple[Floats, Ints, Ints]:
-    """For each distinct score from the top: it, and the events and other rows at or above it."""
-    levels, places = np.unique(-score, return_inverse=True)
-    events, others = (np.bincount(places[rows], minlength=len(levels)) for rows in (truth, ~truth))
-    return -levels, np.cumsum(events), np.cumsum(others)
+def outcomes_of(truth: Mask) -> Ints:
+    """By [row, (events, others)]."""
+    return np.column_stack([truth, ~truth]).astype(int)
+
+
+def by_score(scores: Floats, outcomes: Ints) -> tuple[Floats, Ints]:
+    """The distinct scores from the top, and the summed `outcomes` of each."""
+    distinct, places = np.unique(-scores, return_inverse=True)
+    sums = [np.bincount(places, column, len(distinct)) for column in outcomes.T]
+    return -distinct, np.column_stack(sums).astype(int)
 
 
 def average_precision(truth: Mask, score: Floats) -> float:
-    return area_under_precision(*sweep(truth, score)[1:])
+    return area_under_precision(by_score(score, outcomes_of(truth))[1])
 
 
-def area_under_precision(events: Ints, others: Ints) -> float:
-    """Average precision, from a `sweep`."""
-    gained = np.diff(events, prepend=0)
-    return _share(float(gained @ (events / (events + others))), int(gained.sum()))
+def area_under_precision(outcomes: Ints) -> float:
+    """Average precision, from what `by_score` gives."""
+    events, others = outcomes.cumsum(axis=0).T
+    return _share(float(outcomes[:, 0] @ (events / (events + others))), int(outcomes[:, 0].sum()))
 
 
 def ranking(probability: Floats, novelty: Floats) -> Floats:

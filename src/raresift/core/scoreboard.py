@@ -6,7 +6,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from raresift.core.arrays import Floats, Ints, Mask
-from raresift.core.quality import Confusion, area_under_precision, by_confidence, ranking
+from raresift.core.quality import (
+    Confusion,
+    area_under_precision,
+    by_confidence,
+    by_score,
+    outcomes_of,
+    ranking,
+)
 
 # Most rows of a rare event's table lie near 0, so the bins are finer there.
 CALIBRATION_CUTS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9)
@@ -32,7 +39,7 @@ class Scoreboard:
             Confusion.of(truth, flagged),
             by_confidence(truth, flagged, np.where(rated, probability, flagged)),
             np.column_stack([np.bincount(bins, each, len(CALIBRATION_CUTS) + 1) for each in sums]),
-            *_by_score(ranking(probability, novelty), np.column_stack([truth, ~truth]).astype(int)),
+            *_by_rounded_score(ranking(probability, novelty), outcomes_of(truth)),
         )
 
     def __add__(self, other: "Scoreboard") -> "Scoreboard":
@@ -44,7 +51,7 @@ class Scoreboard:
                 for name in self.bands | other.bands
             },
             self.calibration + other.calibration,
-            *_by_score(np.r_[self.scores, other.scores], np.r_[self.outcomes, other.outcomes]),
+            *_by_rounded_score(np.r_[self.scores, other.scores], np.r_[self.outcomes, other.outcomes]),
         )
 
     @property
@@ -58,13 +65,11 @@ class Scoreboard:
 
     @property
     def average_precision(self) -> float:
-        return area_under_precision(*self.sweep)
+        return area_under_precision(self.outcomes)
 
 
-def _by_score(scores: Floats, outcomes: Ints) -> tuple[Floats, Ints]:
-    distinct, places = np.unique(-scores, return_inverse=True)
-    if len(distinct) > MOST_SCORES:
-        rounded = np.sign(scores) * expit(logit(np.abs(scores)).round(2))
-        distinct, places = np.unique(-rounded, return_inverse=True)
-    sums = [np.bincount(places, column, len(distinct)) for column in outcomes.T]
-    return -distinct, np.column_stack(sums).astype(int)
+def _by_rounded_score(scores: Floats, outcomes: Ints) -> tuple[Floats, Ints]:
+    scores, outcomes = by_score(scores, outcomes)
+    if len(scores) > MOST_SCORES:
+        return by_score(np.sign(scores) * expit(logit(np.abs(scores)).round(2)), outcomes)
+    return scores, outcomes
