@@ -13,7 +13,8 @@ from raresift.estimators.inputs import dense_chunks
 from raresift.io.columns import Column, Schema
 from raresift.rows.batch import Batch
 from raresift.rows.detectors import Detector
-from raresift.scoring.explanation import Explanation, explain
+from raresift.scoring.explainer import explain
+from raresift.scoring.explanation import Explanation
 from raresift.scoring.labeller import Labeller
 
 

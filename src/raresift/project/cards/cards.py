@@ -20,7 +20,7 @@ from raresift.project.cards.alert_cards import Alerts, Elsewhere, FiredKind, ale
 from raresift.project.cards.leads import leads_of
 from raresift.project.fitting.fit import Fit
 from raresift.project.tags.outgrown_tags import alerts_in
-from raresift.scoring import explanation
+from raresift.scoring import explainer, explanation
 from raresift.scoring.explanation import Finding
 from raresift.scoring.labeller import Labeller, set_apart
 
@@ -126,7 +126,7 @@ def cards_for(fit: Fit, rows: Sequence[int], whys: Sequence[str]) -> Cards:
             reason=reasons[i],
             twins=int(twins[i]),
             novelty=float(measured.novelty[i]),
-            findings=explanation.findings(model.wordings, row, states[i], contributions[i], expected[i]),
+            findings=explainer.findings(model.wordings, row, states[i], contributions[i], expected[i]),
             context={column.name: column[i] for column in context},
             values={column.name: row[column.name] for column in model.schema.detectors},
             lead=leads[i],

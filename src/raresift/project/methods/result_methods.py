@@ -19,7 +19,8 @@ from raresift.project.line_sets import LineSet
 from raresift.project.methods.open_folder import OpenFolder
 from raresift.project.tags import stored_incidents, stretches
 from raresift.project.tags.tagging import position_of
-from raresift.scoring.explanation import Explanation, explain
+from raresift.scoring.explainer import explain
+from raresift.scoring.explanation import Explanation
 
 
 class ResultMethods(OpenFolder):
