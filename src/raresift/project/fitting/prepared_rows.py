@@ -9,9 +9,11 @@ import numpy as np
 from raresift.core.active_learner import ActiveLearner
 from raresift.core.adaptive.constants import SUMMARY_WEIGHT
 from raresift.core.adaptive.method import AdaptiveMethod
+from raresift.core.arrays import Mask
 from raresift.core.constants import LEAST_FAMILIAR_ROWS
 from raresift.core.method import Tuning
 from raresift.core.novelty import Threshold
+from raresift.core.states import Tally
 from raresift.io.columns import Schema
 from raresift.logs.encoder import AlertEncoder
 from raresift.logs.history import History
@@ -30,6 +32,7 @@ from raresift.rows.detectors import Detector, by_name, change_detectors, own_det
 from raresift.runner import Runner, on_threads
 from raresift.scoring.encoders import encoder_for
 from raresift.scoring.heard_lines import HeardLines
+from raresift.scoring.rulebook import Rulebook
 from raresift.scoring.settings import Settings
 from raresift.scoring.time_model import TimeModel
 
@@ -38,18 +41,29 @@ class PreparedRows:
     def __init__(
         self, contents: Contents, settings: Settings, run: Runner = on_threads, is_alone: bool = False
     ) -> None:
-        rows, first, dropped = contents.rows, contents.first, contents.dropped
-        rulebook = contents.rulebook(settings.policy)
-        lines = None if contents.lines is None else HeardLines(contents.lines, rulebook)
-        self.contents, self.rows, self.lines, self.line_schema = contents, rows, lines, contents.line_schema
+        self.contents, self.rows, self.line_schema = contents, contents.rows, contents.line_schema
         self._settings = settings.without_labelling()
-        schema, log = rows.schema, self.line_schema and self.line_schema.log
-        is_timed = schema.timed or bool(log)  # a log's time counts even if it was guessed
-        follows_values = is_timed and settings.method == "adaptive"
+        rulebook = contents.rulebook(settings.policy)
+        self.lines = None if contents.lines is None else HeardLines(contents.lines, rulebook)
+        schema, is_log = self.rows.schema, bool(self.line_schema and self.line_schema.log)
+        is_timed = schema.timed or is_log  # a log's time counts even if it was guessed
+        is_adaptive = settings.method == "adaptive"
+        follows_values = is_timed and is_adaptive
+
+        self.in_time = FeatureCache(contents, settings, run).rows(is_alone=is_alone) if is_timed else None
+        self.batches: Batches = self.in_time or rulebook.batches(self.rows)
+        self.time: TimeModel | None = None
+        if self.in_time:
+            self.time = TimeModel(self.in_time.pace, settings.weighing, self.in_time.past)
+        history = self.time.past.history if self.time else None
+
         detectors = own_detectors((schema if follows_values else schema.without_rates()).detectors)
         self.weights = {detector.name: settings.weighing.of(detector.name) for detector in detectors}
-        if follows_values and not log:
+        if follows_values and not is_log:
             detectors = by_name([*detectors, *change_detectors(schema)])
+        if history:
+            detectors = _with_occasions(detectors, schema, history)
+
         features = (
             follows_values,
             settings.weighing.muting,
@@ -58,59 +72,58 @@ class PreparedRows:
             contents.finished,
             contents.roles,
         )
-        passes = Passes(rows, AlertEncoder.cells_per_row if log else len(detectors), features, run)
-        self.in_time = FeatureCache(contents, settings, run).rows(is_alone=is_alone) if is_timed else None
-        self.time: TimeModel | None = None
-        if self.in_time:
-            self.time = TimeModel(self.in_time.pace, settings.weighing, self.in_time.past)
-        if self.time and (history := self.time.past.history):
-            detectors = _with_occasions(detectors, schema, history)
-        self.batches: Batches = self.in_time or rulebook.batches(rows)
-        self.aside = passes.aside(self.batches) if rulebook.sets_aside else np.zeros(len(rows), bool)
-        # If the policy leaves nothing, it labels every row. The model must still be made of some.
-        left_out = self.aside & ~self.aside.all()
-        passes = replace(passes, left_out=int(left_out.sum()))
-        encoder = encoder_for(schema, detectors, bool(log), settings.weighing)
+        passes = Passes(self.rows, AlertEncoder.cells_per_row if is_log else len(detectors), features, run)
+        self.aside = passes.aside(self.batches) if rulebook.sets_aside else np.zeros(len(self.rows), bool)
+        passes = replace(passes, left_out=int(self._left_out.sum()))
+        encoder = encoder_for(schema, detectors, is_log, settings.weighing)
         # A feature that never moved, such as the change of a constant, would raise false alarms.
         tallied = zip(*passes.survey(self.batches, encoder), strict=True)
         kept = [(d, tally) for d, tally in tallied if not d.is_derived or tally.values.any()]
         self.detectors = [detector for detector, _ in kept]
+        self.encoder = encoder_for(schema, self.detectors, is_log, settings.weighing)
+
         series = self.in_time.series if self.in_time else None
-        self.encoder = encoder = encoder_for(schema, self.detectors, bool(log), settings.weighing)
-        tuning = _tuning(settings, schema, self.detectors, rises_only=bool(log) and follows_values)
         self.active_learner = ActiveLearner(
             settings.method,
             [tally for _, tally in kept],
-            tuning,
-            partial(passes.index, self.batches, encoder, series, _scoring(settings)),
+            _tuning(settings, schema, self.detectors, rises_only=is_log and follows_values),
+            partial(passes.index, self.batches, self.encoder, series, _scoring(settings)),
             series,
-            is_sparse=bool(log),
+            is_sparse=is_log,
+        )
+        self.log: PreparedLog | None = None  # under the default method
+        self.novel: NovelRows | None = None
+        if is_adaptive and isinstance(history, History):
+            self.log, self.novel = self._of_log(history, settings, passes)
+        elif is_adaptive and (self.in_time or contents.first.rows >= LEAST_FAMILIAR_ROWS):
+            self.novel = self._of_table(kept, rulebook, settings, passes)
+
+    def _of_log(self, history: History, settings: Settings, passes: Passes) -> tuple[PreparedLog, NovelRows]:
+        rows, encoder, method = self.in_time, self.encoder, self.active_learner.method
+        assert rows and isinstance(encoder, AlertEncoder) and isinstance(method, AdaptiveMethod)
+        vocabulary, left_out = Vocabulary.of(history, encoder.keys), self._left_out
+        design = LogDesign(encoder, self.active_learner.row_encoder, method.conditions, vocabulary)
+        log = PreparedLog(rows, design, partial(passes.log_rows, rows, design, _scoring(settings)), left_out)
+        passes = replace(passes, features=(passes.features, _scoring(settings)))
+        first, dropped = self.contents.first, self.contents.dropped
+        return log, NovelRows.of_log(rows, encoder, first, dropped, passes, left_out)
+
+    def _of_table(
+        self, kept: list[tuple[Detector, Tally]], rulebook: Rulebook, settings: Settings, passes: Passes
+    ) -> NovelRows:
+        own = [(detector, tally) for detector, tally in kept if not detector.is_derived]
+        tuning = _tuning(settings, self.rows.schema, [detector for detector, _ in own], rises_only=False)
+        features = passes.features if self.in_time else rulebook.never_lines
+        passes = replace(passes, features=(features, _scoring(settings)))
+        first, dropped = self.contents.first, self.contents.dropped
+        return NovelRows.of_table(
+            self.rows, own, tuning, first, dropped, passes, self.in_time, rulebook, self._left_out
         )
 
-        self.novel: NovelRows | None = None
-        self.log: PreparedLog | None = None  # under the default method
-        method = self.active_learner.method
-        if self.in_time and isinstance(history, History) and isinstance(method, AdaptiveMethod):
-            assert isinstance(encoder, AlertEncoder)
-            vocabulary = Vocabulary.of(history, encoder.keys)
-            design = LogDesign(encoder, self.active_learner.row_encoder, method.conditions, vocabulary)
-            self.log = PreparedLog(
-                self.in_time,
-                design,
-                partial(passes.log_rows, self.in_time, design, _scoring(settings)),
-                left_out,
-            )
-            passes = replace(passes, features=(features, _scoring(settings)))
-            self.novel = NovelRows.of_log(self.in_time, encoder, first, dropped, passes, left_out)
-        elif settings.method == "adaptive" and (self.in_time or first.rows >= LEAST_FAMILIAR_ROWS):
-            own = [(detector, tally) for detector, tally in kept if not detector.is_derived]
-            tuning = _tuning(settings, schema, [detector for detector, _ in own], rises_only=False)
-            passes = replace(
-                passes, features=(features if self.in_time else rulebook.never_lines, _scoring(settings))
-            )
-            self.novel = NovelRows.of_table(
-                rows, own, tuning, first, dropped, passes, self.in_time, rulebook, left_out
-            )
+    @property
+    def _left_out(self) -> Mask:
+        """If the policy leaves nothing, it labels every row. The model must still be made of some."""
+        return self.aside & ~self.aside.all()
 
     def serves(self, contents: Contents, settings: Settings) -> bool:
         has_same_rows = (self.rows, self.line_schema) == (contents.rows, contents.line_schema)
