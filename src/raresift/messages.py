@@ -55,6 +55,14 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def percent(share: float) -> str:
+    """
+    >>> [percent(share) for share in (0, 0.0034, 0.046, 0.5, 0.9991)]
+    ['0%', '0.34%', '4.6%', '50%', '100%']
+    """
+    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
+
+
 def quoted(value: object) -> str:
     """Show a user's value on one short line."""
     text = str(value)

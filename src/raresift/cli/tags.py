@@ -14,7 +14,7 @@ from raresift.cli.options import AsJson, Force, Out, ProjectPath, reading, refus
 from raresift.cli.policy import policy_in_words
 from raresift.cli.terminal import deliver, say, show, show_table
 from raresift.cli.watch import show_open, show_watch
-from raresift.messages import plural, silence_in_words
+from raresift.messages import percent, plural, silence_in_words
 
 Reviewer = Annotated[str, Option(metavar="NAME", help="Who gave the tags.")]
 Count = Annotated[int, Option("-n", metavar="N", min=1, help="How many cards.")]
@@ -159,7 +159,7 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
         show(f"read    {plural(facts['rows_tagged'] - facts['rows_along'], 'row')}; {unread}")
     show(f"events  {facts['events']:,} tagged{_along(facts)}")
     if (share := facts["flagged_share"]) is not None:
-        show(f"flagged {100 * share:.2g}% of rows" if share < 0.995 else "flagged 100% of rows")
+        show(f"flagged {percent(share)} of rows")
     if facts["events_look_common"]:
         say(
             "Note: events look too common for raresift, which is made for rare ones. It may flag far too "

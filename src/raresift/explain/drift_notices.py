@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from raresift.core.drift import Drift, DriftCounts
-from raresift.messages import notice, quoted, some
+from raresift.messages import notice, percent, quoted, some
 from raresift.rows.detectors import Detector
 
 # In a series, a burst of this many rows can come from one cause.
@@ -38,8 +38,8 @@ def in_words(
         if drift.kind == "poor fit":
             yield (
                 "Drift. These rows fit the model much worse than its training rows did: "
-                f"{_percent(drift.now)} "
-                f"fit as badly as the worst {_percent(drift.before)} then. {advice}"
+                f"{percent(drift.now)} "
+                f"fit as badly as the worst {percent(drift.before)} then. {advice}"
             )
 
 
@@ -49,9 +49,5 @@ def _named(drift: Drift, detectors: Sequence[Detector]) -> str:
     return (
         name
         if drift.kind == "stuck"
-        else f"{name} ({_percent(drift.now)} of rows, was {_percent(drift.before)})"
+        else f"{name} ({percent(drift.now)} of rows, was {percent(drift.before)})"
     )
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 or not share else f"{100 * share:.2g}%"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from datetime import datetime
 
+from raresift import messages
 from raresift.messages import plural
 
 Time = datetime | int  # a moment, or a step number
@@ -31,7 +32,7 @@ def percent(share: float) -> str:
         return "under 0.01%"
     if 0.99 < share < 1:
         return "over 99%"
-    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
+    return messages.percent(share)
 
 
 def floor_percent(share: float) -> str:
