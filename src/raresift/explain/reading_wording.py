@@ -1,7 +1,6 @@
 """A reading beside what was expected of it, in the user's units."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from math import ceil, log10
 
 import numpy as np
@@ -21,7 +20,7 @@ from raresift.core.features import (
 from raresift.explain.wording import rough
 from raresift.io.columns import Schema
 from raresift.rows.batch import Batch
-from raresift.rows.clock import EPOCH
+from raresift.rows.clock import instant
 from raresift.rows.detectors import Detector, own_detectors
 from raresift.rows.encoder import bases
 
@@ -150,7 +149,7 @@ class ReadingWording:
             return f"{self._owner} usually"
         if self._counts_steps:
             return "this point of its cycle usually"
-        when = EPOCH + timedelta(microseconds=time)
+        when = instant(time)
         day = "a usual day" if basis == TIME_OF_DAY else f"a {WEEKDAYS[when.weekday()]}"
         return f"{day} at {when:%H:%M}"
 

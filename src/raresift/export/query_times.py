@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from raresift.export.sql_text import literal
 from raresift.io.columns import ReadOptions
-from raresift.rows.clock import EPOCH
+from raresift.rows.clock import instant
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?)?")
 _FRACTION = r"(:\d\d)[.,]\d+"
@@ -26,13 +26,13 @@ def time_sql(text: str, example: tuple[str, int], first: int, options: ReadOptio
 
     `first` is the file's earliest time, which tells the year where the lines do not.
     """
-    written, read = example[0].strip(), EPOCH + timedelta(microseconds=example[1])
+    written, read = example[0].strip(), instant(example[1])
     if re.fullmatch(r"-?[\d.]+", written) and written.count(".") < 2:
         for unit in (1, 10**3, 10**6, 10**9):
             if abs(float(written) / unit - read.timestamp()) < 0.001:
                 seconds = f"TRY_CAST({text} AS DOUBLE)" + f" / {unit}" * (unit > 1)
                 return f"to_timestamp({seconds}) AT TIME ZONE 'UTC'"
-    for clock, parsed in _readings(text, written, EPOCH + timedelta(microseconds=first), options):
+    for clock, parsed in _readings(text, written, instant(first), options):
         zone, in_utc = _zone(options.timezone)
         if (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)) == read.replace(microsecond=0):
             return f"{clock} AT TIME ZONE 'UTC'" if parsed.tzinfo else clock + in_utc

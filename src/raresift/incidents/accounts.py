@@ -18,7 +18,14 @@ from raresift.incidents.incident_reasons import incident_reasons
 from raresift.io.values.time_zones import INSTANT
 from raresift.logs.history import History
 from raresift.messages import plural, some
-from raresift.rows.clock import as_known, length_in_words, period_in_words, time_named, time_of_day
+from raresift.rows.clock import (
+    as_known,
+    length_in_words,
+    minute_in_words,
+    period_in_words,
+    time_named,
+    time_of_day,
+)
 from raresift.rows.stored import Rows
 from raresift.scoring.labeller import FIELDS, Labeller
 
@@ -140,7 +147,7 @@ class Incident:
     def history(self) -> list[str]:
         """Who judged it, with their notes, and what was sent."""
         said = [
-            f"{s.time:%Y-%m-%d %H:%M} UTC: {s.reviewer or 'someone'} tagged it {s.tag}"
+            f"{minute_in_words(s.time)}: {s.reviewer or 'someone'} tagged it {s.tag}"
             + (f": {s.note}" if s.note else "")
             for s in self.statements
         ]

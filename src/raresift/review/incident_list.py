@@ -19,6 +19,7 @@ from raresift.review.incident_pages import MOST_ENTITIES_NAMED, field_records, h
 from raresift.review.paging import Page
 from raresift.review.policy_marks import deciding_source
 from raresift.review.records import Record
+from raresift.rows.clock import minute_in_words
 from raresift.search.column import Column
 from raresift.search.sources import Gathered, Source, search
 
@@ -105,7 +106,7 @@ class IncidentList:
         former = members.join(store, "id").select("number", "incident").unique().join(store, "incident")
         names = ("id", "tag", "reviewer", "note", "time")
         entries = [
-            (e.id, e.tag, e.reviewer, e.note, f"{e.time:%Y-%m-%d %H:%M} UTC")
+            (e.id, e.tag, e.reviewer, e.note, minute_in_words(e.time))
             for e in self._project.journal.statements()
             if e.kind != "along"
         ]

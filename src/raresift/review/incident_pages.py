@@ -21,7 +21,7 @@ from raresift.review.records import Record, field_record, time_text, verdict_rec
 from raresift.review.sensor_plots import sensor_plots
 from raresift.review.time_axis import Axis
 from raresift.review.verdicts import Shown
-from raresift.rows.clock import as_known, period_in_words
+from raresift.rows.clock import as_known, minute_in_words, period_in_words
 
 ROWS_PER_PAGE = 25
 MOST_EPISODES, MOST_MARKS, MOST_ENTITIES_NAMED = 100, 400, 4
@@ -66,7 +66,7 @@ def account_of(project: OpenProject, fit: Fit, id: str) -> Record:
     record = heading(incident) | {
         "decided": policy_marks.deciding_lines(fit.settings.policy, contents, incident.row_ids),
         **_extent(fit, incident),
-        "statements": [vars(each) | {"time": f"{each.time:%Y-%m-%d %H:%M} UTC"} for each in said],
+        "statements": [vars(each) | {"time": minute_in_words(each.time)} for each in said],
     }
     if incident.episodes:
         return record | _drawn(fit, incident)

@@ -1,9 +1,8 @@
 """A stretch of real time to draw on."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
-from raresift.rows.clock import EPOCH, SECOND
+from raresift.rows.clock import SECOND, instant
 from raresift.scoring.episodes import Grouping
 
 MOST_TICKS = 5
@@ -53,4 +52,4 @@ class Axis:
             if size < 86_400
             else "%m-%d"
         )
-        return f"{EPOCH + timedelta(microseconds=time):{clock}}"
+        return f"{instant(time):{clock}}"

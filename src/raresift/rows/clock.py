@@ -28,6 +28,10 @@ def as_known(times: pl.Series, counts_steps: bool) -> pl.Series:
     return step_numbers(times) if counts_steps else times.cast(INSTANT)
 
 
+def instant(time: int) -> datetime:
+    return EPOCH + timedelta(microseconds=time)
+
+
 def as_microseconds(time: datetime | float | None) -> int | None:
     """Of an instant or a step number."""
     if isinstance(time, datetime):
@@ -71,7 +75,7 @@ def period_in_words(first: int, last: int, in_steps: bool, with_day: bool = True
     if in_steps:
         return moment_in_words(first, True) + (f" to {last / SECOND:.15g}" if last > first else "")
     clock = "%H:%M:%S" if first % (60 * SECOND) or last % (60 * SECOND) else "%H:%M"
-    start, end = (EPOCH + timedelta(microseconds=time) for time in (first, last))
+    start, end = instant(first), instant(last)
     day = "" if start.date() == end.date() else "%Y-%m-%d "
     first_day = "%Y-%m-%d " if with_day else day
     return f"{start:{first_day}{clock}}" + (f" to {end:{day}{clock}}" if last > first else "") + " UTC"
@@ -84,8 +88,13 @@ def moment_in_words(time: int, is_step: bool) -> str:
     """
     if is_step:
         return f"step {time / SECOND:.15g}"
-    return f"{EPOCH + timedelta(microseconds=time):%Y-%m-%d %H:%M} UTC"
+    return minute_in_words(instant(time))
+
+
+def minute_in_words(time: datetime) -> str:
+    """Of a time in UTC."""
+    return f"{time:%Y-%m-%d %H:%M} UTC"
 
 
 def time_of_day(time: int) -> str:
-    return f"{EPOCH + timedelta(microseconds=time):%H:%M:%S}"
+    return f"{instant(time):%H:%M:%S}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,7 +22,7 @@ from raresift.logs.windows import WindowRows, kinds_of, window_ids
 from raresift.messages import plural, some
 from raresift.project.fitting.prepared_rows import PreparedRows
 from raresift.rows.batch import Batch
-from raresift.rows.clock import EPOCH, SECOND, moment_in_words
+from raresift.rows.clock import SECOND, instant, moment_in_words
 from raresift.rows.encoder import Record
 from raresift.scoring.heard_lines import HeardLines
 from raresift.scoring.labeller import Labeller
@@ -156,7 +156,7 @@ def _made(prepared: PreparedRows, model: Labeller, positions: Ints) -> list[_Mad
             own = near.filter((pl.col("start") - start).abs() <= window, pl.col("entity").ne_missing(entity))
             elsewhere = _elsewhere(own, spanning(start - window, start + 2 * window))
             also_on = dict(own.group_by("name").agg(pl.n_unique("entity")).rows())
-        when = span if in_steps else f"{span} UTC, {_moment(start):%a %Y-%m-%d}"
+        when = span if in_steps else f"{span} UTC, {instant(start):%a %Y-%m-%d}"
         title = f"{entity}, {when}" if entity else when
         alerts = Alerts(title, _fired(model, row, also_on), elsewhere=elsewhere)
         made.append(_Made(alerts, values.of_group(int(positions[i])), unusual[i]))
@@ -231,7 +231,7 @@ def span_in_words(start: int, end: int) -> str:
     >>> span_in_words(900_000_000, 1_200_000_000), span_in_words(0, 86_400_000_000)
     ('00:15 to 00:20', '1970-01-01 00:00 to 1970-01-02 00:00')
     """
-    first, last = _moment(start), _moment(end)
+    first, last = instant(start), instant(end)
     clock = "%H:%M:%S" if first.second or last.second else "%H:%M"
     form = clock if last - first < timedelta(days=1) else f"%Y-%m-%d {clock}"
     return f"{first:{form}} to {last:{form}}"
@@ -239,7 +239,3 @@ def span_in_words(start: int, end: int) -> str:
 
 def _steps_in_words(start: int, end: int) -> str:
     return f"{moment_in_words(start, True)} to {end / SECOND:.15g}"
-
-
-def _moment(microseconds: int) -> datetime:
-    return EPOCH + timedelta(microseconds=microseconds)

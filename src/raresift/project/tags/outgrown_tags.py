@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
 from raresift.logs.windows import ID_TIME, WindowRows, kinds_of
-from raresift.rows.clock import EPOCH
+from raresift.rows.clock import instant
 from raresift.rows.stored import Rows
 from raresift.rows.weights import renamed_in
 from raresift.scoring.heard_lines import HeardLines
@@ -88,7 +87,7 @@ def recounted(ids: Iterable[str], before: Rows, now: Rows) -> list[str]:
     """Those of a log's rows that may differ. Parts are in order of time, and an id ends in its time."""
     if not (firsts := [part.first or 0 for part in set(before.parts) ^ set(now.parts)]):
         return []
-    since = f"{EPOCH + min(firsts) * timedelta(microseconds=1):{ID_TIME}}"
+    since = f"{instant(min(firsts)):{ID_TIME}}"
     return [id for id in ids if id[-len(since) :] >= since]
 
 
