@@ -24,15 +24,17 @@ if TYPE_CHECKING:
     from raresift.scoring.explanation import Explanation
 
 Scoring = Union["raresift.Model", "raresift.Project"]
+Source = Annotated[Path, Argument(metavar="PROJECT|MODEL", help="A project's folder, or a saved model.")]
+NewRows = Annotated[
+    list[Path] | None, Argument(metavar="[DATA...]", help="New rows. Default: the project's.")
+]
 ON_SCREEN = ("probability", "label", "decided_by", "ambiguous", "reason")
 
 
 @takes(reading)
 def score(
-    source: Annotated[Path, Argument(metavar="PROJECT|MODEL", help="A project's folder, or a saved model.")],
-    data: Annotated[
-        list[Path] | None, Argument(metavar="[DATA...]", help="New rows. Default: the project's.")
-    ] = None,
+    source: Source,
+    data: NewRows = None,
     events: Annotated[
         bool, Option("--events", help="Only events and rows in doubt, likeliest first.")
     ] = False,
@@ -72,10 +74,8 @@ def score(
 
 @takes(reading)
 def incidents(
-    source: Annotated[Path, Argument(metavar="PROJECT|MODEL", help="A project's folder, or a saved model.")],
-    data: Annotated[
-        list[Path] | None, Argument(metavar="[DATA...]", help="New rows. Default: the project's.")
-    ] = None,
+    source: Source,
+    data: NewRows = None,
     smooth: Annotated[bool, Option("--smooth", help="Look back: let later rows speak too.")] = False,
     with_stored: Annotated[
         bool, Option("--all", help="Also dismissed ones, and those that the model no longer flags.")
@@ -98,6 +98,7 @@ def incidents(
 def _listed(
     lister: Callable[..., "pl.DataFrame"], data: list[Path] | None, smooth: bool, options: dict[str, Any]
 ) -> "pl.DataFrame":
+    """A project may be asked without data, and `_is_model` has made sure that a model is not."""
     return lister(data or None, smooth=smooth, **options)
 
 
