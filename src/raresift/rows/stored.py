@@ -126,6 +126,7 @@ class Rows:
         return pl.concat(alone._conformed(frame).to_series() for frame in stored)
 
     def times(self, number: int) -> Ints:
+        """Of one part as it is stored, with no other column read. Not for windows or a selection."""
         return stored_times(self.folder, self.schema, self.parts[number]).to_series().to_physical().to_numpy()
 
     def _numbered(self, ids: list[str]) -> Ints:

@@ -18,7 +18,7 @@ FOREVER = -NEVER
 
 
 def times_in(rows: Rows, number: int) -> Ints:
-    """Of one part of rows that have time."""
+    """Of one part of any rows that have time. Unlike `Rows.times`, it reads and checks the whole part."""
     if isinstance(rows, WindowRows):
         return rows.keys(number)["start"].to_numpy()
     return rows.frame(number).get_column(rows.schema.time or "").to_physical().to_numpy()
