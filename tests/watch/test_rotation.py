@@ -110,7 +110,7 @@ def test_a_file_that_cannot_be_found_is_told_once(site, logs, first):
 
 
 def test_dated_folders_are_read_and_then_left_at_rest(site, logs, monkeypatch):
-    monkeypatch.setattr(listing, "RESTS_AFTER", -1)
+    monkeypatch.setattr(listing, "RESTS_AFTER_SECONDS", -1)
     for day, lines in enumerate(LINES[:400].iter_slices(100)):
         (folder := logs / f"2026/03/0{day}").mkdir(parents=True)
         append(folder / "eve.json", lines)

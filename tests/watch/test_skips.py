@@ -45,7 +45,7 @@ def readings(steps, *tags):
 @pytest.fixture
 def heard(monkeypatch):
     signs = []
-    monkeypatch.setattr(Health, "hear", lambda self, source, has_lines, *_: signs.append(has_lines))
+    monkeypatch.setattr(Health, "judge_silence", lambda self, source, has_lines, *_: signs.append(has_lines))
     return signs
 
 

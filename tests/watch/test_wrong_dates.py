@@ -123,7 +123,7 @@ def test_one_run_under_a_wrong_clock_forgets_no_file(site, logs, monkeypatch):
 
 
 def test_a_file_is_forgotten_after_runs_on_many_days(site, logs, monkeypatch):
-    monkeypatch.setattr(streams, "FORGOTTEN_AFTER", 2)
+    monkeypatch.setattr(streams, "FORGOTTEN_AFTER_DAYS", 2)
     append(path := logs / "a.csv", quiet_days(2, 3))
     site.watch(logs, once=True)
     path.unlink()

@@ -13,7 +13,7 @@ from raresift.logs.surprises import SIZES
 from raresift.logs.terms import Form
 from raresift.messages import plural
 
-MANY_TIMES = 2.0  # the usual; a smaller rise is not worth saying
+MANY_TIMES = 2.0  # A count is compared with the usual one only if it is more than so many times that.
 LONGEST_SHOWN = 100
 WORDING = max(Form) + 1  # as a form: a value, told in place of one of its words
 _FILLERS = (

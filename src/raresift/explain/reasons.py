@@ -32,6 +32,14 @@ DOUBTS = {
     Doubt.UNSURE: "read, but not settled",
     Doubt.NOVEL: "new",
 }
+_DISMISSALS = {
+    DecidedBy.NOBODY: "",
+    DecidedBy.TAG: "tagged so",
+    DecidedBy.TWIN: "same values as a tagged row",
+    DecidedBy.FILTER: "novelty under the threshold",
+    DecidedBy.NETWORK: "too little speaks for an event",
+    DecidedBy.POLICY: "set aside by the policy",
+}
 
 
 class Reasons(ABC):
@@ -65,7 +73,7 @@ class Reasons(ABC):
 
 
 def dismissals(scores: Scores) -> pl.Series:
-    return pl.Series(_DISMISSALS).gather(scores.decided_by)
+    return pl.Series([_DISMISSALS[decider] for decider in DecidedBy]).gather(scores.decided_by)
 
 
 class TableReasons(Reasons):
@@ -190,16 +198,3 @@ class TableReasons(Reasons):
             expected = self._readings.statements(batch, rows[common], np.full(len(common), sensor))
             said.scatter(common, pl.Series(expected, dtype=pl.String))
         return said
-
-
-_DISMISSALS = [
-    {
-        DecidedBy.NOBODY: "",
-        DecidedBy.TAG: "tagged so",
-        DecidedBy.TWIN: "same values as a tagged row",
-        DecidedBy.FILTER: "novelty under the threshold",
-        DecidedBy.NETWORK: "too little speaks for an event",
-        DecidedBy.POLICY: "set aside by the policy",
-    }[decider]
-    for decider in DecidedBy
-]

@@ -35,7 +35,8 @@ from raresift.rows.clock import are_step_numbers
 from raresift.rows.stored import Rows
 
 COMMONEST, RAREST = 3, 2  # one odd user among many usual ones may be the whole story
-MOST_FIELDS, MOST_STANDING_OUT = 7, 2  # the latter of those that tags taught, and of the seldom seen
+MOST_FIELDS = 7
+MOST_STANDING_OUT = 2  # So many fields that tags taught come first, and so many that are seldom seen.
 ROOM = {Topic.WHO: 2, Topic.FROM: 2, Topic.TO: 3, Topic.OBJECT: 2, Topic.OTHER: 3}  # else one field
 ENOUGH_WITHOUT = {Topic.MESSAGE: 3, Topic.OTHER: 5}  # with so many fields, these topics are not needed
 LONGEST_VALUE, LONGEST_LIST = 600, 400

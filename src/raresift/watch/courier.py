@@ -48,7 +48,7 @@ class Courier(ABC):
         self._wake, self._ending, self._stopped = threading.Event(), threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="post", daemon=True)
         self._problem, self._progress_at = "", time.monotonic()
-        self._refused = 0  # the latest record that was
+        self._refused = 0  # the number of the latest record that the receiver refused
         self.posted: list[str] = []
 
     @contextmanager

@@ -62,7 +62,7 @@ class Gatherer:
                     break
         rulebook = self._project.contents().rulebook(self._project.settings.policy)
         for source in self._sources:
-            self._health.hear(source, source in self._heard, rulebook)
+            self._health.judge_silence(source, source in self._heard, rulebook)
 
     def _round(self) -> None:
         schema = self._project.contents().taken.schema
@@ -77,17 +77,17 @@ class Gatherer:
             try:
                 listed = tracer.families(source)
             except OSError as error:
-                self._health.read(source, f"cannot be read: {error.strerror}")
+                self._health.unreadable(source, f"cannot be read: {error.strerror}")
                 continue
-            if source.is_dir() and source not in tracer.folders.closed:
-                self._health.read(source, None)
+            if source.is_dir() and source not in tracer.folders.unreadable:
+                self._health.readable(source)
             for family in listed:
                 for finding in follower.findings(family, partial(self._is_wanted, source, schema)):
                     if self._take(finding, len(known)):
                         self._heard.add(source)
-        for folder, problem in tracer.folders.closed.items():
+        for folder, problem in tracer.folders.unreadable.items():
             if self._is_watched(folder):
-                self._health.read(folder, f"cannot be read: {problem.strerror}")
+                self._health.unreadable(folder, f"cannot be read: {problem.strerror}")
         tracer.settle(self._taker.continued)
         self._state.put("inputs seen", len(known))
         self._streams.forget_stale()
@@ -113,9 +113,9 @@ class Gatherer:
     def _take(self, finding: Finding, inputs: int) -> bool:
         if isinstance(finding, Unreadable):
             if not finding.is_foreign or self._is_first_of_its_kind(finding.path):
-                self._health.read(finding.path, finding.why)
+                self._health.unreadable(finding.path, finding.why)
             if finding.is_foreign:  # such as stats.log. If nothing else comes, the silence is what lasts
-                self._health.read(finding.path, None)
+                self._health.readable(finding.path)
             return False
         if isinstance(finding, HalfLine):
             self._health.skip(finding.path, "damaged", 1, f"line {finding.line:,} is cut short")
@@ -126,10 +126,10 @@ class Gatherer:
             is_alive = self._taker.take_whole(finding.path)
         except InputError as error:
             if finding.is_settled:
-                self._health.read(finding.path, f"was left out: {error}")
+                self._health.unreadable(finding.path, f"was left out: {error}")
                 self._streams.finish(Stream(), finding.signature)
             return False
-        self._health.read(finding.path, None)
+        self._health.readable(finding.path)
         self._streams.finish(Stream(), finding.signature)
         return is_alive
 

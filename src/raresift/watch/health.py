@@ -87,16 +87,17 @@ class Health:
             )
             self._send("columns", message, source=_source(path), columns=new)
 
-    def read(self, path: Path, problem: str | None) -> None:
-        """`problem` follows the file's name."""
-        unreadable, name = self._state.get("unreadable", []), _source(path)
-        if problem and name not in unreadable:
-            self._state.put("unreadable", [*unreadable, name])
+    def unreadable(self, path: Path, problem: str) -> None:
+        """Told once, until the file is `readable` again. `problem` follows the file's name."""
+        if (name := _source(path)) not in (told := self._state.get("unreadable", [])):
+            self._state.put("unreadable", [*told, name])
             self._send("unreadable", f"{path} {problem.rstrip('.')}.", source=name)
-        elif not problem and name in unreadable:
-            self._state.put("unreadable", [other for other in unreadable if other != name])
 
-    def hear(self, source: Path, has_lines: bool, rulebook: Rulebook) -> None:
+    def readable(self, path: Path) -> None:
+        if (name := _source(path)) in (told := self._state.get("unreadable", [])):
+            self._state.put("unreadable", [other for other in told if other != name])
+
+    def judge_silence(self, source: Path, has_lines: bool, rulebook: Rulebook) -> None:
         """By the clock: a source is silent after twice the longest wait that it or the data ever had."""
         sources, now = self._state.get("sources", {}), time.time()
         last, longest, is_silent = sources.get(name := str(source), (now, 0, False))

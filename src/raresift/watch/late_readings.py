@@ -1,4 +1,4 @@
-"""Of one reading a line: the steps that are new, and the readings that no row will hold."""
+"""For files with one reading a line: the time steps that are new, and the readings that are left out."""
 
 import polars as pl
 

@@ -12,8 +12,8 @@ from raresift.io.formats.packing import PACKED_ENDING
 from raresift.store.database import FILE_NAME
 from raresift.store.watch_state import WatchState
 
-DAY = 86_400
-RESTS_AFTER = 2 * DAY
+DAY_SECONDS = 86_400
+RESTS_AFTER_SECONDS = 2 * DAY_SECONDS
 RESTING = "resting folders"
 _ROTATED = re.compile(rf"(?s)(.+?)(?:[.-](\d[\d-]*))?({PACKED_ENDING})?")
 _DATE_DIGITS = 6  # a shorter number counts rotations
@@ -113,12 +113,12 @@ class Folders:
     def __init__(self, state: WatchState) -> None:
         self._state, self._now = state, time.time()
         self._woken, self._resting = state.get(RESTING, (0, {}))
-        if not 0 <= self._now - self._woken < DAY:
+        if not 0 <= self._now - self._woken < DAY_SECONDS:
             self._woken, self._resting = self._now, {}
         self._listed: dict[Path, tuple[list[Found], list[Path]]] = {}
-        self._tired: dict[str, tuple[int, list[str]]] = {}
+        self._newly_resting: dict[str, tuple[int, list[str]]] = {}
         self.skipped: set[str] = set()  # since they are at rest
-        self.closed: dict[Path, OSError] = {}
+        self.unreadable: dict[Path, OSError] = {}
 
     def files(self, folder: Path, only: str = "") -> list[Found]:
         """`only` names a family."""
@@ -158,7 +158,7 @@ class Folders:
 
     def rest(self) -> None:
         """Call after all listed files have been read."""
-        resting = {folder: self._resting[folder] for folder in sorted(self.skipped)} | self._tired
+        resting = {folder: self._resting[folder] for folder in sorted(self.skipped)} | self._newly_resting
         self._state.put(RESTING, (self._woken, resting) if resting else None)
 
     def _list(self, folder: Path, top: Path | None) -> tuple[list[Found], list[Path]]:
@@ -175,11 +175,14 @@ class Folders:
             files, folders = self._listed[folder] = self._scan(folder)
         except OSError as error:
             if not isinstance(error, FileNotFoundError):
-                self.closed[folder] = error
+                self.unreadable[folder] = error
             return [], []
-        if is_dated and self._now - max([changed / 1e9, *(found.changed for found in files)]) > RESTS_AFTER:
+        if (
+            is_dated
+            and self._now - max([changed / 1e9, *(found.changed for found in files)]) > RESTS_AFTER_SECONDS
+        ):
             is_project = files and FILE_NAME in files[0].beside
-            self._tired[name] = changed, [] if is_project else [inner.name for inner in folders]
+            self._newly_resting[name] = changed, [] if is_project else [inner.name for inner in folders]
         return files, folders
 
     def _scan(self, folder: Path, only: str = "") -> tuple[list[Found], list[Path]]:

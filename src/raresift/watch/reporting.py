@@ -16,7 +16,7 @@ from raresift.watch.health import ABOUT_A_DAY, FAILED_SENSORS, Health
 from raresift.watch.heartbeat import Heartbeat
 from raresift.watch.records import Sender
 
-PATIENCE = 4  # times as long as a look took, before tags alone bring another
+REST_PER_LOOK = 4  # New tags alone bring another look only after so many times the length of the last.
 # Of a table and of a log, so many are enough to judge drift before a day is up.
 DRIFT_ROWS, DRIFT_WINDOWS = 200, 25_000
 
@@ -61,7 +61,7 @@ class Reporter:
         with self._state.saving():
             for record, likeliest in dispatch.commit():
                 self._sender.send_incident(record, likeliest)
-        self._next_look = began + (1 + PATIENCE) * (time.monotonic() - began)
+        self._next_look = began + (1 + REST_PER_LOOK) * (time.monotonic() - began)
 
     def _in_time(self, dispatch: Dispatch, now: Contents, before: Checkpoint, is_history: bool) -> Checkpoint:
         heartbeat, is_log, new = self.heartbeat, bool(now.lines), arrivals(now, before.total)

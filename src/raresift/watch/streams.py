@@ -13,14 +13,14 @@ from typing import Any
 
 from raresift.store.watch_state import WatchState
 from raresift.watch.content import Content, digest
-from raresift.watch.listing import DAY, Found
+from raresift.watch.listing import DAY_SECONDS, Found
 from raresift.watch.shapes import Shape
 
 PREFIX = "stream "
 MARKS = 16  # lines below the header by which a file is known
 TAIL = 512  # bytes before the offset that must be the same
 MOST_FILES = 4
-FORGOTTEN_AFTER = 30  # days on which a watch ran and saw none of its files
+FORGOTTEN_AFTER_DAYS = 30  # days on which a watch ran and saw none of its files
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Streams:
         self._passed_over.add(signature)
 
     def has_finished(self, signature: str) -> bool:
-        if (key := self._by_file.get(signature)) and abs(time.time() - self[key].seen) > DAY:
+        if (key := self._by_file.get(signature)) and abs(time.time() - self[key].seen) > DAY_SECONDS:
             self.put(self[key])
         return key is not None or signature in self._passed_over
 
@@ -135,10 +135,12 @@ class Streams:
     def forget_stale(self) -> None:
         """Call after all files have been looked at. A jump of the clock counts as one day."""
         days, now = self._state.get("days run", []), time.time()
-        if days and abs(now - days[-1]) < DAY:
+        if days and abs(now - days[-1]) < DAY_SECONDS:
             return
-        self._state.put("days run", days := [*days[-FORGOTTEN_AFTER:], now])
-        for stream in [s for s in self._all.values() if len(days) > FORGOTTEN_AFTER and s.seen < min(days)]:
+        self._state.put("days run", days := [*days[-FORGOTTEN_AFTER_DAYS:], now])
+        for stream in [
+            s for s in self._all.values() if len(days) > FORGOTTEN_AFTER_DAYS and s.seen < min(days)
+        ]:
             self._unindex(stream.key)
             self._state.put(PREFIX + stream.key, None)
 

@@ -155,10 +155,10 @@ class Taker:
         schema = read_by(source, lines)
         parsed = self._parsed(chunk, schema, now, source)
         if not found.fits and not parsed.frames and not _tells_of_renaming(parsed):
-            self._health.read(chunk.path, f"has the shape of none of the project's logs. {HOW_TO_JOIN}")
+            self._health.unreadable(chunk.path, f"has the shape of none of the project's logs. {HOW_TO_JOIN}")
             parsed = Parsed(skips=[Skip("other shape", sum(skip.lines for skip in parsed.skips))])
         elif parsed.frames and not chunk.stream.source:
-            self._health.read(chunk.path, None)
+            self._health.readable(chunk.path)
         frame = self._rows_of(chunk, parsed, schema, now)
         return frame, source if frame.height else None
 
