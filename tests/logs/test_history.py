@@ -98,7 +98,7 @@ def sightings_of(row):
         yield from ((*place, kind, alerts) for place in places)
 
 
-def plain_surprise(earlier, time, family, value, alerts):
+def plain_surprise(earlier, time, family, value, alerts, is_new_entity):
     """`earlier` are the (time, value, alerts) of its family in the windows before."""
     occasions = {(when // HOUR, what) for when, what, _ in earlier}
     once = sum(hours == 1 for hours in Counter(what for _, what in occasions).values())
@@ -108,6 +108,8 @@ def plain_surprise(earlier, time, family, value, alerts):
     )
     if family == Family.KINDS:
         odds = constants.KIND_WEIGHT * max(odds, constants.LEAST_KIND_ODDS)
+    elif family == Family.ENTITIES_OF_KIND and is_new_entity:
+        odds = max(constants.ENTITY_WEIGHT * odds, min(odds, constants.LEAST_KIND_ODDS))
     else:
         odds *= constants.FIELD_WEIGHT if family == Family.VALUES_OF_KIND else constants.ENTITY_WEIGHT
     if family in (Family.SIZES_OF_KIND, Family.SIZES_ON_ENTITY):
@@ -123,9 +125,11 @@ def test_a_surprise_is_the_odds_against_something_new_in_its_family(monkeypatch,
     monkeypatch.setattr(constants, "LEAST_SURPRISE", 0.3141)
     rows, past, expected = made_up(seed), defaultdict(list), {}
     for number, row in enumerate(rows):
+        is_new = not past[Family.KINDS_OF_ENTITY, row[1]]
         for family, owner, value, kind, alerts in sightings_of(row):
             earlier = [each for each in past[family, owner] if each[0] < row[0]]
-            if (size := plain_surprise(earlier, row[0], family, value, alerts)) >= constants.LEAST_SURPRISE:
+            size = plain_surprise(earlier, row[0], family, value, alerts, is_new)
+            if size >= constants.LEAST_SURPRISE:
                 term = ("value", value) if family >= Family.VALUES_OF_KIND else ("kind", kind)
                 expected[number, kind, family, key(*term)] = size
             past[family, owner].append((row[0], value, alerts))

@@ -88,3 +88,13 @@ def test_a_folder_s_logs_need_no_ending(create, logs):
     write(logs / "messages", app(4))
     assert not trouble(project.watch(logs, once=True))
     assert project.status()["lines"] == 5
+
+
+def test_a_new_host_in_a_quiet_log_is_sent(create, logs):
+    def line(day, hour, host):
+        return f"2026-03-{day:02}T{hour:02}:00:07Z {host} sshd[2]: Connection closed\n"
+
+    days = (line(day, hour, "abc"[hour % 3]) for day in range(1, 15) for hour in range(0, 24, 4))
+    project = create(path := write(logs / "auth.log", *days))
+    write(path, line(15, 0, "a"), line(15, 4, "stranger"))
+    assert [record["entities"] for record in project.watch(path, once=True)] == [["stranger"]]

@@ -162,6 +162,10 @@ class _Step:
             odds = constants.ENTITY_WEIGHT * each[0]
             if family == Family.KINDS:
                 odds = of_kinds = constants.KIND_WEIGHT * each[0].clip(constants.LEAST_KIND_ODDS)
+            elif family == Family.ENTITIES_OF_KIND:
+                # Where entities seldom change, a new one counts as much as a new kind.
+                is_new = known[Family.KINDS_OF_ENTITY][2] == 0
+                odds = np.maximum(odds, each[0].clip(max=constants.LEAST_KIND_ODDS) * is_new)
             elif family in SIZES:  # only a rise counts, and a steep one the more
                 ratio = count / each[3].clip(1)
                 # A quiet log has too few occasions for high odds, however vast the flood.
