@@ -152,6 +152,13 @@ class Reviewer:
         self.page.get_by_label(label, exact=True).press("ControlOrMeta+a")
         self.page.keyboard.type(text)
 
+    def paste(self):
+        """What was copied. It goes into a field, as Firefox lets no test read the clipboard."""
+        field = self.page.evaluate_handle("document.body.appendChild(document.createElement('textarea'))")
+        field.press("ControlOrMeta+v")
+        expect(self.page.locator("body > textarea")).not_to_have_value("")
+        return field.evaluate("field => (field.remove(), field.value)")
+
     def download(self, button):
         """The bytes that it saves. They are read from the folder, as Firefox tells Playwright of no blob."""
         before = set(self.downloads.iterdir())
@@ -197,6 +204,8 @@ def visit(browser, serve, downloads):
     def visit(url, person="kim", hurried=False):
         if person not in contexts:
             context = contexts[person] = browser.new_context(viewport={"width": 1366, "height": 768})
+            if browser.browser_type.name == "chromium":  # Firefox lets a click copy unasked
+                context.grant_permissions(["clipboard-read", "clipboard-write"])
             context.set_default_timeout(PATIENCE_MS)
             context.on("weberror", lambda error: faults.append(error.error.message))
             context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))

@@ -21,10 +21,9 @@ def test_a_rule_opens_to_its_rows_and_a_row_to_its_card(create, alerts, serve, v
     behind = kim.page.locator(".behind").first
     expect(behind).to_contain_text(f"of {rules['rows'][0]}")
     expect(behind.locator("code")).to_be_hidden()
-    kim.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     behind.get_by_role("button", name="Copy SQL").click()
     expect(kim.page.locator("#toast")).to_contain_text("Copied")
-    assert kim.page.evaluate("navigator.clipboard.readText()") == rules["sql"][0]
+    assert kim.paste() == rules["sql"][0]
     behind.locator("summary").click()
     expect(behind.locator("code")).to_be_visible()
     expect(behind.locator("code")).to_have_text(rules["sql"][0])
