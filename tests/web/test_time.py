@@ -180,3 +180,17 @@ def test_a_card_shows_its_reading_in_the_expected_band(create, serve, visit):
     audited = page.locator(".audit .card")
     expect(audited).to_contain_text("Expected")
     expect(audited).not_to_contain_text(re.compile("Unusual|Within their|Novelty"))
+
+
+def test_a_stretch_is_still_selected_when_its_card_is_back_after_an_undo(project, serve, visit):
+    kim = visit(serve(project).url)
+    first, second = kim.tag("1"), kim.card()
+    timeline, shown = kim.page.get_by_label("Timeline"), kim.page.locator("[data-card-id]")
+    kim.press("ArrowLeft")
+    expect(timeline).to_contain_text("Your verdict tags 2 rows")
+    kim.press("u")
+    expect(shown).to_have_attribute("data-card-id", first)
+    expect(timeline).not_to_contain_text("Your verdict")
+    kim.tag("1")
+    expect(shown).to_have_attribute("data-card-id", second)
+    expect(timeline).to_contain_text("Your verdict tags 2 rows")

@@ -11,11 +11,13 @@ import { SURPRISE_MS, pauseVerdicts, returnedSelection, undoButton } from "./ver
 /**
  * `draw(subject, selection)` gives an `element`, and `update(subject, own)`, which redraws it in place and
  * leaves its fields alone. `onShow(id)` hears what is shown. `movedOn` is said on a subject that stays for
- * the work on it, and `frame` is the element in which a message stands.
+ * the work on it, and `frame` is the element in which a message stands. With `keepsSelections`, a subject
+ * that made way for another, as after an undo, has its selection again when it is back.
  */
-export function slotFor(draw, { onShow, movedOn, frame = "div.box.stack" } = {}) {
+export function slotFor(draw, { onShow, movedOn, keepsSelections, frame = "div.box.stack" } = {}) {
   let shown = { element: h(frame) };
   let request;
+  const leftSelected = new Map(); // by key
 
   const isAtWork = () =>
     isTypingIn(shown.element) || Boolean(shown.subject && (drafts.get(shown.subject.id) || shown.selection.current));
@@ -26,6 +28,8 @@ export function slotFor(draw, { onShow, movedOn, frame = "div.box.stack" } = {})
     shown.element.replaceWith(fresh.element);
     // On a phone the page scrolls, and the next card must be read from its top.
     if (hadKeys && shown.subject) fresh.element.querySelector("header")?.scrollIntoView({ block: "nearest" });
+    if (keepsSelections && shown.selection?.current) leftSelected.set(shown.key, shown.selection.current);
+    leftSelected.delete(fresh.key);
     shown = fresh;
     if (hadKeys && isInFront(fresh.element)) focusPanel(fresh.element);
     onShow?.(fresh.subject?.id ?? null);
@@ -64,7 +68,7 @@ export function slotFor(draw, { onShow, movedOn, frame = "div.box.stack" } = {})
     }
     if (unasked && shown.element.checkVisibility()) toast("The project changed elsewhere, so this is a new card.");
     if (!subject) return replace({ key, element: h(frame, message, undoButton()) });
-    const selection = { current };
+    const selection = { current: current ?? leftSelected.get(key) };
     replace({ key, subject, reviewer, selection, classes: `${state.classes}`, ...draw(subject, selection) });
     pause(unasked);
   }

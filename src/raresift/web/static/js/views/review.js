@@ -10,7 +10,7 @@ import { empty } from "../widgets.js";
 
 export function reviewView() {
   const side = sidebar();
-  const slot = cardSlot("data-card-id", { onShow: shownCard.set });
+  const slot = cardSlot("data-card-id", { onShow: shownCard.set, keepsSelections: true });
   keepCardWhile(slot.isAtWork);
   return {
     element: h("div.review", slot.placeholder, side.element),
