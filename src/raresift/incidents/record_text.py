@@ -7,6 +7,7 @@ from raresift.incidents.chat_text import clipped, inert
 from raresift.incidents.incident_reasons import NEW
 from raresift.incidents.urgency import Urgency
 from raresift.io.columns import Column
+from raresift.io.values.free_text import MASK
 from raresift.io.values.severity import HIGH, MEDIUM
 from raresift.logs.field_topics import names_a_party
 from raresift.messages import some
@@ -40,12 +41,13 @@ def incident_text(incident: Incident, urgency: Urgency, changes: Sequence[str]) 
         + f", {incident.when}" * bool(incident.when)
     )
     said = [head, "New: " * incident.reason.startswith(NEW) + reason]
-    if unsaid := [clipped(name, LONGEST_KIND) for name in urgency.notable if name not in reason]:
+    names = dict.fromkeys(clipped(name, LONGEST_KIND) for name in urgency.notable)
+    if unsaid := [name for name in names if name.removesuffix("…") not in reason]:
         said.append(f"Also {some(unsaid, 2, '; ')}")
     if parties := _parties(incident, gravest):
         said.append(f"Involves {parties}")
     sentences = " ".join(f"{each.removesuffix('.')}." for each in said if each)
-    return inert(sentences) + LOOK_UP + id_in_text(incident.id)
+    return inert(sentences.replace(MASK, "…")) + LOOK_UP + id_in_text(incident.id)
 
 
 def id_in_text(id: str) -> str:
