@@ -114,8 +114,8 @@ class Model(Labeller):
             notice("--smooth changes nothing in an alert log, whose rows are each labelled by themselves.")
         if not self.scorer.network:
             notice(
-                "No event has been tagged yet, so the model cannot tell events apart. New and unusual rows "
-                "get no label, and are marked `ambiguous`. Tag cards until one is an event."
+                "No event has been tagged yet, so raresift can only point out what is new or unusual. "
+                "Such rows get no label until you tag a card as an event."
             )
 
     @with_options(ReadOptions)
