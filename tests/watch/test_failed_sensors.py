@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 from watching import append, of_type
 
+from raresift.watch.failed_sensors import Turn, steadied
+
 HOUR = pl.col("hour")
 
 
@@ -56,3 +58,13 @@ def test_status_shows_one_that_lasts_and_a_late_row_does_not_end_it(see, project
     assert "temp of B is stuck" in cli("status", project.folder).out
     project.tune(weights={"temp": 0})
     assert not see(HOUR == 361) and not project.status()["watch"]["problems"]
+
+
+@pytest.mark.parametrize("cuts", [(0, 60), range(61)])
+def test_a_sensor_that_keeps_failing_is_told_to_be_back_once_it_holds(cuts):
+    flips = {Turn(time, "B", time % 2 == 0, "stuck"): ["temp"] for time in (0, 3, 6, 9, 12, 15, 50, 53)}
+    mended, told = {}, []
+    for start, end in pairwise(cuts):
+        found = {turn: sensors for turn, sensors in flips.items() if start <= turn.time < end}
+        told += [(turn.time, turn.goes_on) for turn in steadied(found, mended, end - 1, calm=24)]
+    assert told == [(0, True), (3, False), (6, True), (15, False), (50, True), (53, False)]

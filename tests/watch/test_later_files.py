@@ -86,3 +86,15 @@ def test_a_whole_line_is_not_replaced_by_a_longer_one(create, logs, take):
     write(path, last.replace("\n", "7\n"))
     take(project, path)
     assert project.status()["lines"] == 3
+
+
+@pytest.mark.parametrize(("day", "years"), [("Mar  9", [2025]), ("Jun 14", [])])
+def test_a_watch_says_once_that_it_took_an_old_year(create, logs, monkeypatch, day, years):
+    monkeypatch.setattr(time, "time", datetime(2026, 6, 15, tzinfo=UTC).timestamp)
+    write(path := logs / "auth.log", login("Mar  3"))
+    project, told = create(path, year=2025), []
+    path.write_text("")
+    for user in ("bob", "kim"):
+        write(path, login(day, user))
+        told += [r["year"] for r in project.watch(path, once=True) if r.get("problem") == "year"]
+    assert told == years

@@ -36,6 +36,13 @@ class Skip:
 
 
 @dataclass(frozen=True)
+class OldYear:
+    """Times with no year were given that of the project's rows, and not the clock's."""
+
+    year: int
+
+
+@dataclass(frozen=True)
 class NewColumns:
     """The schema has no place for them."""
 

@@ -220,9 +220,10 @@ class Cells:
 
         return _remembered(whole.known, (self.name, question), read)
 
-    def notice(self, row: int, text: str) -> None:
+    def notice(self, row: int, text: str, *facts: object) -> None:
         """Say how the column is read, once for the whole source."""
-        self.first("told", lambda: notice(f"{self.table.where(row)}, column {quoted(self.name)}: {text}"))
+        said = f"column {quoted(self.name)}: {text}"
+        self.first("told", lambda: notice(f"{self.table.where(row)}, {said}", *facts))
 
     def name_one(self, among: pl.Series) -> str:
         """The place and value of the first row where `among` is true."""

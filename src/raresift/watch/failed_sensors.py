@@ -14,6 +14,8 @@ from raresift.scoring.in_time import RowsInTime
 
 PROBLEMS = {STUCK: "stuck", BLANK: "blank"}
 Failed = dict[str, dict[str, str]]  # the problem, by entity and sensor
+# By entity, sensor and problem: when it ended (None if it is back), and whether that is yet to be told.
+Mended = dict[tuple[str, str, str], tuple[int | None, bool]]
 
 
 class Turn(NamedTuple):
@@ -45,6 +47,35 @@ def turns(rows: RowsInTime, total: int, now: int, failed: Failed) -> dict[Turn, 
                 found[Turn(time, name, True, problem)].append(sensor)
                 failed[name][sensor] = problem
     return dict(sorted(found.items()))
+
+
+def steadied(found: dict[Turn, list[str]], mended: Mended, now: int, calm: int) -> dict[Turn, list[str]]:
+    """The turns to tell. It brings `mended` up to date.
+
+    A sensor that fails again within `calm` of its recovery is told to be back only once it has held so long.
+    """
+    told = defaultdict(list)
+
+    def settle(key: tuple[str, str, str], time: int) -> None:
+        since, is_untold = mended.get(key, (None, False))
+        if since is not None and time - since >= calm:
+            del mended[key]
+            if is_untold:
+                told[Turn(since, key[0], False, key[2])].append(key[1])
+
+    for turn, sensors in found.items():
+        for sensor in sensors:
+            settle(key := (turn.entity, sensor, turn.problem), turn.time)
+            before = mended.get(key)
+            if not before or not before[1]:
+                told[turn].append(sensor)
+            if not turn.goes_on:
+                mended[key] = turn.time, bool(before)
+            elif before:
+                mended[key] = None, True
+    for key in list(mended):
+        settle(key, now)
+    return dict(sorted(told.items()))
 
 
 def _latest(rows: RowsInTime, total: int, now: int) -> Ints:

@@ -23,7 +23,7 @@ from raresift.scoring.labeller import Labeller
 from raresift.scoring.rulebook import Rulebook
 from raresift.store.watch_state import WatchState
 from raresift.store.watch_status import LAST_LINES, LAST_RUN, SKIPS
-from raresift.watch.failed_sensors import Failed, turns
+from raresift.watch.failed_sensors import Failed, Mended, steadied, turns
 from raresift.watch.heartbeat import Heartbeat
 from raresift.watch.listing import family_of
 from raresift.watch.records import Sender
@@ -33,7 +33,7 @@ RUN_NOTED_EVERY, DATES_TOLD_EVERY = 60, 86_400  # seconds
 MOST_ENTITIES_NAMED, LONGEST_TEXT = 20, 600
 DRIFT_SCORE, TROUBLE_SCORE = 1, 25  # a blind watch matters more than a stray alert
 ABOUT_A_DAY = 22 * HOUR
-FAILED_SENSORS = "failed sensors"  # a note
+FAILED_SENSORS, MENDED_SENSORS = "failed sensors", "mended sensors"  # notes
 
 
 class Health:
@@ -75,6 +75,17 @@ class Health:
         if name not in (reached := self._state.get("limits", [])):
             self._state.put("limits", [*reached, name])
             self._send("limit", message, limit=name)
+
+    def old_years(self, path: Path, years: Sequence[int]) -> None:
+        """Times with no year were given that of the project's old rows. Each year is told once."""
+        for year in years:
+            if year not in (told := self._state.get("years told", [])):
+                self._state.put("years told", [*told, year])
+                message = (
+                    f"The times in {path} have no year, so they are taken to be of {year}, like the "
+                    "project's rows. If that is wrong, give the first line's with --year."
+                )
+                self._send("year", message, source=_source(path), year=year)
 
     def new_columns(self, path: Path, names: list[str]) -> None:
         """Each is told once. Some files make up keys as they go, so only so many are."""
@@ -187,13 +198,18 @@ class Health:
 
     def judge_sensors(self, scored: ScoredRows, total: int, heartbeat: Heartbeat) -> None:
         """Of a series, by the rows after the first `total`. Sensors that fail together share a record."""
-        model, failed = scored.model, Failed()
+        model, failed, mended = scored.model, Failed(), Mended()
         assert model.time and isinstance(scored.rows, RowsInTime)
         if model.follows_values:
             heard = {column.name for column in model.schema.detectors if model.weights.of(column.name)}
             for entity, own in self._state.get(FAILED_SENSORS, {}).items():
                 failed[entity] = {sensor: problem for sensor, problem in own.items() if sensor in heard}
-            for turn, sensors in turns(scored.rows, total, heartbeat.now, failed).items():
+            for entity, sensor, problem, since, is_untold in self._state.get(MENDED_SENSORS, []):
+                if sensor in heard:
+                    mended[entity, sensor, problem] = since, is_untold
+            found = turns(scored.rows, total, heartbeat.now, failed)
+            calm = 0 if model.time.counts_steps else ABOUT_A_DAY
+            for turn, sensors in steadied(found, mended, heartbeat.now, calm).items():
                 whose = f" of {model.schema.entity_noun} {turn.entity}" if turn.entity else ""
                 state = {"stuck": "stuck at one value", "blank": "blank"}[turn.problem]
                 message = (
@@ -204,6 +220,7 @@ class Health:
                 entities = [turn.entity] if turn.entity else []
                 self._send(turn.problem, message, not turn.goes_on, entities=entities, detectors=sensors)
         self._state.put(FAILED_SENSORS, {entity: own for entity, own in failed.items() if own})
+        self._state.put(MENDED_SENSORS, [[*key, *rest] for key, rest in mended.items()])
 
     def judge_drift(self, model: Labeller, counts: DriftCounts, now: int = 0) -> None:
         """With time, a drift is over only after a day without it, so a daily rhythm is not news every day."""

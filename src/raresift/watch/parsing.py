@@ -14,7 +14,7 @@ from raresift.io.columns import Schema, find_name
 from raresift.io.formats.read import opened, read
 from raresift.io.schema.intake import converted
 from raresift.io.schema.readings import readings_in
-from raresift.io.skips import LineError, NewColumns, Skip
+from raresift.io.skips import LineError, NewColumns, OldYear, Skip
 from raresift.io.table import Lookout
 from raresift.io.values.times import to_times
 from raresift.messages import notices_withheld
@@ -32,6 +32,7 @@ class Parsed:
     frames: list[pl.DataFrame] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)  # their lines are numbered as in the user's file
     new_columns: list[str] = field(default_factory=list)
+    old_years: list[int] = field(default_factory=list)
     readings: list[pl.DataFrame] = field(default_factory=list)  # behind the frames, if a line holds one
 
     def __add__(self, later: "Parsed") -> "Parsed":
@@ -106,6 +107,7 @@ def left_out(facts: list[object], shift: int = 0) -> Parsed:
     return Parsed(
         skips=[replace(f, line=f.line and f.line + shift) for f in facts if isinstance(f, Skip)],
         new_columns=[name for fact in facts if isinstance(fact, NewColumns) for name in fact.names],
+        old_years=[fact.year for fact in facts if isinstance(fact, OldYear)],
     )
 
 

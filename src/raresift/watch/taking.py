@@ -128,6 +128,7 @@ class Taker:
         for skip in parsed.skips:
             self._health.skip(path, skip.reason, skip.lines, skip.example)
         self._tell_columns(path, parsed.new_columns, before.taken.schema)
+        self._health.old_years(path, parsed.old_years)
         self._tell_limits()
         return self._project.contents().total > before.total
 
@@ -173,6 +174,7 @@ class Taker:
         self._tell_columns(chunk.path, parsed.new_columns, schema)
         if not parsed.frames:
             return pl.DataFrame()
+        self._health.old_years(chunk.path, parsed.old_years)
         frame = pl.concat(parsed.frames, how="diagonal_relaxed")
         if schema.readings:
             frame, skips = new_steps(frame, pl.concat(parsed.readings), now.taken)

@@ -10,6 +10,7 @@ from itertools import pairwise
 import polars as pl
 
 from raresift.io.columns import YearHint
+from raresift.io.skips import OldYear
 from raresift.io.table import Cells
 from raresift.io.values.texts import as_text
 from raresift.messages import quoted
@@ -87,7 +88,8 @@ def with_year(
         own := cells.first("year", partial(_year_of_project, cells, bare, start, given.periods))
     ):
         given, told = own, f"has no year, so it is taken to be of {own}, like the project's rows."
-        cells.notice(is_bare.arg_true()[0], f"{quoted(first)} {told} --year gives the first line's.")
+        told += " --year gives the first line's."
+        cells.notice(is_bare.arg_true()[0], f"{quoted(first)} {told}", OldYear(own))
     if isinstance(given, YearHint) and is_log:
         soon = time.gmtime(time.time() + _SLACK * _DAY)  # A log tells of the past.
         years = soon.tm_year - (days > soon.tm_yday).fill_null(False).cast(pl.Int32)
