@@ -75,7 +75,8 @@ def test_old_rows_go_once_rows_have_come_for_long_after_a_real_pause(set_clock):
 @pytest.mark.parametrize("dropped_wrong_rows", [False, True])
 def test_a_project_whose_cut_lies_in_the_future_takes_lines_again(site, logs, set_clock, dropped_wrong_rows):
     set_clock(9 * DAY)
-    append(logs / "a.csv", pl.concat([burst(5 * YEAR)] * dropped_wrong_rows + [burst(10 * YEAR)]))
+    usual = alerts_at(5 * YEAR, "web", "login")  # new hosts would be an incident, whose rows are spared
+    append(logs / "a.csv", pl.concat([usual] * dropped_wrong_rows + [burst(10 * YEAR)]))
     site.watch(logs, once=True)
     retention.drop_before(site, (START + 9 * YEAR) * 10**6, site.contents().total)
     assert len(site.line_rows) == 20
