@@ -209,7 +209,7 @@ def tune(
         fit.read_rows[(fit.read_classes > 0) & ~prepared.aside[fit.read_rows]]
     )
     lost = int((fit.active_learner.pool.novelty[events] < fit.threshold).sum())
-    effect = f"sets aside {fit.set_aside:,} of {plural(len(prepared.rows), 'row')}"
+    effect = f"dismisses {fit.set_aside:,} of {plural(len(prepared.rows), 'row')} unread"
     effect += f", with {plural(lost, 'tagged event')} among them" if lost else ""
     effect += "" if prepared.active_learner.filter_is_final else ", until an event is tagged"
     is_in_force = prepared.active_learner.filter_is_final or fit.threshold > 0

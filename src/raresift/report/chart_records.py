@@ -45,7 +45,7 @@ def waterfall_steps(terms: Sequence[Term], most: int = 10) -> list[Record]:
 
     >>> steps = waterfall_steps([Term("start", -3), Term("a", 4), Term("b", 0.5), Term("c", -1)], most=1)
     >>> [(step["term"], step["end"]) for step in steps]
-    [('start', -3.0), ('a', 1.0), ('2 smaller terms', 0.5), ('this row', 0.5)]
+    [('start', -3.0), ('a', 1.0), ('2 smaller signs', 0.5), ('this row', 0.5)]
     """
     first, *rest = terms
     rest.sort(key=lambda term: -abs(term.log_odds))
