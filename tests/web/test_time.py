@@ -62,6 +62,17 @@ def test_a_stretch_is_selected_by_keys_and_undone_at_once(project, serve, visit)
     assert kim.page.locator("#bad").count() == 0
 
 
+def test_a_key_right_after_a_change_of_view_belongs_to_the_new_view(project, serve, visit):
+    kim = visit(serve(project).url)
+    kim.card()
+    kim.page.evaluate(
+        """() => [..."e1o"].forEach((key) =>
+            document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))"""
+    )
+    expect(kim.page.get_by_role("button", name="Rows O")).to_have_attribute("aria-pressed", "true")
+    assert tagged(project) == []
+
+
 def test_a_stretch_is_dragged_and_shows_up_as_an_episode(project, serve, visit):
     kim = visit(serve(project).url)
     card, page = kim.card(), kim.page

@@ -43,8 +43,10 @@ function start() {
   let edition = session.state.edition;
 
   function route() {
+    const wanted = views.find(({ href }) => href === location.hash) ?? views[0];
+    if (wanted === current) return;
     current?.leave?.();
-    current = views.find(({ href }) => href === location.hash) ?? views[0];
+    current = wanted;
     for (const view of views) {
       view.element.hidden = view !== current;
       view.link.ariaCurrent = view === current ? "page" : null;
@@ -75,6 +77,8 @@ function start() {
   route();
   subscribe(update);
   addEventListener("hashchange", route);
+  // A quick key can come before that event, and is meant for the new view.
+  addEventListener("keydown", route, { capture: true });
   setUpHeader();
   followFocus();
   listenForKeys();
