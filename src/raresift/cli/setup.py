@@ -80,8 +80,8 @@ def _contents_in_words(project: "raresift.Project") -> str:
     window = length_in_words(lines.schema.log.window, are_step_numbers(last_times(project.contents())))
     each = [schema.entity_noun, f"window of {window}"]
     return (
-        f"{plural(len(lines), 'line')} of {plural(len(schema.detectors), 'kind')}, "
-        f"in {rows} (one for each {' and '.join(filter(None, each))})"
+        f"{rows} (one for each {' and '.join(filter(None, each))}), "
+        f"from {plural(len(lines), 'line')} of {plural(len(schema.detectors), 'kind')}"
     )
 
 
